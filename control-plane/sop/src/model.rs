@@ -1,0 +1,161 @@
+//! A validated SOP.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{Graph, Input, NodeIndex, Template};
+
+/// The agent runtimes that an SOP or a role may name. The first is the default.
+pub const RUNTIMES: &[&str] = &["claude"];
+
+#[derive(Debug)]
+pub struct Sop {
+    pub name: String,
+    pub description: String,
+    pub inputs: IndexMap<String, Input>,
+    pub outputs: IndexMap<String, Template>,
+    /// By id, in the file's order, which [`NodeIndex`] follows.
+    pub nodes: IndexMap<String, Node>,
+    pub graph: Graph,
+}
+
+impl Sop {
+    pub fn node(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index]
+    }
+
+    pub fn id(&self, index: NodeIndex) -> &str {
+        &self.nodes[index].id
+    }
+
+    pub fn index_of(&self, id: &str) -> Option<NodeIndex> {
+        self.nodes.get_index_of(id)
+    }
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub id: String,
+    pub kind: NodeKind,
+    pub on_reject: Option<OnReject>,
+    /// Further attempts after a failure.
+    pub retry: u32,
+    pub timeout: Option<Duration>,
+}
+
+impl Node {
+    /// The sandboxed part of a script or an agent.
+    pub fn process(&self) -> Option<&Process> {
+        match &self.kind {
+            NodeKind::Run { process, .. } | NodeKind::Agent { process, .. } => Some(process),
+            NodeKind::Approval { .. } | NodeKind::Deliver(_) => None,
+        }
+    }
+
+    pub fn templates(&self) -> Vec<&Template> {
+        let mut templates: Vec<_> = self.process().into_iter().flat_map(|process| process.env.values()).collect();
+        match &self.kind {
+            NodeKind::Run { .. } => {}
+            NodeKind::Agent { agent, .. } => {
+                templates.push(&agent.role);
+                templates.extend([&agent.prompt, &agent.runtime, &agent.model].into_iter().flatten());
+            }
+            NodeKind::Approval { question } => templates.push(question),
+            NodeKind::Deliver(deliver) => templates.extend([&deliver.branch, &deliver.message].into_iter().flatten()),
+        }
+        templates
+    }
+}
+
+#[derive(Debug)]
+pub enum NodeKind {
+    Run { script: Script, process: Process },
+    Agent { agent: Box<Agent>, process: Process },
+    Approval { question: Template },
+    Deliver(Deliver),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Script {
+    pub text: String,
+    /// The program and its flags.
+    pub interpreter: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Agent {
+    pub role: Template,
+    pub prompt: Option<Template>,
+    pub runtime: Option<Template>,
+    pub model: Option<Template>,
+    pub account: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Deliver {
+    pub branch: Option<Template>,
+    pub message: Option<Template>,
+}
+
+/// What scripts and agents have in common.
+#[derive(Debug)]
+pub struct Process {
+    pub setup: Option<Script>,
+    pub workspace: Access,
+    /// Paths by name.
+    pub artifacts: BTreeMap<String, String>,
+    pub env: BTreeMap<String, Template>,
+    pub sandbox: Sandbox,
+    pub runs_on: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The node may write, and its changes are thrown away.
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sandbox {
+    pub cpu_millis: Option<u32>,
+    pub memory_bytes: Option<u64>,
+    pub pids: Option<u32>,
+    pub network: Network,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Network {
+    #[default]
+    None,
+    /// Every public address.
+    Open,
+    Hosts(Vec<HostRule>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HostRule {
+    pub host: String,
+    /// Written `*.host`: the names below `host`, and not `host` itself.
+    pub subdomains: bool,
+    pub port: Option<u16>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct OnReject {
+    pub to: NodeIndex,
+    /// `None` is no limit.
+    pub max: Option<u32>,
+    pub then: Exhausted,
+}
+
+/// What a rejection does once the work may not be sent back again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exhausted {
+    Fail,
+    Ask,
+}

@@ -1,0 +1,72 @@
+//! What names may look like, and what a misspelt one probably meant.
+
+const MAX_NAME_CHARS: usize = 64;
+const MAX_CHOICES_SHOWN: usize = 16;
+
+pub const NAME_RULE: &str = "use up to 64 letters, digits, `_`, `-` and `.`, starting with a letter, digit or `_`";
+
+/// Whether the text is safe as a file name and as part of a git ref.
+pub fn is_name(text: &str) -> bool {
+    let allowed = |character: char| character.is_alphanumeric() || "_-.".contains(character);
+    text.chars().all(allowed) && text.chars().count() <= MAX_NAME_CHARS && is_branch(text)
+}
+
+/// The rules of `git check-ref-format --branch`.
+pub fn is_branch(text: &str) -> bool {
+    let forbidden = |character: char| character.is_control() || " ~^:?*[\\".contains(character);
+    let good_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    text.split('/').all(good_part)
+        && !text.contains(forbidden)
+        && !text.contains("..")
+        && !text.contains("@{")
+        && !text.starts_with('-')
+        && !text.ends_with('.')
+        && !matches!(text, "@" | "HEAD")
+}
+
+/// A remedy for an unknown name: the nearest known one, else the choices.
+pub fn suggest<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let distance = |name: &str| strsim::osa_distance(&unknown.to_lowercase(), &name.to_lowercase());
+    let nearest = known.iter().map(|name| (distance(name), name)).min();
+    match nearest {
+        None => "there are none to choose from".to_owned(),
+        Some((distance, name)) if distance <= unknown.len().div_ceil(3) => format!("did you mean `{name}`?"),
+        Some(_) => {
+            let shown: Vec<_> = known.iter().take(MAX_CHOICES_SHOWN).map(|name| format!("`{name}`")).collect();
+            let rest = if known.len() > shown.len() { ", …" } else { "" };
+            format!("choose from {}{rest}", shown.join(", "))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_cannot_leave_a_folder_or_break_a_ref() {
+        for good in ["test", "unit-tests", "report.html", "_x", "3d", "prüfung"] {
+            assert!(is_name(good), "{good}");
+        }
+        for bad in ["", ".", "..", ".git", "a/b", "-x", "a b", "a.lock", "a..b", "end."] {
+            assert!(!is_name(bad), "{bad}");
+        }
+    }
+
+    #[test]
+    fn branches_follow_the_rules_of_git() {
+        for good in ["result", "baton/k3x9", "fix/ISO-weeks_2"] {
+            assert!(is_branch(good), "{good}");
+        }
+        for bad in ["", "a b", "/a", "a/", "a//b", "a/.b", "-f", "a:b", "HEAD", "a@{1}", "a\n"] {
+            assert!(!is_branch(bad), "{bad:?}");
+        }
+    }
+
+    #[test]
+    fn a_near_miss_is_suggested_and_a_far_one_lists_the_choices() {
+        assert_eq!(suggest("neds", ["needs", "retry"]), "did you mean `needs`?");
+        assert_eq!(suggest("colour", ["needs", "retry"]), "choose from `needs`, `retry`");
+    }
+}

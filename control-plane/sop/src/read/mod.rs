@@ -1,0 +1,12 @@
+//! From the YAML tree to the model.
+
+mod defaults;
+mod fields;
+mod node;
+mod process;
+mod references;
+mod sandbox;
+pub(crate) mod scalars;
+mod sop;
+
+pub(crate) use fields::Fields;

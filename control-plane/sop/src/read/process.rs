@@ -1,0 +1,84 @@
+//! Reads the keys that scripts and agents share.
+
+use std::path::{Component, Path};
+
+use super::{Fields, sandbox, scalars};
+use crate::diagnostic::Diagnostic;
+use crate::yaml::{Entry, Value};
+use crate::{Access, Process, Script, Template};
+
+const ARTIFACT_FOLDERS: [&str; 2] = ["/workspace", "/baton/out"];
+const POSIX_SHELLS: [&str; 5] = ["sh", "dash", "ash", "ksh", "zsh"];
+
+/// `shell` is the interpreter that the node named for its script, if any.
+pub(super) fn read(fields: &mut Fields<'_>, shell: Option<Vec<String>>) -> Process {
+    let accesses = [("read", Access::Read), ("write", Access::Write)];
+    // A node that asks for `sh` may have no bash, but Python is no language for a set-up script.
+    let setup_shell =
+        shell.filter(|words| words.first().is_some_and(|word| POSIX_SHELLS.contains(&program_name(word))));
+    let problems = fields.problems;
+    Process {
+        setup: fields.optional("setup", |value| script(value, setup_shell)),
+        workspace: fields.optional("workspace", |value| scalars::choice(value, &accesses)).unwrap_or(Access::Write),
+        artifacts: fields.named("artifacts", artifact),
+        env: fields.named("env", variable),
+        sandbox: fields.take("sandbox").and_then(|value| sandbox::read(value, problems)).unwrap_or_default(),
+        runs_on: fields.named("runs_on", |entry| scalars::text(&entry.value)),
+    }
+}
+
+pub(super) fn script(value: &Value, interpreter: Option<Vec<String>>) -> Result<Script, Diagnostic> {
+    let interpreter = interpreter.unwrap_or_else(|| stopping_at_errors("bash"));
+    Ok(Script { text: scalars::text(value)?, interpreter })
+}
+
+pub(super) fn interpreter(value: &Value) -> Result<Vec<String>, Diagnostic> {
+    scalars::parsed(value, "a program", "`sh` or `python3 -u`", |text| {
+        match &text.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => None,
+            [program] => Some(stopping_at_errors(program)),
+            words => Some(words.iter().map(ToString::to_string).collect()),
+        }
+    })
+}
+
+/// A shell that is named without flags gets those that make it stop at the first failure.
+fn stopping_at_errors(program: &str) -> Vec<String> {
+    let flags: &[&str] = match program_name(program) {
+        "bash" => &["-eo", "pipefail"],
+        name if POSIX_SHELLS.contains(&name) => &["-e"],
+        _ => &[],
+    };
+    [program].iter().chain(flags).map(ToString::to_string).collect()
+}
+
+fn program_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn artifact(entry: &Entry) -> Result<String, Diagnostic> {
+    scalars::check_name(&entry.key, entry.key_span)?;
+    let text = scalars::text(&entry.value)?;
+    let path = Path::new(&text);
+    let inside = path.is_relative() || ARTIFACT_FOLDERS.iter().any(|folder| path.starts_with(folder));
+    if text.is_empty() || !inside || path.components().any(|part| part == Component::ParentDir) {
+        let remedy = "name a path in the workspace or in /baton/out, without `..`";
+        return Err(Diagnostic::error(entry.value.span, format!("`{text}` cannot be an artifact"), remedy));
+    }
+    Ok(text)
+}
+
+fn variable(entry: &Entry) -> Result<Template, Diagnostic> {
+    let name = &entry.key;
+    let well_formed = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && name.starts_with(|first: char| !first.is_ascii_digit());
+    if !well_formed {
+        let remedy = "use letters, digits and `_`, and start with a letter";
+        return Err(Diagnostic::error(entry.key_span, format!("`{name}` cannot be a variable's name"), remedy));
+    }
+    if name.starts_with("BATON_") {
+        let message = "variables that start with `BATON_` are Baton's own";
+        return Err(Diagnostic::error(entry.key_span, message, "choose another name"));
+    }
+    scalars::template(&entry.value)
+}

@@ -1,0 +1,45 @@
+//! From a file's bytes to text, however an editor saved it.
+
+use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
+
+pub const MAX_FILE_BYTES: usize = 8 << 20;
+
+/// Decodes a file and hands its text to `read`.
+pub(crate) fn load<T>(
+    path: &str,
+    bytes: &[u8],
+    read: impl FnOnce(&str, &Problems) -> Option<T>,
+) -> Result<Loaded<T>, Report> {
+    let problems = Problems::default();
+    if bytes.len() > MAX_FILE_BYTES {
+        let message = format!("{path} is larger than {} MiB", MAX_FILE_BYTES >> 20);
+        problems.add(Diagnostic::error(Span::default(), message, "move long scripts into the repository"));
+        return problems.conclude(None, path, String::new());
+    }
+    let (text, is_exact) = decode(bytes);
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let value = if is_exact {
+        read(&text, &problems)
+    } else {
+        let start = text.chars().position(|character| character == char::REPLACEMENT_CHARACTER).unwrap_or(0);
+        let span = Span { start, end: start + 1 };
+        problems.add(Diagnostic::error(span, "this character is not UTF-8", "save the file as UTF-8"));
+        None
+    };
+    problems.conclude(value, path, text)
+}
+
+/// The text, and whether every byte was understood.
+fn decode(bytes: &[u8]) -> (String, bool) {
+    match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => decode_utf16(bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => decode_utf16(bytes, u16::from_be_bytes),
+        _ => (String::from_utf8_lossy(bytes).into_owned(), str::from_utf8(bytes).is_ok()),
+    }
+}
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+    (String::from_utf16_lossy(&units), odd_byte.is_empty() && String::from_utf16(&units).is_ok())
+}
