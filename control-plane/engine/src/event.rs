@@ -1,0 +1,181 @@
+//! What can happen to a run. A run's log of these, replayed, gives its state.
+
+use std::fmt;
+use std::ops::Add;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Artifact, Conversation, Decision, NodeIndex, Object, Workspace};
+
+/// Milliseconds since the Unix epoch.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub i64);
+
+impl From<i64> for Timestamp {
+    fn from(millis: i64) -> Self {
+        Self(millis)
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+/// Who acts, by name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Principal {
+    User(String),
+    Runner(String),
+    System,
+}
+
+impl Principal {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::User(name) | Self::Runner(name) => name,
+            Self::System => "Baton",
+        }
+    }
+}
+
+impl fmt::Display for Principal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::User(name) => write!(f, "user:{name}"),
+            Self::Runner(name) => write!(f, "runner:{name}"),
+            Self::System => f.write_str("system"),
+        }
+    }
+}
+
+/// Names one thing that a node waits for: a job, a time or a decision.
+///
+/// A node takes a new number whenever it starts to wait. That is how a repeated answer, or one from
+/// an earlier round, is known and changes nothing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Ticket {
+    pub node: NodeIndex,
+    pub number: u32,
+}
+
+/// An event, with who caused it and when.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub event: Event,
+    pub principal: Principal,
+    pub time: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Started,
+    /// The scheduler has a new reason why a job has no runner.
+    Unplaced {
+        ticket: Ticket,
+        reason: String,
+    },
+    JobAccepted {
+        ticket: Ticket,
+    },
+    JobEnded {
+        ticket: Ticket,
+        report: Report,
+    },
+    TimeCame {
+        ticket: Ticket,
+    },
+    /// `question` is the ticket number that the person saw, if they named one.
+    Decided {
+        node: NodeIndex,
+        question: Option<u32>,
+        decision: Decision,
+        reason: String,
+    },
+    Spent {
+        node: NodeIndex,
+        spend: Spend,
+    },
+    Cancelled,
+}
+
+/// What came of a job. These are facts: the engine decides what they mean.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Exited(Exit),
+    Merged { workspace: Workspace, conflicts: Vec<String> },
+    Compared(Patch),
+    Delivered(Delivered),
+    Failed { reason: String, artifacts: Vec<Artifact> },
+    Lost { reason: String },
+}
+
+/// What a script or an agent left when it ended by itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exit {
+    pub code: i32,
+    pub log_tail: String,
+    /// `None` if the changes were not to be kept.
+    pub workspace: Option<Workspace>,
+    pub artifacts: Vec<Artifact>,
+    pub outputs: Object,
+    pub conversation: Option<Conversation>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Patch {
+    pub digest: String,
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Delivered {
+    /// `None` if there was nothing to deliver, or if there were conflicts.
+    pub commit: Option<String>,
+    pub previous: Option<String>,
+    pub conflicts: Vec<String>,
+}
+
+impl Report {
+    pub fn artifacts(&self) -> &[Artifact] {
+        match self {
+            Self::Exited(Exit { artifacts, .. }) | Self::Failed { artifacts, .. } => artifacts,
+            _ => &[],
+        }
+    }
+}
+
+/// What model requests used.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spend {
+    /// Billionths of a US dollar, so that sums are exact.
+    pub nano_usd: u64,
+    pub tokens: u64,
+    /// The part of `tokens` whose model has no price.
+    pub unpriced_tokens: u64,
+}
+
+impl Spend {
+    pub fn usd(self) -> f64 {
+        self.nano_usd as f64 / 1e9
+    }
+}
+
+impl Add for Spend {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            nano_usd: self.nano_usd.saturating_add(other.nano_usd),
+            tokens: self.tokens.saturating_add(other.tokens),
+            unpriced_tokens: self.unpriced_tokens.saturating_add(other.unpriced_tokens),
+        }
+    }
+}

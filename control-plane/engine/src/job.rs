@@ -1,0 +1,81 @@
+//! Work for a runner, with every template rendered.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use baton_sop::{Sandbox, Script};
+use serde::{Deserialize, Serialize};
+
+use crate::{Artifact, Conversation, Workspace};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Process(Box<ProcessJob>),
+    Merge { parents: Vec<Workspace> },
+    Diff { parents: Vec<Workspace> },
+    Deliver { input: Workspace, branch: String, message: String, timeout: Duration },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ProcessJob {
+    pub input: Workspace,
+    pub program: Program,
+    pub setup: Option<Script>,
+    pub env: BTreeMap<String, String>,
+    pub sandbox: Sandbox,
+    pub runs_on: BTreeMap<String, String>,
+    pub timeout: Duration,
+    pub keep_changes: bool,
+    /// Paths by name.
+    pub artifacts: BTreeMap<String, String>,
+    pub ancestors: Vec<Ancestor>,
+    pub feedback: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Program {
+    Script(Script),
+    Agent(Assignment),
+}
+
+/// What an agent is to do, and with what.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub runtime: String,
+    pub model: Option<String>,
+    /// `None` leaves the choice to the control plane.
+    pub account: Option<String>,
+    pub role_prompt: String,
+    pub prompt: Vec<PromptSection>,
+    pub conversation: Option<Conversation>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PromptSection {
+    pub title: String,
+    pub text: String,
+    /// The highest rank is cut first when a prompt is too long.
+    pub rank: u32,
+}
+
+/// What an earlier node left.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ancestor {
+    pub node: String,
+    pub workspace: Workspace,
+    pub artifacts: Vec<Artifact>,
+}
+
+impl Job {
+    pub fn assignment(&self) -> Option<&Assignment> {
+        match self {
+            Self::Process(process) => match &process.program {
+                Program::Agent(assignment) => Some(assignment),
+                Program::Script(_) => None,
+            },
+            _ => None,
+        }
+    }
+}
