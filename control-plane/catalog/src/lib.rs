@@ -1,0 +1,52 @@
+//! The SOPs, roles and prices that every installation has. They are the plain files beside this
+//! crate, in the formats that users write.
+
+use include_dir::{Dir, include_dir};
+
+static SOPS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sops");
+static ROLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/roles");
+
+/// US dollars per million tokens, by model.
+pub const PRICES_JSON: &str = include_str!("../prices.json");
+
+/// A built-in definition, named after its file.
+#[derive(Debug, Clone, Copy)]
+pub struct Definition {
+    pub name: &'static str,
+    pub content: &'static [u8],
+}
+
+pub fn sops() -> impl Iterator<Item = Definition> {
+    definitions(&SOPS)
+}
+
+pub fn roles() -> impl Iterator<Item = Definition> {
+    definitions(&ROLES)
+}
+
+fn definitions(folder: &'static Dir<'static>) -> impl Iterator<Item = Definition> {
+    folder.files().filter_map(|file| {
+        let name = file.path().file_stem()?.to_str()?;
+        Some(Definition { name, content: file.contents() })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use baton_sop::{Role, Sop};
+
+    #[test]
+    fn every_definition_loads_without_a_warning() {
+        let role_names: Vec<_> = super::roles().map(|role| role.name).collect();
+        assert!(role_names.contains(&"developer"));
+        for role in super::roles() {
+            assert_eq!(Role::load(role.name, role.content).unwrap().warnings.to_string(), "");
+        }
+        assert!(super::sops().any(|sop| sop.name == "fix"));
+        for sop in super::sops() {
+            let loaded = Sop::load(sop.name, sop.content, &role_names).unwrap_or_else(|report| panic!("{report}"));
+            assert_eq!(loaded.warnings.to_string(), "");
+            assert_eq!(loaded.value.name, sop.name);
+        }
+    }
+}
