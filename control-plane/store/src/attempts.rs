@@ -1,0 +1,174 @@
+//! Attempts: a job, the lease on it, and how it ended.
+
+use std::ops::Range;
+
+use baton_engine::placement::Demand;
+use baton_engine::{Artifact, Ending, Job, NodeIndex, Patch, Spend, Ticket, Timestamp};
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+
+use crate::database::int;
+use crate::runs::Run;
+use crate::{Reader, Result, Writer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Phase {
+    Queued,
+    /// Nothing has started, so the offer can be taken back at any time.
+    Offered,
+    Running,
+    /// Its outcome is settled, and it keeps its slot until the runner has stopped it.
+    Stopping,
+    Ended,
+}
+
+impl TryFrom<String> for Phase {
+    type Error = strum::ParseError;
+
+    fn try_from(name: String) -> std::result::Result<Self, Self::Error> {
+        name.parse()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct Attempt {
+    pub id: String,
+    pub project: String,
+    pub run: String,
+    node: Option<i64>,
+    ticket: Option<i64>,
+    number: Option<i64>,
+    #[sqlx(try_from = "String")]
+    pub phase: Phase,
+    /// The runner's id.
+    pub runner: Option<String>,
+    #[sqlx(try_from = "i64")]
+    pub fence: u64,
+    #[sqlx(json(nullable))]
+    pub account: Option<Payer>,
+    pub last_line: String,
+    #[sqlx(json)]
+    pub spend: Spend,
+    #[sqlx(json(nullable))]
+    pub result: Option<AttemptResult>,
+    pub start_time: Option<i64>,
+    pub end_time: Option<i64>,
+}
+
+/// The account behind an agent's attempt, as it was when the attempt began.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Payer {
+    pub name: String,
+    pub subscription: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AttemptResult {
+    pub ending: Ending,
+    pub artifacts: Vec<Artifact>,
+    /// For a diff.
+    pub patch: Option<Patch>,
+}
+
+/// An attempt of a node's own work, with its runner's name.
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct NodeAttempt {
+    #[sqlx(flatten)]
+    pub attempt: Attempt,
+    pub runner_name: String,
+}
+
+pub struct NewAttempt<'a> {
+    pub id: &'a str,
+    /// `None` for a diff, which no node waits for.
+    pub ticket: Option<Ticket>,
+    pub number: Option<u32>,
+    pub job: &'a Job,
+    pub demand: &'a Demand,
+}
+
+impl Attempt {
+    pub fn ticket(&self) -> Option<Ticket> {
+        Some(Ticket { node: self.node?.try_into().ok()?, number: self.ticket?.try_into().ok()? })
+    }
+
+    /// `None` for a merge or a diff.
+    pub fn number(&self) -> Option<u32> {
+        self.number?.try_into().ok()
+    }
+}
+
+impl Reader {
+    pub async fn attempt(&mut self, id: &str) -> Result<Option<Attempt>> {
+        Ok(rows!(self, fetch_optional, "SELECT * FROM attempts WHERE id = $1", id))
+    }
+
+    pub async fn attempt_of_ticket(&mut self, run: &str, ticket: Ticket) -> Result<Option<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE run = $1 AND node = $2 AND ticket = $3";
+        Ok(rows!(self, fetch_optional, sql, run, int(ticket.node), int(ticket.number)))
+    }
+
+    pub async fn job(&mut self, attempt: &str) -> Result<Job> {
+        let Json(job) = values!(self, fetch_one, "SELECT job FROM jobs WHERE attempt = $1", attempt);
+        Ok(job)
+    }
+
+    /// The accepted attempts of these nodes: by node, then oldest first.
+    pub async fn node_attempts(&mut self, run: &str, nodes: Range<NodeIndex>) -> Result<Vec<NodeAttempt>> {
+        let sql = "SELECT attempts.*, runners.name AS runner_name
+            FROM attempts JOIN runners ON runners.id = attempts.runner
+            WHERE run = $1 AND node >= $2 AND node < $3 AND number IS NOT NULL AND start_time IS NOT NULL
+            ORDER BY node, ticket";
+        Ok(rows!(self, fetch_all, sql, run, int(nodes.start), int(nodes.end)))
+    }
+
+    pub async fn running_attempts(&mut self, run: &str) -> Result<Vec<Attempt>> {
+        Ok(rows!(self, fetch_all, "SELECT * FROM attempts WHERE run = $1 AND phase = 'running'", run))
+    }
+
+    /// What a runner holds or has been offered, oldest first.
+    pub async fn attempts_on(&mut self, runner: &str) -> Result<Vec<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE runner = $1 AND phase IN ('offered', 'running', 'stopping')
+            ORDER BY create_time, node";
+        Ok(rows!(self, fetch_all, sql, runner))
+    }
+}
+
+impl Writer {
+    pub async fn insert_attempt(&mut self, run: &Run, new: NewAttempt<'_>, now: Timestamp) -> Result<()> {
+        let sql = "INSERT INTO attempts
+            (id, project, run, node, ticket, number, phase, demand, sandboxed, spend, create_time)
+            VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $8, $9, $10)";
+        let node = new.ticket.map(|ticket| int(ticket.node));
+        let ticket = new.ticket.map(|ticket| int(ticket.number));
+        let (number, demand, spend) = (new.number.map(int), serde_json::to_string(new.demand)?, Json(Spend::default()));
+        let sandboxed = new.demand.sandboxed;
+        execute!(self, sql, new.id, &run.project, &run.id, node, ticket, number, demand, sandboxed, spend, now.0);
+        let sql = "INSERT INTO jobs (project, attempt, job) VALUES ($1, $2, $3)";
+        execute!(self, sql, &run.project, new.id, Json(new.job));
+        Ok(())
+    }
+
+    /// Writes back all that changes once an attempt is accepted. Hold its run's lock.
+    pub async fn update_attempt(&mut self, attempt: &Attempt) -> Result<()> {
+        let sql = "UPDATE attempts
+            SET phase = $2, account = $3, spend = $4, result = $5, start_time = $6, end_time = $7 WHERE id = $1";
+        let Attempt { id, phase, account, spend, result, start_time, end_time, .. } = attempt;
+        let (phase, account, result): (&str, _, _) =
+            (phase.into(), account.as_ref().map(Json), result.as_ref().map(Json));
+        execute!(self, sql, id, phase, account, Json(spend), result, start_time, end_time);
+        Ok(())
+    }
+
+    pub async fn set_last_line(&mut self, attempt: &str, line: &str) -> Result<()> {
+        execute!(self, "UPDATE attempts SET last_line = $2 WHERE id = $1", attempt, line);
+        Ok(())
+    }
+
+    /// For an attempt that no runner accepted.
+    pub async fn delete_attempt(&mut self, id: &str) -> Result<()> {
+        execute!(self, "DELETE FROM attempts WHERE id = $1", id);
+        Ok(())
+    }
+}

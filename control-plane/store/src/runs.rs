@@ -1,0 +1,137 @@
+//! Runs, their nodes, and the definitions that they pin.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use baton_engine::{NodeIndex, NodeState, Object, RunState, Timestamp, Workspace};
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+
+use crate::database::int;
+use crate::{Reader, Result, Writer};
+
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct Run {
+    pub id: String,
+    pub project: String,
+    pub sop: String,
+    pub sop_digest: String,
+    pub started_by: String,
+    #[sqlx(try_from = "i64")]
+    pub create_time: Timestamp,
+    #[sqlx(json)]
+    pub state: RunState,
+    /// The number of its latest event.
+    #[sqlx(try_from = "i64")]
+    pub sequence: u64,
+}
+
+/// What a run was started with. It never changes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunSpec {
+    /// Digests by name.
+    pub roles: BTreeMap<String, String>,
+    pub inputs: Object,
+    pub base: Workspace,
+    pub origin: Option<Origin>,
+    pub author: Author,
+    /// Its starter passes each approval as soon as it asks.
+    pub approve_in_advance: bool,
+}
+
+/// A repository on one runner's disk.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub runner: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Author {
+    pub name: String,
+    pub email: String,
+}
+
+impl Reader {
+    pub async fn run(&mut self, id: &str) -> Result<Option<Run>> {
+        Ok(rows!(self, fetch_optional, "SELECT * FROM runs WHERE id = $1", id))
+    }
+
+    pub async fn run_of_request(&mut self, project: &str, request_id: &str) -> Result<Option<Run>> {
+        Ok(rows!(
+            self,
+            fetch_optional,
+            "SELECT * FROM runs WHERE project = $1 AND request_id = $2",
+            project,
+            request_id
+        ))
+    }
+
+    /// Newest first, from the one after `last`.
+    pub async fn runs_before(&mut self, project: &str, last: Option<&Run>, limit: usize) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE project = $1 AND (create_time, id) < ($2, $3)
+            ORDER BY create_time DESC, id DESC LIMIT $4";
+        let (time, id) = last.map_or((i64::MAX, ""), |run| (run.create_time.0, &run.id));
+        Ok(rows!(self, fetch_all, sql, project, time, id, int(limit)))
+    }
+
+    pub async fn run_spec(&mut self, run: &str) -> Result<RunSpec> {
+        let Json(spec) = values!(self, fetch_one, "SELECT spec FROM run_specs WHERE run = $1", run);
+        Ok(spec)
+    }
+
+    pub async fn definition(&mut self, project: &str, digest: &str) -> Result<Vec<u8>> {
+        let sql = "SELECT content FROM definitions WHERE project = $1 AND digest = $2";
+        Ok(values!(self, fetch_one, sql, project, digest))
+    }
+
+    /// In order.
+    pub async fn nodes(&mut self, run: &str, range: Range<NodeIndex>) -> Result<Vec<NodeState>> {
+        let sql = "SELECT state FROM nodes WHERE run = $1 AND node >= $2 AND node < $3 ORDER BY node";
+        let states: Vec<Json<NodeState>> = values!(self, fetch_all, sql, run, int(range.start), int(range.end));
+        Ok(states.into_iter().map(|Json(state)| state).collect())
+    }
+}
+
+impl Writer {
+    /// Reads a run, and keeps other transactions from it until this one ends. An update that
+    /// changes nothing does that in every dialect.
+    pub async fn lock_run(&mut self, id: &str) -> Result<Option<Run>> {
+        Ok(rows!(self, fetch_optional, "UPDATE runs SET sequence = sequence WHERE id = $1 RETURNING *", id))
+    }
+
+    pub async fn insert_definition(&mut self, project: &str, digest: &str, content: &[u8]) -> Result<()> {
+        let sql = "INSERT INTO definitions (project, digest, content) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        execute!(self, sql, project, digest, content);
+        Ok(())
+    }
+
+    /// Returns false if the request has made a run before.
+    pub async fn insert_run(&mut self, run: &Run, spec: &RunSpec, request_id: &str) -> Result<bool> {
+        let sql = "INSERT INTO runs
+            (id, project, request_id, sop, sop_digest, started_by, create_time, status, state, sequence)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0) ON CONFLICT (project, request_id) DO NOTHING";
+        let Run { id, project, sop, sop_digest, started_by, create_time, state, .. } = run;
+        let (time, status): (_, &str) = (create_time.0, state.status.into());
+        if execute!(self, sql, id, project, request_id, sop, sop_digest, started_by, time, status, Json(state)) == 0 {
+            return Ok(false);
+        }
+        execute!(self, "INSERT INTO run_specs (project, run, spec) VALUES ($1, $2, $3)", project, id, Json(spec));
+        Ok(true)
+    }
+
+    pub async fn update_run(&mut self, run: &Run) -> Result<()> {
+        let sql = "UPDATE runs SET status = $2, state = $3, sequence = $4 WHERE id = $1";
+        let status: &str = run.state.status.into();
+        execute!(self, sql, &run.id, status, Json(&run.state), int(run.sequence));
+        Ok(())
+    }
+
+    pub async fn put_node(&mut self, run: &Run, node: NodeIndex, state: &NodeState) -> Result<()> {
+        let sql = "INSERT INTO nodes (project, run, node, status, state) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (run, node) DO UPDATE SET status = excluded.status, state = excluded.state";
+        let status: &str = state.status.into();
+        execute!(self, sql, &run.project, &run.id, int(node), status, Json(state));
+        Ok(())
+    }
+}
