@@ -1,0 +1,240 @@
+//! The life of an attempt under its lease: accepted, stopped, finished or lost.
+
+use baton_engine::{Ending, Event, Job, Outcome, Principal, Report, Ticket, Workspace};
+use baton_store::Reader;
+use baton_store::attempts::{Attempt, AttemptResult, Payer, Phase};
+
+use crate::access::Action;
+use crate::runs::LockedRun;
+use crate::signals::Topic;
+use crate::work::Work;
+use crate::{Author, Caller, ControlPlane, Delivery, Error, ModelAccess, Result, accounts};
+
+/// A runner's right to execute an attempt.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Lease {
+    pub attempt: String,
+    pub fence: u64,
+}
+
+/// All that a runner is told of an attempt that it has accepted.
+pub struct Grant {
+    pub lease: Lease,
+    pub project: String,
+    pub run: String,
+    pub node: Option<String>,
+    pub number: Option<u32>,
+    pub base: Workspace,
+    pub job: Job,
+    /// For an agent.
+    pub access: Option<ModelAccess>,
+    /// For a delivery.
+    pub target: DeliveryTarget,
+}
+
+#[derive(Default)]
+pub struct DeliveryTarget {
+    pub author: Author,
+    /// The repository's path on the runner.
+    pub origin: Option<String>,
+    /// The run's last delivery to the same branch.
+    pub earlier: Option<Delivery>,
+}
+
+impl Lease {
+    pub(crate) fn on(attempt: &Attempt) -> Self {
+        Self { attempt: attempt.id.clone(), fence: attempt.fence }
+    }
+
+    /// The attempt, if this lease is its latest, is the caller's, and is in one of these phases.
+    async fn current(&self, caller: &Caller, db: &mut Reader, phases: &[Phase]) -> Result<Attempt> {
+        let is_current = |attempt: &Attempt| {
+            attempt.fence == self.fence
+                && attempt.runner.as_deref() == caller.runner_id()
+                && phases.contains(&attempt.phase)
+        };
+        db.attempt(&self.attempt).await?.filter(is_current).ok_or(Error::StaleLease)
+    }
+
+    /// The attempt, if the caller has accepted it under this lease and not finished it.
+    pub(crate) async fn held_by(&self, caller: &Caller, db: &mut Reader) -> Result<Attempt> {
+        self.current(caller, db, &[Phase::Running, Phase::Stopping]).await
+    }
+}
+
+impl ControlPlane {
+    /// Returns `None` if there is nothing to start: the offer was withdrawn, or the attempt cannot run.
+    pub(crate) async fn accept(&self, caller: &Caller, lease: &Lease) -> Result<Option<Grant>> {
+        let mut work = self.begin().await?;
+        let (mut run, mut attempt) = match work.lock_lease_in(caller, lease, &[Phase::Offered]).await {
+            Err(Error::StaleLease) => return Ok(None),
+            locked => locked?,
+        };
+        attempt.phase = Phase::Running;
+        attempt.start_time = Some(work.now.0);
+        if let Some(ticket) = attempt.ticket() {
+            work.apply(&mut run, caller.principal(), Event::JobAccepted { ticket }).await?;
+        }
+        let grant = match work.grant(&run, &mut attempt).await {
+            Ok(grant) => {
+                work.db.update_attempt(&attempt).await?;
+                Some(grant)
+            }
+            Err(error @ Error::Store(_)) => return Err(error),
+            Err(error) => {
+                let report = Report::Failed { reason: error.to_string(), artifacts: Vec::new() };
+                work.end_attempt(&mut run, attempt, Principal::System, report).await?;
+                None
+            }
+        };
+        work.commit().await?;
+        Ok(grant)
+    }
+
+    pub async fn finish_attempt(&self, caller: &Caller, lease: &Lease, report: Report) -> Result<()> {
+        self.authorize(caller, Action::Execute).await?;
+        let mut work = self.begin().await?;
+        let (mut run, attempt) = work.lock_lease(caller, lease).await?;
+        work.end_attempt(&mut run, attempt, caller.principal(), report).await?;
+        work.commit().await
+    }
+}
+
+impl Work<'_> {
+    pub(crate) async fn lock_lease(&mut self, caller: &Caller, lease: &Lease) -> Result<(LockedRun, Attempt)> {
+        self.lock_lease_in(caller, lease, &[Phase::Running, Phase::Stopping]).await
+    }
+
+    async fn lock_lease_in(
+        &mut self,
+        caller: &Caller,
+        lease: &Lease,
+        phases: &[Phase],
+    ) -> Result<(LockedRun, Attempt)> {
+        let run = lease.current(caller, &mut self.db, phases).await?.run;
+        let run = self.lock_run(&run).await?;
+        // Only what is read under the run's lock stays true until the commit.
+        Ok((run, lease.current(caller, &mut self.db, phases).await?))
+    }
+
+    async fn grant(&mut self, run: &LockedRun, attempt: &mut Attempt) -> Result<Grant> {
+        let spec = &run.pinned.spec;
+        let job = self.db.job(&attempt.id).await?;
+        let mut access = None;
+        if let Some(assignment) = job.assignment() {
+            let name = assignment.account.as_deref();
+            let account = accounts::choose(&mut self.db, &run.row.project, name, &run.row.started_by).await?;
+            access = Some(self.plane.unseal(&account)?);
+            attempt.account = Some(Payer { name: account.name, subscription: account.subscription });
+        }
+        let mut target = DeliveryTarget::default();
+        if let Job::Deliver { branch, .. } = &job {
+            let deliveries = self.db.deliveries(&run.row.id).await?;
+            target.earlier = deliveries.into_iter().rfind(|delivery| delivery.branch == *branch);
+            target.origin = spec.origin.as_ref().map(|origin| origin.path.clone());
+            target.author = spec.author.clone();
+        }
+        Ok(Grant {
+            lease: Lease::on(attempt),
+            project: attempt.project.clone(),
+            run: attempt.run.clone(),
+            node: attempt.ticket().map(|ticket| run.pinned.procedure.sop.id(ticket.node).to_owned()),
+            number: attempt.number(),
+            base: spec.base.clone(),
+            job,
+            access,
+            target,
+        })
+    }
+
+    /// Carries out [`baton_engine::Effect::Stop`].
+    pub(crate) async fn stop_attempt(&mut self, run: &str, ticket: Ticket, reason: String) -> Result<()> {
+        let Some(mut attempt) = self.db.attempt_of_ticket(run, ticket).await? else { return Ok(()) };
+        match attempt.phase {
+            Phase::Queued | Phase::Offered => {
+                self.db.delete_attempt(&attempt.id).await?;
+                self.raise(Topic::Queue);
+            }
+            Phase::Running => {
+                let ending = Ending { outcome: Outcome::Cancelled, reason };
+                attempt.result = Some(AttemptResult { ending, artifacts: Vec::new(), patch: None });
+                attempt.phase = Phase::Stopping;
+                self.db.update_attempt(&attempt).await?;
+                self.raise(Topic::Runner(attempt.runner.unwrap_or_default()));
+            }
+            Phase::Stopping | Phase::Ended => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn lose_attempt(&mut self, attempt: &str, run: &str, reason: String) -> Result<()> {
+        let mut run = self.lock_run(run).await?;
+        match self.db.attempt(attempt).await? {
+            Some(attempt) if matches!(attempt.phase, Phase::Running | Phase::Stopping) => {
+                self.end_attempt(&mut run, attempt, Principal::System, Report::Lost { reason }).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn end_attempt(
+        &mut self,
+        run: &mut LockedRun,
+        mut attempt: Attempt,
+        by: Principal,
+        report: Report,
+    ) -> Result<()> {
+        // An attempt that was told to stop has its result already.
+        if attempt.phase == Phase::Running {
+            attempt.result = match attempt.ticket() {
+                Some(ticket) => self.report_to_engine(run, &attempt, ticket, by, report).await?,
+                None => Some(result_of_diff(report)),
+            };
+        }
+        attempt.phase = Phase::Ended;
+        attempt.end_time = Some(self.now.0);
+        self.db.update_attempt(&attempt).await?;
+        self.raise(Topic::Queue);
+        self.raise(Topic::Run(attempt.run));
+        Ok(())
+    }
+
+    async fn report_to_engine(
+        &mut self,
+        run: &mut LockedRun,
+        attempt: &Attempt,
+        ticket: Ticket,
+        by: Principal,
+        report: Report,
+    ) -> Result<Option<AttemptResult>> {
+        let artifacts = report.artifacts().to_vec();
+        let delivered = match &report {
+            Report::Delivered(delivered) => delivered.commit.clone(),
+            _ => None,
+        };
+        let Some(ending) = self.apply(run, by, Event::JobEnded { ticket, report }).await? else { return Ok(None) };
+        if let Some(commit) = delivered {
+            self.record_delivery(run, attempt, commit).await?;
+        }
+        Ok(Some(AttemptResult { ending, artifacts, patch: None }))
+    }
+
+    async fn record_delivery(&mut self, run: &LockedRun, attempt: &Attempt, commit: String) -> Result<()> {
+        let Job::Deliver { input, branch, .. } = self.db.job(&attempt.id).await? else { return Ok(()) };
+        let Some(checkout) = input.0.into_iter().next() else { return Ok(()) };
+        let published = run.pinned.spec.origin.is_some();
+        let delivery =
+            Delivery { repository: checkout.repository, branch, snapshot: checkout.commit, commit, published };
+        Ok(self.db.insert_delivery(&run.row, &delivery).await?)
+    }
+}
+
+fn result_of_diff(report: Report) -> AttemptResult {
+    let (outcome, reason, patch) = match report {
+        Report::Compared(patch) => (Outcome::Passed, String::new(), Some(patch)),
+        Report::Lost { reason } => (Outcome::Lost, reason, None),
+        Report::Failed { reason, .. } => (Outcome::Failed, reason, None),
+        _ => (Outcome::Failed, "the runner reported on another kind of job".to_owned(), None),
+    };
+    AttemptResult { ending: Ending { outcome, reason }, artifacts: Vec::new(), patch }
+}

@@ -1,0 +1,42 @@
+//! Why a call failed, in words for the person who made it.
+
+use baton_engine::Refusal;
+use baton_sop::{InputError, Report};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(&'static str),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    InvalidDefinition(#[from] Report),
+    #[error(transparent)]
+    InvalidInput(#[from] InputError),
+    #[error("{0}")]
+    NoAccount(String),
+    /// The request is well formed, and the present state does not allow it.
+    #[error("{0}")]
+    Refused(String),
+    #[error("the lease is no longer current")]
+    StaleLease,
+    #[error(transparent)]
+    Store(#[from] baton_store::Error),
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NoReason => Self::Invalid(refusal.to_string()),
+            _ => Self::Refused(refusal.to_string()),
+        }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,29 @@
+//! Random names.
+
+use ring::rand::{SecureRandom, SystemRandom};
+
+use crate::{Error, Result};
+
+/// Crockford's alphabet: nothing in it looks like anything else.
+const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+
+pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    SystemRandom::new().fill(&mut bytes).map_err(|_| Error::Internal("the system has no random numbers".into()))?;
+    Ok(bytes)
+}
+
+/// Short enough to type: 60 bits.
+pub fn short() -> Result<String> {
+    Ok(spell(&random_bytes::<12>()?))
+}
+
+/// 160 bits, enough for a secret.
+pub fn long() -> Result<String> {
+    Ok(spell(&random_bytes::<32>()?))
+}
+
+/// One letter for each byte.
+pub fn spell(bytes: &[u8]) -> String {
+    bytes.iter().map(|&byte| char::from(ALPHABET[usize::from(byte) % ALPHABET.len()])).collect()
+}

@@ -1,0 +1,168 @@
+//! Attempts' logs: appended by offset, acknowledged after commit, and read from the index.
+
+use std::sync::Arc;
+
+use async_stream::try_stream;
+use baton_engine::NodeIndex;
+use baton_store::attempts::{Attempt, Phase};
+use baton_store::logs::Chunk;
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+
+use crate::access::Action;
+use crate::signals::{Subscription, Topic};
+use crate::{Caller, ControlPlane, Error, Lease, LogKind, Result};
+
+/// Up to here a row is cheaper than a file and its sync.
+const MAX_INLINE_BYTES: usize = 32 << 10;
+const MAX_CHUNK_BYTES: usize = 1 << 20;
+const MAX_LAST_LINE_CHARS: usize = 200;
+const CHUNKS_PER_READ: usize = 64;
+
+pub struct LogCursor {
+    pub run: String,
+    pub node: String,
+    /// `None` for the latest.
+    pub attempt: Option<u32>,
+    pub offset: u64,
+}
+
+pub struct LogPiece {
+    pub attempt: u32,
+    pub data: Bytes,
+    pub next_offset: u64,
+}
+
+impl ControlPlane {
+    /// Returns the log's length afterwards. Sending the same bytes again changes nothing.
+    pub async fn append_log(
+        &self,
+        caller: &Caller,
+        lease: &Lease,
+        kind: LogKind,
+        offset: u64,
+        data: Bytes,
+        last_line: &str,
+    ) -> Result<u64> {
+        self.authorize(caller, Action::Execute).await?;
+        if data.len() > MAX_CHUNK_BYTES {
+            return Err(Error::Invalid("send at most 1 MiB of log at a time".into()));
+        }
+        let (attempt, length) = {
+            let mut db = self.store.read().await?;
+            (lease.held_by(caller, &mut db).await?, db.log_length(&lease.attempt, kind).await?)
+        };
+        let Some(known) = length.checked_sub(offset) else {
+            return Err(Error::Invalid(format!("the log has {length} bytes, so nothing can be added at {offset}")));
+        };
+        if known >= data.len() as u64 {
+            return Ok(length);
+        }
+        // The blob is written outside the transaction, so that a large log holds up no one else.
+        let chunk = self.new_chunk(&attempt.project, length, data.slice(known as usize..)).await?;
+
+        let mut work = self.begin().await?;
+        work.lock_lease(caller, lease).await?;
+        let present_length = work.db.log_length(&attempt.id, kind).await?;
+        if present_length != length {
+            return Ok(present_length);
+        }
+        work.db.insert_chunk(&attempt, kind, &chunk).await?;
+        if !last_line.is_empty() {
+            let shown: String = last_line.chars().filter(|c| !c.is_control()).take(MAX_LAST_LINE_CHARS).collect();
+            work.db.set_last_line(&attempt.id, &shown).await?;
+        }
+        work.raise(Topic::Run(attempt.run));
+        work.commit().await?;
+        Ok(chunk.end_offset)
+    }
+
+    async fn new_chunk(&self, project: &str, start_offset: u64, data: Bytes) -> Result<Chunk> {
+        let end_offset = start_offset + data.len() as u64;
+        if data.len() <= MAX_INLINE_BYTES {
+            return Ok(Chunk { start_offset, end_offset, data: Some(data.into()), digest: None });
+        }
+        let digest = self.blobs.put(project, data).await?;
+        Ok(Chunk { start_offset, end_offset, data: None, digest: Some(digest) })
+    }
+
+    /// With `follow`, waits for the attempt to start and goes on until it has ended.
+    pub async fn read_log(
+        self: Arc<Self>,
+        caller: &Caller,
+        cursor: LogCursor,
+        kind: LogKind,
+        follow: bool,
+    ) -> Result<BoxStream<'static, Result<LogPiece>>> {
+        let mut changes = self.signals.subscribe(Topic::Run(cursor.run.clone()));
+        let node = self.readable_run(caller, &cursor.run).await?.pinned.index_of(&cursor.node)?;
+        let attempt = self.find_attempt(&cursor, node, follow.then_some(&mut changes)).await?;
+        let number = attempt.number().unwrap_or_default();
+
+        let mut offset = cursor.offset;
+        let pieces = try_stream! {
+            loop {
+                let (has_ended, chunks) = self.next_chunks(&attempt.id, kind, offset).await?;
+                match chunks.is_empty() {
+                    true if has_ended || !follow => break,
+                    true => changes.changed().await,
+                    false => {}
+                }
+                for chunk in chunks {
+                    let (seen, next_offset) = (offset - chunk.start_offset, chunk.end_offset);
+                    let data = self.chunk_data(&attempt.project, chunk).await?.slice(seen as usize..);
+                    offset = next_offset;
+                    yield LogPiece { attempt: number, data, next_offset };
+                }
+            }
+        };
+        Ok(pieces.boxed())
+    }
+
+    /// Given `changes`, waits for an attempt that may still start.
+    async fn find_attempt(
+        &self,
+        cursor: &LogCursor,
+        node: NodeIndex,
+        mut changes: Option<&mut Subscription>,
+    ) -> Result<Attempt> {
+        loop {
+            let mut db = self.store.read().await?;
+            let attempts = db.node_attempts(&cursor.run, node..node + 1).await?;
+            let count = attempts.len();
+            let mut attempts = attempts.into_iter().map(|found| found.attempt);
+            if let Some(attempt) =
+                attempts.rfind(|attempt| cursor.attempt.is_none() || attempt.number() == cursor.attempt)
+            {
+                return Ok(attempt);
+            }
+            let status = db.nodes(&cursor.run, node..node + 1).await?.pop().unwrap_or_default().status;
+            drop(db);
+            match &mut changes {
+                Some(changes) if !status.has_ended() => changes.changed().await,
+                _ if count == 0 => {
+                    return Err(Error::NotFound(format!(
+                        "`{}` has made no attempt: its status is {status}",
+                        cursor.node
+                    )));
+                }
+                _ => return Err(Error::NotFound(format!("the attempts of `{}` go from 1 to {count}", cursor.node))),
+            }
+        }
+    }
+
+    /// Also says whether the attempt had ended, so that no chunk follows the last of these.
+    async fn next_chunks(&self, attempt: &str, kind: LogKind, offset: u64) -> Result<(bool, Vec<Chunk>)> {
+        let mut db = self.store.read().await?;
+        let has_ended = db.attempt(attempt).await?.is_none_or(|attempt| attempt.phase == Phase::Ended);
+        Ok((has_ended, db.chunks_from(attempt, kind, offset, CHUNKS_PER_READ).await?))
+    }
+
+    async fn chunk_data(&self, project: &str, chunk: Chunk) -> Result<Bytes> {
+        match chunk.digest {
+            Some(digest) => Ok(self.blobs.get(project, &digest).await?),
+            None => Ok(chunk.data.unwrap_or_default().into()),
+        }
+    }
+}

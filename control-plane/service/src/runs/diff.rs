@@ -1,0 +1,64 @@
+//! Shows a run's change. The control plane runs no git, so a runner makes the patch.
+
+use std::time::Duration;
+
+use baton_engine::placement::Demand;
+use baton_engine::{Job, Patch, Workspace};
+use baton_store::attempts::AttemptResult;
+
+use crate::signals::{Subscription, Topic};
+use crate::{Caller, ControlPlane, Error, Result, RunView};
+
+/// Long enough for a runner that has never seen the repository to fetch it.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+impl ControlPlane {
+    /// The change up to a node, or of the whole run. Also returns the project that has the patch's blob.
+    pub async fn diff_run(&self, caller: &Caller, id: &str, node: Option<&str>) -> Result<(Patch, String)> {
+        let view = self.readable_run(caller, id).await?;
+        let parents = self.workspaces_to_compare(&view, node).await?;
+        if parents.iter().all(|parent| parent.same_files(&view.spec().base)) {
+            return Ok((Patch::default(), view.row.project));
+        }
+        if let Err(obstacle) = Demand::default().fitting(&self.sessions.candidates()) {
+            return Err(Error::Refused(format!("a diff is made on a runner, and {obstacle}")));
+        }
+
+        let changes = self.signals.subscribe(Topic::Run(id.to_owned()));
+        let mut work = self.begin().await?;
+        let run = work.lock_run(id).await?;
+        let attempt = work.enqueue(&run, None, None, &Job::Diff { parents }).await?;
+        work.commit().await?;
+
+        let too_slow = |_| Error::Refused("no runner made the diff in time: see `baton fleet list`".into());
+        let result = tokio::time::timeout(PATIENCE, self.result_of(&attempt, changes)).await.map_err(too_slow)??;
+        match result.patch {
+            Some(patch) => Ok((patch, view.row.project)),
+            None => Err(Error::Refused(format!("the diff could not be made: {}", result.ending.reason))),
+        }
+    }
+
+    async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<Vec<Workspace>> {
+        let mut db = self.store.read().await?;
+        let Some(node) = node else {
+            let nodes = db.nodes(&view.row.id, 0..view.pinned.procedure.sop.nodes.len()).await?;
+            return Ok(view.pinned.engine(&view.row).frontier(&nodes));
+        };
+        let index = view.pinned.index_of(node)?;
+        let state = db.nodes(&view.row.id, index..index + 1).await?.pop().unwrap_or_default();
+        match state.work() {
+            Some(workspace) => Ok(vec![workspace.clone()]),
+            None => Err(Error::Refused(format!("`{node}` has no files to show: its status is {}", state.status))),
+        }
+    }
+
+    async fn result_of(&self, attempt: &str, mut changes: Subscription) -> Result<AttemptResult> {
+        loop {
+            let found = self.store.read().await?.attempt(attempt).await?;
+            match found.and_then(|attempt| attempt.result) {
+                Some(result) => return Ok(result),
+                None => changes.changed().await,
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Hints that the store has changed. Whoever is woken reads the store, so a hint too many is harmless.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+/// A hint can be missed when a call is dropped while it commits.
+const LOOK_ANYWAY: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// An attempt was queued, or a runner has room.
+    Queue,
+    Timers,
+    /// A run has a new event, or an attempt of it has output or has ended.
+    Run(String),
+    /// The runner with this id has an offer or an attempt to stop.
+    Runner(String),
+}
+
+#[derive(Default)]
+pub struct Signals(Mutex<HashMap<Topic, watch::Sender<()>>>);
+
+/// Subscribe first and read the store second, so that nothing falls in between.
+pub struct Subscription(watch::Receiver<()>);
+
+impl Signals {
+    pub fn subscribe(&self, topic: Topic) -> Subscription {
+        let mut topics = lock(&self.0);
+        // Forgetting topics only when the table would grow keeps this cheap.
+        if topics.len() == topics.capacity() {
+            topics.retain(|_, sender| !sender.is_closed());
+        }
+        Subscription(topics.entry(topic).or_default().subscribe())
+    }
+
+    pub fn raise(&self, topic: &Topic) {
+        if let Some(sender) = lock(&self.0).get(topic) {
+            sender.send_replace(());
+        }
+    }
+}
+
+impl Subscription {
+    pub async fn changed(&mut self) {
+        // Either way, the subscriber reads the store again.
+        let _ = tokio::time::timeout(LOOK_ANYWAY, self.0.changed()).await;
+    }
+}
+
+/// What these locks guard is whole after every statement, so a panic elsewhere cannot spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
