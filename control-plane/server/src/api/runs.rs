@@ -1,0 +1,141 @@
+use baton_engine::Decision;
+use baton_proto::v1::run_service_server::RunService;
+use baton_proto::v1::{self, AgentEvent};
+use baton_service::{LogKind, LogPiece, PageRequest};
+use bytes::{Buf, BytesMut};
+use futures::{StreamExt, TryStreamExt};
+use prost::Message;
+use tonic::Request;
+
+use super::{Api, Replies, Reply, reply, status};
+use crate::convert::{self, FromProto, ToProto, invalid, required};
+
+#[tonic::async_trait]
+impl RunService for Api {
+    type WatchRunStream = Replies<v1::WatchRunResponse>;
+    type ReadLogStream = Replies<v1::ReadLogResponse>;
+    type ReadAgentEventsStream = Replies<v1::ReadAgentEventsResponse>;
+
+    async fn create_run(&self, request: Request<v1::CreateRunRequest>) -> Reply<v1::CreateRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        if request.validate_only {
+            self.plane.check_run(&caller, convert::new_run(request)?).await.map_err(status)?;
+            return reply(v1::CreateRunResponse { run: None });
+        }
+        let run = self.plane.create_run(&caller, convert::new_run(request)?).await.map_err(status)?;
+        reply(v1::CreateRunResponse { run: Some(run.into_proto()) })
+    }
+
+    async fn get_run(&self, request: Request<v1::GetRunRequest>) -> Reply<v1::GetRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let page = PageRequest { size: request.page_size, token: request.page_token };
+        let (run, deliveries, page) = self.plane.run(&caller, &request.run, page).await.map_err(status)?;
+        let nodes = page.items.into_iter().map(|node| convert::node(run.node(node.index), node)).collect();
+        let run = v1::Run { deliveries: deliveries.into_proto(), ..run.into_proto() };
+        reply(v1::GetRunResponse { run: Some(run), nodes, next_page_token: page.next_token })
+    }
+
+    async fn list_runs(&self, request: Request<v1::ListRunsRequest>) -> Reply<v1::ListRunsResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let page = PageRequest { size: request.page_size, token: request.page_token };
+        let page = self.plane.runs(&caller, &request.project, page).await.map_err(status)?;
+        reply(v1::ListRunsResponse { runs: page.items.into_proto(), next_page_token: page.next_token })
+    }
+
+    async fn watch_run(&self, request: Request<v1::WatchRunRequest>) -> Reply<Self::WatchRunStream> {
+        let (caller, request) = self.authenticate(request).await?;
+        let updates =
+            self.plane.clone().watch_run(&caller, request.run, request.after_sequence).await.map_err(status)?;
+        reply(updates.map_ok(ToProto::into_proto).map_err(status).boxed())
+    }
+
+    async fn cancel_run(&self, request: Request<v1::CancelRunRequest>) -> Reply<v1::CancelRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let run = self.plane.cancel_run(&caller, &request.run).await.map_err(status)?;
+        reply(v1::CancelRunResponse { run: Some(run.into_proto()) })
+    }
+
+    async fn decide_node(&self, request: Request<v1::DecideNodeRequest>) -> Reply<v1::DecideNodeResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let decision = match request.decision() {
+            v1::Decision::Pass => Decision::Pass,
+            v1::Decision::Reject => Decision::Reject,
+            v1::Decision::Unspecified => return Err(invalid("`decision` must be DECISION_PASS or DECISION_REJECT")),
+        };
+        let question = Some(request.question).filter(|&number| number != 0);
+        let decided = self.plane.decide(&caller, &request.run, &request.node, question, decision, request.reason).await;
+        reply(v1::DecideNodeResponse { run: Some(decided.map_err(status)?.into_proto()) })
+    }
+
+    async fn read_log(&self, request: Request<v1::ReadLogRequest>) -> Reply<Self::ReadLogStream> {
+        let (caller, request) = self.authenticate(request).await?;
+        let cursor = required(request.cursor, "cursor")?.into_domain();
+        let pieces =
+            self.plane.clone().read_log(&caller, cursor, LogKind::Output, request.follow).await.map_err(status)?;
+        let message = |LogPiece { attempt, data, next_offset }| v1::ReadLogResponse { data, attempt, next_offset };
+        reply(pieces.map_ok(message).map_err(status).boxed())
+    }
+
+    async fn read_agent_events(
+        &self,
+        request: Request<v1::ReadAgentEventsRequest>,
+    ) -> Reply<Self::ReadAgentEventsStream> {
+        let (caller, request) = self.authenticate(request).await?;
+        let cursor = required(request.cursor, "cursor")?.into_domain();
+        let pieces = self.plane.clone().read_log(&caller, cursor, LogKind::AgentEvents, request.follow).await;
+        // A chunk may end in the middle of an event.
+        let mut unread = BytesMut::new();
+        let messages = pieces.map_err(status)?.map(move |piece| {
+            let LogPiece { attempt, data, next_offset } = piece.map_err(status)?;
+            unread.extend_from_slice(&data);
+            let events = take_events(&mut unread).map_err(|_| invalid("the offset is not the start of an event"))?;
+            Ok(v1::ReadAgentEventsResponse { events, attempt, next_offset: next_offset - unread.len() as u64 })
+        });
+        reply(messages.boxed())
+    }
+
+    async fn get_artifact(&self, request: Request<v1::GetArtifactRequest>) -> Reply<v1::GetArtifactResponse> {
+        let (caller, v1::GetArtifactRequest { run, node, name }) = self.authenticate(request).await?;
+        let (artifact, project) = self.plane.artifact(&caller, &run, &node, &name).await.map_err(status)?;
+        reply(v1::GetArtifactResponse { artifact: Some(artifact.into_proto()), project })
+    }
+
+    async fn diff_run(&self, request: Request<v1::DiffRunRequest>) -> Reply<v1::DiffRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let node = convert::non_empty(request.node);
+        let (patch, project) = self.plane.diff_run(&caller, &request.run, node.as_deref()).await.map_err(status)?;
+        reply(v1::DiffRunResponse { digest: patch.digest, project, summary: patch.summary })
+    }
+}
+
+/// Takes the whole events off the front of the buffer.
+fn take_events(buffer: &mut BytesMut) -> Result<Vec<AgentEvent>, prost::DecodeError> {
+    let mut events = Vec::new();
+    while let Ok(length) = prost::decode_length_delimiter(&buffer[..]) {
+        let header = prost::length_delimiter_len(length);
+        let Some(body) = buffer.get(header..).and_then(|rest| rest.get(..length)) else { break };
+        events.push(AgentEvent::decode(body)?);
+        buffer.advance(header + length);
+    }
+    Ok(events)
+}
+
+#[cfg(test)]
+mod tests {
+    use baton_proto::v1::agent_event::Kind;
+
+    use super::*;
+
+    #[test]
+    fn events_come_whole_wherever_a_chunk_ends() {
+        let events = ["short", &"long ".repeat(40)].map(|text| AgentEvent { kind: Some(Kind::Text(text.into())) });
+        let log: Vec<u8> = events.iter().flat_map(Message::encode_length_delimited_to_vec).collect();
+        for cut in 0..log.len() {
+            let mut buffer = BytesMut::from(&log[..cut]);
+            let mut read = take_events(&mut buffer).unwrap();
+            buffer.extend_from_slice(&log[cut..]);
+            read.extend(take_events(&mut buffer).unwrap());
+            assert_eq!(read, events, "cut at {cut}");
+        }
+    }
+}

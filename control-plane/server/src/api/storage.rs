@@ -1,0 +1,58 @@
+use baton_proto::v1::blob_service_server::BlobService;
+use baton_proto::v1::repository_service_server::RepositoryService;
+use baton_proto::v1::{
+    AddBundleRequest, AddBundleResponse, DownloadBlobRequest, DownloadBlobResponse, EnsureRepositoryRequest,
+    EnsureRepositoryResponse, GetBundleRequest, GetBundleResponse, UploadBlobRequest, UploadBlobResponse,
+};
+use baton_service::Error;
+use futures::{StreamExt, TryStreamExt, stream};
+use tonic::{Request, Streaming};
+
+use super::{Api, Replies, Reply, reply, status};
+use crate::convert::{FromProto, ToProto, required};
+
+#[tonic::async_trait]
+impl BlobService for Api {
+    type DownloadBlobStream = Replies<DownloadBlobResponse>;
+
+    async fn upload_blob(&self, request: Request<Streaming<UploadBlobRequest>>) -> Reply<UploadBlobResponse> {
+        let (caller, mut messages) = self.authenticate(request).await?;
+        let UploadBlobRequest { project, digest, data } = required(messages.message().await?, "digest")?;
+        let rest = messages
+            .map_ok(|message| message.data)
+            .map_err(|broken| Error::Invalid(format!("the upload broke off: {}", broken.message())));
+        let pieces = stream::iter([Ok(data)]).chain(rest);
+        reply(UploadBlobResponse {
+            size: self.plane.upload_blob(&caller, &project, &digest, pieces).await.map_err(status)?,
+        })
+    }
+
+    async fn download_blob(&self, request: Request<DownloadBlobRequest>) -> Reply<Self::DownloadBlobStream> {
+        let (caller, request) = self.authenticate(request).await?;
+        let pieces = self.plane.download_blob(&caller, &request.project, &request.digest).await.map_err(status)?;
+        reply(pieces.map_ok(|data| DownloadBlobResponse { data }).map_err(status).boxed())
+    }
+}
+
+#[tonic::async_trait]
+impl RepositoryService for Api {
+    async fn ensure_repository(&self, request: Request<EnsureRepositoryRequest>) -> Reply<EnsureRepositoryResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let ensured = self.plane.ensure_repository(&caller, &request.project, &request.key).await;
+        let (repository, commits) = ensured.map_err(status)?;
+        reply(EnsureRepositoryResponse { repository, commits })
+    }
+
+    async fn add_bundle(&self, request: Request<AddBundleRequest>) -> Reply<AddBundleResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let bundle = required(request.bundle, "bundle")?.into_domain();
+        self.plane.add_bundle(&caller, &request.project, bundle).await.map_err(status)?;
+        reply(AddBundleResponse {})
+    }
+
+    async fn get_bundle(&self, request: Request<GetBundleRequest>) -> Reply<GetBundleResponse> {
+        let (caller, GetBundleRequest { project, repository, commit }) = self.authenticate(request).await?;
+        let bundle = self.plane.bundle(&caller, &project, &repository, &commit).await.map_err(status)?;
+        reply(GetBundleResponse { bundle: Some(bundle.into_proto()) })
+    }
+}

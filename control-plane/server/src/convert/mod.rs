@@ -1,0 +1,90 @@
+//! Between the API's messages and the control plane's own types.
+
+mod fleet;
+mod plan;
+mod report;
+mod run;
+mod snapshot;
+
+use std::time::Duration;
+
+use baton_engine::Timestamp;
+use baton_proto::reason::Reason;
+use tonic::Status;
+
+pub(crate) use self::report::report;
+pub(crate) use self::run::{new_run, node};
+
+/// `From`, for pairs of types that both belong to other crates.
+pub(crate) trait ToProto {
+    type Message;
+
+    fn into_proto(self) -> Self::Message;
+}
+
+pub(crate) trait FromProto {
+    type Domain;
+
+    fn into_domain(self) -> Self::Domain;
+}
+
+impl<T: ToProto> ToProto for Vec<T> {
+    type Message = Vec<T::Message>;
+
+    fn into_proto(self) -> Self::Message {
+        self.into_iter().map(T::into_proto).collect()
+    }
+}
+
+impl<T: ToProto> ToProto for Option<T> {
+    type Message = Option<T::Message>;
+
+    fn into_proto(self) -> Self::Message {
+        self.map(T::into_proto)
+    }
+}
+
+impl<T: FromProto> FromProto for Vec<T> {
+    type Domain = Vec<T::Domain>;
+
+    fn into_domain(self) -> Self::Domain {
+        self.into_iter().map(T::into_domain).collect()
+    }
+}
+
+impl<T: FromProto> FromProto for Option<T> {
+    type Domain = Option<T::Domain>;
+
+    fn into_domain(self) -> Self::Domain {
+        self.map(T::into_domain)
+    }
+}
+
+impl ToProto for Timestamp {
+    type Message = prost_types::Timestamp;
+
+    fn into_proto(self) -> Self::Message {
+        prost_types::Timestamp { seconds: self.0.div_euclid(1000), nanos: self.0.rem_euclid(1000) as i32 * 1_000_000 }
+    }
+}
+
+impl ToProto for Duration {
+    type Message = prost_types::Duration;
+
+    fn into_proto(self) -> Self::Message {
+        self.try_into().unwrap_or(prost_types::Duration { seconds: i64::MAX, nanos: 0 })
+    }
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Status {
+    Reason::InvalidRequest.status(message)
+}
+
+pub(crate) fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {
+    field.ok_or_else(|| invalid(format!("the request needs `{name}`")))
+}
+
+/// Protobuf spells an absent string as an empty one.
+pub(crate) fn non_empty(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
+}

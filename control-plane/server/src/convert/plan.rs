@@ -1,0 +1,128 @@
+//! A granted attempt as the plan that its runner receives.
+
+use baton_engine::{Ancestor, Assignment, Job, ProcessJob, Program, PromptSection};
+use baton_proto::v1;
+use baton_proto::v1::{plan, process_job};
+use baton_service::{DeliveryTarget, Grant, ModelAccess, Provider};
+use baton_sop::{HostRule, Network, Sandbox, Script};
+
+use super::ToProto;
+
+impl ToProto for Grant {
+    type Message = v1::Grant;
+
+    fn into_proto(self) -> v1::Grant {
+        let plan = v1::Plan {
+            project: self.project,
+            run: self.run,
+            node: self.node.unwrap_or_default(),
+            number: self.number.unwrap_or_default(),
+            base: Some(self.base.into_proto()),
+            job: Some(job(self.job, self.access, self.target)),
+        };
+        v1::Grant { lease: Some(self.lease.into_proto()), plan: Some(plan) }
+    }
+}
+
+fn job(job: Job, access: Option<ModelAccess>, target: DeliveryTarget) -> plan::Job {
+    match job {
+        Job::Process(process) => plan::Job::Process(process_job(*process, access)),
+        Job::Merge { parents } => plan::Job::Merge(v1::MergeJob { parents: parents.into_proto() }),
+        Job::Diff { parents } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
+        Job::Deliver { input, branch, message, timeout } => plan::Job::Deliver(v1::DeliverJob {
+            input: Some(input.into_proto()),
+            branch,
+            message,
+            author: Some(target.author.into_proto()),
+            origin: target.origin.unwrap_or_default(),
+            earlier: target
+                .earlier
+                .map(|earlier| v1::EarlierDelivery { snapshot: earlier.snapshot, commit: earlier.commit }),
+            timeout: Some(timeout.into_proto()),
+        }),
+    }
+}
+
+fn process_job(job: ProcessJob, access: Option<ModelAccess>) -> v1::ProcessJob {
+    let program = match job.program {
+        Program::Script(script) => process_job::Program::Script(script.into_proto()),
+        Program::Agent(assignment) => process_job::Program::Agent(agent(assignment, access)),
+    };
+    v1::ProcessJob {
+        input: Some(job.input.into_proto()),
+        program: Some(program),
+        setup: job.setup.into_proto(),
+        env: job.env,
+        sandbox: Some(job.sandbox.into_proto()),
+        timeout: Some(job.timeout.into_proto()),
+        keep_changes: job.keep_changes,
+        artifacts: job.artifacts,
+        ancestors: job.ancestors.into_proto(),
+        feedback: job.feedback,
+    }
+}
+
+fn agent(assignment: Assignment, access: Option<ModelAccess>) -> v1::Agent {
+    let section = |PromptSection { title, text, rank }| v1::PromptSection { title, text, rank };
+    v1::Agent {
+        runtime: assignment.runtime,
+        model: assignment.model.unwrap_or_default(),
+        role_prompt: assignment.role_prompt,
+        prompt: assignment.prompt.into_iter().map(section).collect(),
+        conversation: assignment.conversation.into_proto(),
+        access: access.into_proto(),
+    }
+}
+
+impl ToProto for ModelAccess {
+    type Message = v1::ModelAccess;
+
+    fn into_proto(self) -> v1::ModelAccess {
+        let Self { provider, base_url, credential, subscription } = self;
+        let provider = match provider {
+            Provider::Anthropic => v1::Provider::Anthropic,
+        };
+        v1::ModelAccess { provider: provider.into(), base_url, credential, subscription }
+    }
+}
+
+impl ToProto for Script {
+    type Message = v1::Script;
+
+    fn into_proto(self) -> v1::Script {
+        v1::Script { text: self.text, interpreter: self.interpreter }
+    }
+}
+
+impl ToProto for Ancestor {
+    type Message = v1::Ancestor;
+
+    fn into_proto(self) -> v1::Ancestor {
+        v1::Ancestor {
+            node: self.node,
+            workspace: Some(self.workspace.into_proto()),
+            artifacts: self.artifacts.into_proto(),
+        }
+    }
+}
+
+impl ToProto for Sandbox {
+    type Message = v1::SandboxSpec;
+
+    fn into_proto(self) -> v1::SandboxSpec {
+        let rule =
+            |HostRule { host, subdomains, port }| v1::HostRule { host, subdomains, port: port.unwrap_or(0).into() };
+        let (open_network, hosts) = match self.network {
+            Network::None => (false, Vec::new()),
+            Network::Open => (true, Vec::new()),
+            Network::Hosts(hosts) => (false, hosts.into_iter().map(rule).collect()),
+        };
+        v1::SandboxSpec {
+            cpu_millis: self.cpu_millis.unwrap_or(0),
+            memory_bytes: self.memory_bytes.unwrap_or(0),
+            pids: self.pids.unwrap_or(0),
+            open_network,
+            hosts,
+        }
+    }
+}

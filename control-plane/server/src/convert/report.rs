@@ -1,0 +1,51 @@
+//! What runners report.
+
+use baton_engine::{Delivered, Exit, Object, Patch, Report};
+use baton_proto::v1;
+use baton_proto::v1::finish_attempt_request::Report as Message;
+use baton_service::Tokens;
+use tonic::Status;
+
+use super::{FromProto, invalid, non_empty, required};
+
+pub(crate) fn report(message: Message) -> Result<Report, Status> {
+    Ok(match message {
+        Message::Process(process) => Report::Exited(Exit {
+            code: process.exit_code,
+            log_tail: process.log_tail,
+            workspace: process.workspace.into_domain(),
+            artifacts: process.artifacts.into_domain(),
+            outputs: outputs(&process.outputs)?,
+            conversation: process.conversation.into_domain(),
+        }),
+        Message::Merge(merge) => Report::Merged {
+            workspace: required(merge.workspace, "workspace")?.into_domain(),
+            conflicts: merge.conflicts,
+        },
+        Message::Diff(diff) => Report::Compared(Patch { digest: diff.digest, summary: diff.summary }),
+        Message::Deliver(delivery) => Report::Delivered(Delivered {
+            commit: non_empty(delivery.commit),
+            previous: non_empty(delivery.previous),
+            conflicts: delivery.conflicts,
+        }),
+        Message::Failure(failure) => {
+            Report::Failed { reason: failure.reason, artifacts: failure.artifacts.into_domain() }
+        }
+    })
+}
+
+fn outputs(json: &str) -> Result<Object, Status> {
+    if json.is_empty() {
+        return Ok(Object::new());
+    }
+    serde_json::from_str(json).map_err(|error| invalid(format!("`outputs` is not a JSON object: {error}")))
+}
+
+impl FromProto for v1::TokenUsage {
+    type Domain = Tokens;
+
+    fn into_domain(self) -> Tokens {
+        let Self { input, output, cache_read, cache_write, cache_write_long } = self;
+        Tokens { input, output, cache_read, cache_write, cache_write_long }
+    }
+}

@@ -1,0 +1,205 @@
+//! Runs and their parts, as clients see them.
+
+use baton_engine::{Decision, NodeStatus, Outcome, RunStatus, Timestamp, Verdict};
+use baton_proto::v1::watch_run_response::Update;
+use baton_proto::{json, v1};
+use baton_service::{
+    DefinitionFile, Delivery, LogCursor, NewRun, NodeAttempt, NodeChange, NodeView, Origin, Run, RunUpdate, RunView,
+    SopChoice, Source,
+};
+use baton_sop::{Node, NodeKind};
+use tonic::Status;
+
+use super::{FromProto, ToProto, required};
+
+/// Converts an enum to the API's enum with the same variants, as the number that a field holds.
+macro_rules! same_variants {
+    ($name:ident { $($variant:ident),* }) => {
+        impl ToProto for $name {
+            type Message = i32;
+
+            fn into_proto(self) -> i32 {
+                match self {
+                    $(Self::$variant => v1::$name::$variant.into()),*
+                }
+            }
+        }
+    };
+}
+
+same_variants!(Decision { Pass, Reject });
+same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Succeeded, Failed, Skipped, Cancelled });
+same_variants!(Outcome { Passed, Rejected, Failed, Lost, Cancelled });
+same_variants!(RunStatus { Queued, Running, Waiting, Succeeded, Failed, Cancelled });
+
+pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
+    let file = |v1::DefinitionFile { path, content }| DefinitionFile { path, content };
+    let source = |v1::RunSource { repository, commit, origin }| Source {
+        repository,
+        commit,
+        origin: origin.map(|v1::LocalPath { runner, path }| Origin { runner, path }),
+    };
+    let sop = match required(request.sop, "sop_name` or `sop_file")? {
+        v1::create_run_request::Sop::SopName(name) => SopChoice::BuiltIn(name),
+        v1::create_run_request::Sop::SopFile(sop) => SopChoice::File(file(sop)),
+    };
+    Ok(NewRun {
+        project: request.project,
+        request_id: request.request_id,
+        sop,
+        roles: request.roles.into_iter().map(|(name, role)| (name, file(role))).collect(),
+        inputs: json::from_struct(request.inputs.unwrap_or_default()),
+        source: request.source.map(source),
+        author: request.author.unwrap_or_default().into_domain(),
+        approve_in_advance: request.approve_in_advance,
+    })
+}
+
+impl FromProto for v1::LogCursor {
+    type Domain = LogCursor;
+
+    fn into_domain(self) -> LogCursor {
+        let attempt = Some(self.attempt).filter(|&number| number != 0);
+        LogCursor { run: self.run, node: self.node, attempt, offset: self.offset }
+    }
+}
+
+/// A run as lists show it.
+impl ToProto for Run {
+    type Message = v1::Run;
+
+    fn into_proto(self) -> v1::Run {
+        v1::Run {
+            id: self.id,
+            project: self.project,
+            sop: self.sop,
+            sop_digest: self.sop_digest,
+            status: self.state.status.into_proto(),
+            started_by: self.started_by,
+            create_time: Some(self.create_time.into_proto()),
+            end_time: self.state.end_time.into_proto(),
+            usd: self.state.spend.usd(),
+            tokens: self.state.spend.tokens,
+            unpriced_tokens: self.state.spend.unpriced_tokens,
+            sequence: self.sequence,
+            reason: self.state.reason,
+            ..v1::Run::default()
+        }
+    }
+}
+
+impl ToProto for RunView {
+    type Message = v1::Run;
+
+    fn into_proto(self) -> v1::Run {
+        v1::Run {
+            base: Some(self.spec().base.clone().into_proto()),
+            inputs: Some(json::to_struct(self.spec().inputs.clone())),
+            outputs: Some(json::to_struct(self.row.state.outputs.clone())),
+            ..self.row.into_proto()
+        }
+    }
+}
+
+pub(crate) fn node(definition: &Node, NodeView { state, attempts, verdicts, .. }: NodeView) -> v1::Node {
+    let kind = match definition.kind {
+        NodeKind::Run { .. } => v1::NodeKind::Run,
+        NodeKind::Agent { .. } => v1::NodeKind::Agent,
+        NodeKind::Approval { .. } => v1::NodeKind::Approval,
+        NodeKind::Deliver(_) => v1::NodeKind::Deliver,
+    };
+    v1::Node {
+        id: definition.id.clone(),
+        kind: kind.into(),
+        status: state.status.into_proto(),
+        question: state.question().map(|text| v1::Question { number: state.ticket, text: text.to_owned() }),
+        reason: state.reason,
+        outputs: Some(json::to_struct(state.result.unwrap_or_default().outputs)),
+        attempts: attempts.into_proto(),
+        verdicts: verdicts.into_proto(),
+    }
+}
+
+impl ToProto for NodeAttempt {
+    type Message = v1::Attempt;
+
+    fn into_proto(self) -> v1::Attempt {
+        let Self { attempt, runner_name } = self;
+        let mut message = v1::Attempt {
+            number: attempt.number().unwrap_or_default(),
+            runner: runner_name,
+            start_time: attempt.start_time.map(Timestamp).into_proto(),
+            end_time: attempt.end_time.map(Timestamp).into_proto(),
+            usd: attempt.spend.usd(),
+            tokens: attempt.spend.tokens,
+            ..v1::Attempt::default()
+        };
+        if let Some(result) = attempt.result {
+            message.outcome = result.ending.outcome.into_proto();
+            message.reason = result.ending.reason;
+            message.artifacts = result.artifacts.into_proto();
+        }
+        message
+    }
+}
+
+impl ToProto for Verdict {
+    type Message = v1::Verdict;
+
+    fn into_proto(self) -> v1::Verdict {
+        v1::Verdict {
+            principal: self.principal.to_string(),
+            decision: self.decision.into_proto(),
+            reason: self.reason,
+            workspace: Some(self.workspace.into_proto()),
+            artifacts: self.artifacts,
+            time: Some(self.time.into_proto()),
+        }
+    }
+}
+
+impl ToProto for Delivery {
+    type Message = v1::Delivery;
+
+    fn into_proto(self) -> v1::Delivery {
+        v1::Delivery {
+            repository: self.repository,
+            branch: self.branch,
+            commit: self.commit,
+            published: self.published,
+        }
+    }
+}
+
+impl ToProto for RunUpdate {
+    type Message = v1::WatchRunResponse;
+
+    fn into_proto(self) -> v1::WatchRunResponse {
+        let update = match self {
+            Self::Activity { node, last_line } => Update::Activity(v1::Activity { node, last_line }),
+            Self::Event(logged) => Update::Event(v1::RunEvent {
+                sequence: logged.sequence,
+                time: Some(logged.entry.time.into_proto()),
+                principal: logged.entry.principal.to_string(),
+                status: logged.summary.status.into_proto(),
+                changes: logged.summary.changes.into_proto(),
+            }),
+        };
+        v1::WatchRunResponse { update: Some(update) }
+    }
+}
+
+impl ToProto for NodeChange {
+    type Message = v1::NodeChange;
+
+    fn into_proto(self) -> v1::NodeChange {
+        v1::NodeChange {
+            node: self.id,
+            status: self.status.into_proto(),
+            reason: self.reason,
+            attempts: self.attempts,
+            usd: self.spend.usd(),
+            question: self.question.map(|(number, text)| v1::Question { number, text }),
+        }
+    }
+}

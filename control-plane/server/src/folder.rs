@@ -1,0 +1,94 @@
+//! The control plane's files. The folder has mode 0700, and each file with a key in it 0600.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use baton_proto::private_file;
+use baton_proto::token::{AccessToken, Fingerprint, Login};
+use baton_service::{ControlPlane, Error, KEY_BYTES};
+
+pub struct DataFolder(PathBuf);
+
+impl DataFolder {
+    pub fn at(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+
+    pub(crate) fn create(path: &Path) -> anyhow::Result<Self> {
+        private_file::create_folder(path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self::at(path))
+    }
+
+    /// The login that the control plane left for its admin, if it has ever started.
+    pub fn admin_login(&self) -> anyhow::Result<Option<Login>> {
+        let Some(json) = self.read("login.json")? else { return Ok(None) };
+        let unreadable =
+            || format!("{} is damaged: remove it, and start the control plane", self.0.join("login.json").display());
+        serde_json::from_slice(&json).with_context(unreadable)
+    }
+
+    /// Keeps the saved token while it works, and notes the present address beside it.
+    pub(crate) async fn save_admin_login(
+        &self,
+        plane: &ControlPlane,
+        server: String,
+        ca: Fingerprint,
+    ) -> anyhow::Result<()> {
+        let saved = self.admin_login()?.and_then(|login| login.token.parse::<AccessToken>().ok());
+        let saved = saved.map(|token| token.secret).unwrap_or_default();
+        let secret = match plane.user_of_token(&saved).await {
+            Ok(_) => saved,
+            Err(Error::Unauthenticated(_)) => plane.create_admin_token().await?,
+            Err(error) => return Err(error.into()),
+        };
+        let login = Login { server, token: AccessToken { ca, secret }.to_string() };
+        self.write("login.json", &serde_json::to_vec_pretty(&login)?)
+    }
+
+    /// Made here so that it is private. SQLite gives its journal the same mode.
+    pub(crate) fn database(&self) -> anyhow::Result<PathBuf> {
+        let path = self.0.join("baton.db");
+        if !path.exists() {
+            self.write("baton.db", &[])?;
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn blobs(&self) -> anyhow::Result<PathBuf> {
+        Ok(Self::create(&self.0.join("blobs"))?.0)
+    }
+
+    pub(crate) fn vault_key(&self) -> anyhow::Result<[u8; KEY_BYTES]> {
+        let key = self.read_or_create("vault.key", || Ok(baton_service::new_key()?.to_vec()))?;
+        key.try_into()
+            .map_err(|_| anyhow!("{} is damaged: restore it from a backup", self.0.join("vault.key").display()))
+    }
+
+    pub(crate) fn read_or_create(
+        &self,
+        name: &str,
+        create: impl FnOnce() -> anyhow::Result<Vec<u8>>,
+    ) -> anyhow::Result<Vec<u8>> {
+        if let Some(content) = self.read(name)? {
+            return Ok(content);
+        }
+        let content = create()?;
+        self.write(name, &content)?;
+        Ok(content)
+    }
+
+    fn read(&self, name: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        let path = self.0.join(name);
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        }
+    }
+
+    fn write(&self, name: &str, content: &[u8]) -> anyhow::Result<()> {
+        let path = self.0.join(name);
+        private_file::write(&path, content).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
