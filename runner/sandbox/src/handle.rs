@@ -1,0 +1,146 @@
+//! The runner's hold on a sandbox.
+
+use std::net::{Shutdown, TcpListener};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use nix::sys::stat::{Mode, SFlag, fchmod, fstat};
+use serde::{Deserialize, Serialize};
+
+use crate::cgroup::Cgroup;
+use crate::error::{Result, Step};
+use crate::wire::{self, Launch, Notice, Request};
+use crate::{Cgroups, Command, Error, LAUNCHER_ARGUMENT, Limit, Limits, Plan};
+
+/// A sandbox whose init waits for commands. Dropping it kills every process in it, and returns
+/// once they are gone.
+pub struct Sandbox {
+    control: Arc<Control>,
+    launcher: Child,
+    cgroup: Cgroup,
+}
+
+/// Ends a sandbox from another thread.
+#[derive(Clone)]
+pub struct Stopper(Arc<Control>);
+
+struct Control {
+    socket: UnixStream,
+    /// A message is two writes, which must not interleave with another's.
+    sending: Mutex<()>,
+}
+
+pub struct Streams {
+    pub stdin: OwnedFd,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// As a shell reports it.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => 128 + signal,
+        }
+    }
+}
+
+impl Sandbox {
+    /// Also returns a listener for each of the plan's ports.
+    ///
+    /// It executes the running program again, which must call [`crate::launcher_main`] when its
+    /// first argument is [`LAUNCHER_ARGUMENT`].
+    pub fn start(plan: Plan, cgroups: &Cgroups, name: &str, limits: Limits) -> Result<(Self, Vec<TcpListener>)> {
+        let cgroup = cgroups.create(name, limits)?;
+        let (socket, theirs) = UnixStream::pair().step("make its control socket")?;
+        let launcher = std::process::Command::new("/proc/self/exe")
+            .arg0("baton")
+            .arg(LAUNCHER_ARGUMENT)
+            .env_clear()
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            // A Ctrl-C at the runner's terminal is for the runner to act on.
+            .process_group(0)
+            .spawn()
+            .step("start its launcher")?;
+        let launch = Launch { plan, cgroup_doors: cgroup.doors() };
+        let sandbox = Self { control: Arc::new(Control { socket, sending: Mutex::new(()) }), launcher, cgroup };
+
+        sandbox.control.send(&launch, &[]).step("send its plan")?;
+        match wire::receive(&sandbox.control.socket).step("hear from its init")? {
+            Some((Notice::Ready, listeners)) => Ok((sandbox, listeners.into_iter().map(TcpListener::from).collect())),
+            Some((Notice::Failed(error), _)) => Err(error),
+            _ => Err(Error::new("start", "its init ended without a word")),
+        }
+    }
+
+    /// Runs a command to its end. What it leaves in the background lives on until the sandbox ends.
+    pub fn run(&mut self, command: Command, streams: Streams) -> Result<Exit> {
+        let descriptors = [streams.stdin.as_fd(), streams.stdout.as_fd(), streams.stderr.as_fd()];
+        for descriptor in descriptors {
+            allow_reopening(descriptor).step("share its pipes")?;
+        }
+        // If init is gone, the answer below says so.
+        let _ = self.control.send(&Request::Run(command), &descriptors);
+        drop(streams);
+        match wire::receive(&self.control.socket).step("hear from its init")? {
+            Some((Notice::Exited(exit), _)) => Ok(exit),
+            Some((Notice::Failed(error), _)) => Err(error),
+            _ => Ok(Exit::Signal(libc::SIGKILL)),
+        }
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        Stopper(self.control.clone())
+    }
+
+    /// Ends what is left as [`Stopper::stop`] does, and waits until it is gone. Returns the limit
+    /// that the kernel had to enforce, if any.
+    pub fn finish(mut self, grace: Duration) -> Result<Option<Limit>> {
+        self.stopper().stop(grace);
+        // The launcher ends after init, and init after all of its namespace.
+        self.launcher.wait().step("wait for its processes")?;
+        Ok(self.cgroup.limit_hit())
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        // Both fail only if the sandbox has ended already.
+        let _ = self.control.socket.shutdown(Shutdown::Both);
+        let _ = self.launcher.wait();
+    }
+}
+
+impl Stopper {
+    /// Sends TERM to every process, and kills those that are left after `grace`.
+    pub fn stop(&self, grace: Duration) {
+        // It fails only if the sandbox has ended already.
+        let _ = self.0.send(&Request::Stop { grace }, &[]);
+    }
+}
+
+impl Control {
+    fn send(&self, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> std::io::Result<()> {
+        let _turn = self.sending.lock().unwrap_or_else(PoisonError::into_inner);
+        wire::send(&self.socket, message, descriptors)
+    }
+}
+
+/// `echo > /dev/stderr` opens the pipe anew, and the sandbox's user need not be its owner.
+fn allow_reopening(descriptor: BorrowedFd<'_>) -> nix::Result<()> {
+    let kind = SFlag::from_bits_truncate(fstat(descriptor)?.st_mode) & SFlag::S_IFMT;
+    if kind == SFlag::S_IFIFO { fchmod(descriptor, Mode::from_bits_truncate(0o666)) } else { Ok(()) }
+}

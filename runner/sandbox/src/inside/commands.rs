@@ -1,0 +1,132 @@
+//! Init's life once the sandbox is ready: it runs commands, reaps orphans, and ends them all.
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::unistd::Pid;
+
+use crate::error::{Result, Step};
+use crate::wire::{self, Notice, Request};
+use crate::{Command, Error, Exit};
+
+/// To `kill`, every process of the namespace but init.
+const EVERYONE: Pid = Pid::from_raw(-1);
+
+struct Init<'a> {
+    control: &'a UnixStream,
+    children: SignalFd,
+    /// The command whose exit the runner waits for.
+    current: Option<Pid>,
+    /// Set once the sandbox was told to stop.
+    deadline: Option<Instant>,
+}
+
+/// Returning ends init, and with it the namespace.
+pub(super) fn serve(control: &UnixStream) -> Result<()> {
+    let child_signal = SigSet::from(Signal::SIGCHLD);
+    child_signal.thread_block().step("block SIGCHLD")?;
+    let children = SignalFd::with_flags(&child_signal, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK);
+    let mut init = Init { control, children: children.step("watch its children")?, current: None, deadline: None };
+    loop {
+        let has_children = init.reap()?;
+        if init.deadline.is_some_and(|deadline| !has_children || Instant::now() >= deadline) {
+            return Ok(());
+        }
+        if !init.wait_for_request()? {
+            continue;
+        }
+        match wire::receive(control).step("read a request")? {
+            Some((Request::Run(command), streams)) => init.run(command, streams)?,
+            Some((Request::Stop { grace }, _)) => {
+                // It fails only if nobody is left.
+                let _ = kill(EVERYONE, Signal::SIGTERM);
+                let deadline = Instant::now() + grace;
+                init.deadline = Some(init.deadline.map_or(deadline, |earlier| earlier.min(deadline)));
+            }
+            None => return Ok(()),
+        }
+    }
+}
+
+impl Init<'_> {
+    /// Returns false if it woke for a child or for the deadline.
+    fn wait_for_request(&self) -> Result<bool> {
+        let timeout = self.deadline.map_or(PollTimeout::NONE, |deadline| {
+            PollTimeout::try_from(deadline.saturating_duration_since(Instant::now())).unwrap_or(PollTimeout::MAX)
+        });
+        let mut sources = [self.control.as_fd(), self.children.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        match poll(&mut sources, timeout) {
+            Err(Errno::EINTR) => Ok(false),
+            polled => polled.map(|_| sources[0].any().unwrap_or(true)).step("wait"),
+        }
+    }
+
+    fn run(&mut self, command: Command, streams: Vec<OwnedFd>) -> Result<()> {
+        if self.deadline.is_some() {
+            return self.tell(&Notice::Exited(Exit::Signal(libc::SIGTERM)));
+        }
+        match spawn(&command, streams) {
+            Ok(pid) => self.current = Some(pid),
+            Err(error) => self.tell(&Notice::Failed(error))?,
+        }
+        Ok(())
+    }
+
+    /// Collects the processes that have ended. Returns whether any still run.
+    fn reap(&mut self) -> Result<bool> {
+        while self.children.read_signal().step("read SIGCHLD")?.is_some() {}
+        loop {
+            // nix's `waitpid` fails for a process that a real-time signal ended.
+            let mut status = 0;
+            // SAFETY: `status` is an integer that outlives the call.
+            let pid = match Errno::result(unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) }) {
+                Ok(0) => return Ok(true),
+                Err(Errno::ECHILD) => return Ok(false),
+                reaped => Pid::from_raw(reaped.step("reap a process")?),
+            };
+            if self.current.take_if(|current| *current == pid).is_some() {
+                let signalled = libc::WIFSIGNALED(status);
+                let exit = if signalled {
+                    Exit::Signal(libc::WTERMSIG(status))
+                } else {
+                    Exit::Code(libc::WEXITSTATUS(status))
+                };
+                self.tell(&Notice::Exited(exit))?;
+            }
+        }
+    }
+
+    fn tell(&self, notice: &Notice) -> Result<()> {
+        wire::send(self.control, notice, &[]).step("answer the runner")
+    }
+}
+
+fn spawn(command: &Command, streams: Vec<OwnedFd>) -> Result<Pid> {
+    let (Some((program, arguments)), Ok([stdin, stdout, stderr])) =
+        (command.argv.split_first(), <[_; 3]>::try_from(streams))
+    else {
+        return Err(Error::new("run a command", "it came without a program or without its three streams"));
+    };
+    let mut process = std::process::Command::new(program);
+    process.args(arguments).env_clear().envs(&command.env).current_dir(&command.working_folder);
+    process.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
+    // SAFETY: init has one thread, so the forked child may do anything before it executes.
+    unsafe { process.pre_exec(reset_signals) };
+    let child = process.spawn().step(format_args!("run `{program}`"))?;
+    Ok(Pid::from_raw(child.id() as libc::pid_t))
+}
+
+/// What init blocks, and what whoever started the runner ignored, would be inherited.
+fn reset_signals() -> std::io::Result<()> {
+    for signal in [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM] {
+        // SAFETY: the default action is no handler, so no code runs in a signal's context.
+        unsafe { nix::sys::signal::signal(signal, nix::sys::signal::SigHandler::SigDfl) }?;
+    }
+    Ok(SigSet::empty().thread_set_mask()?)
+}

@@ -1,0 +1,85 @@
+//! Makes init, in its cgroup and its namespaces.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+
+use nix::errno::Errno;
+use nix::sched::CloneFlags;
+use nix::sys::wait::waitpid;
+use nix::unistd::{ForkResult, Pid, setgroups};
+
+use crate::error::{Result, Step};
+use crate::wire::{self, Launch};
+use crate::{Error, HostUser, UID};
+
+const NAMESPACES: CloneFlags = CloneFlags::CLONE_NEWUSER
+    .union(CloneFlags::CLONE_NEWNS)
+    .union(CloneFlags::CLONE_NEWPID)
+    .union(CloneFlags::CLONE_NEWNET)
+    .union(CloneFlags::CLONE_NEWIPC)
+    .union(CloneFlags::CLONE_NEWUTS)
+    .union(CloneFlags::CLONE_NEWCGROUP);
+
+/// The runner may itself have been given descriptors that stay open across exec.
+pub(super) fn close_inherited_descriptors() {
+    // SAFETY: the process has only just started, so no value in it owns a descriptor above 2.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
+}
+
+pub(super) fn launch(control: &UnixStream) -> Result<()> {
+    let Some((Launch { plan, cgroup_doors }, _)) = wire::receive(control).step("read its plan")? else {
+        return Ok(());
+    };
+    // Before the clone, so that init is born in the cgroup and its cgroup namespace is rooted there.
+    for door in &cgroup_doors {
+        fs::write(door, "0").step(format_args!("join the cgroup at {}", door.display()))?;
+    }
+    // Root's groups would come along otherwise. Nobody else may drop theirs. Where even root may
+    // not, in another's user namespace, they give no more than that namespace has.
+    if !plan.user.is_the_runner() {
+        let _ = setgroups(&[]);
+    }
+
+    let (mut mapped, mut announce_mapped) = io::pipe().step("make a pipe")?;
+    match fork_into_namespaces()? {
+        ForkResult::Child => {
+            drop(announce_mapped);
+            // With no byte, the launcher has failed and says why.
+            if mapped.read_exact(&mut [0]).is_err() {
+                return Ok(());
+            }
+            drop(mapped);
+            super::init(&plan, control)
+        }
+        ForkResult::Parent { child } => {
+            let outcome =
+                map_user(child, plan.user).and_then(|()| announce_mapped.write_all(&[1]).step("wake its init"));
+            drop(announce_mapped);
+            waitpid(child, None).step("wait for its init")?;
+            outcome
+        }
+    }
+}
+
+fn fork_into_namespaces() -> Result<ForkResult> {
+    let flags = libc::c_long::from(NAMESPACES.bits() | libc::SIGCHLD);
+    // SAFETY: with no stack and no shared memory this is a fork. The launcher has one thread, so the
+    // child's copy of the memory has no lock held and nothing half written.
+    match Errno::result(unsafe { libc::syscall(libc::SYS_clone, flags, 0, 0, 0, 0) }) {
+        Ok(0) => Ok(ForkResult::Child),
+        Ok(pid) => Ok(ForkResult::Parent { child: Pid::from_raw(pid as libc::pid_t) }),
+        Err(errno) => Err(Error::new("create its namespaces", errno)),
+    }
+}
+
+/// One id, and no root: nothing in the sandbox can be uid 0.
+fn map_user(init: Pid, user: HostUser) -> Result<()> {
+    let write = |file: &str, content: String| {
+        fs::write(format!("/proc/{init}/{file}"), content).step(format_args!("write its {file}"))
+    };
+    // The kernel lets an unprivileged process map a group only after this.
+    write("setgroups", "deny".to_owned())?;
+    write("uid_map", format!("{UID} {} 1", user.uid))?;
+    write("gid_map", format!("{UID} {} 1", user.gid))
+}

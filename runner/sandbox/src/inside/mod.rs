@@ -1,0 +1,53 @@
+//! The launcher and init. Both have one thread, and all here relies on that.
+
+mod commands;
+mod launcher;
+mod loopback;
+mod privileges;
+mod root;
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+
+use crate::Plan;
+use crate::error::{Result, Step};
+use crate::wire::{self, Notice};
+
+/// The first argument with which the runner executes itself as a launcher.
+pub const LAUNCHER_ARGUMENT: &str = "sandbox-launcher";
+
+const HOST_NAME: &str = "sandbox";
+
+/// Call it first thing in `main`, before any thread exists.
+pub fn launcher_main() -> ExitCode {
+    launcher::close_inherited_descriptors();
+    let Ok(control) = std::io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
+        return ExitCode::FAILURE;
+    };
+    // Both the launcher and init come back here.
+    match launcher::launch(&control) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // If the runner is gone, there is nobody to tell.
+            let _ = wire::send(&control, &Notice::Failed(error), &[]);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// PID 1 of the new namespaces, with every capability in them and its user mapped.
+fn init(plan: &Plan, control: &UnixStream) -> Result<()> {
+    // Opened as the runner's user, who can reach them. The sandbox's user may not.
+    let sources = root::open_sources(&plan.mounts)?;
+    privileges::become_sandbox_user()?;
+    root::build_and_enter(&plan.mounts, sources)?;
+    nix::unistd::sethostname(HOST_NAME).step("set its host name")?;
+    let listeners: Vec<OwnedFd> = loopback::listen(&plan.ports)?;
+    privileges::give_up()?;
+
+    let descriptors: Vec<_> = listeners.iter().map(AsFd::as_fd).collect();
+    wire::send(control, &Notice::Ready, &descriptors).step("report that it is ready")?;
+    drop(listeners);
+    commands::serve(control)
+}

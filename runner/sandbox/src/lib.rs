@@ -1,0 +1,34 @@
+//! Namespaces and cgroups around one attempt's processes. Synchronous, and the only crate with
+//! `unsafe`.
+//!
+//! Three processes take part:
+//!
+//! ```text
+//! runner ── executes itself ──> launcher ── clones into new namespaces ──> init (PID 1) ──> commands
+//!    └────────────────────── one socket: plan, commands, exits ──────────────┘
+//! ```
+//!
+//! The launcher exists because a threaded program cannot safely fork and go on. It joins the
+//! cgroup, clones init, maps its user, and waits. Init builds the root, gives up its privileges and
+//! runs what it is sent. When the socket closes, init exits and the kernel ends every process in
+//! its PID namespace, so not even `kill -9` of the runner leaves one behind.
+
+#![cfg(target_os = "linux")]
+#![allow(unsafe_code)]
+
+mod cgroup;
+mod error;
+mod handle;
+mod inside;
+mod plan;
+mod toolchains;
+mod view;
+mod wire;
+
+pub use cgroup::{Cgroups, Limit, Limits};
+pub use error::Error;
+pub use handle::{Exit, Sandbox, Stopper, Streams};
+pub use inside::{LAUNCHER_ARGUMENT, launcher_main};
+pub use plan::{Command, HOME, HostUser, Mount, Plan, UID};
+pub use toolchains::Toolchains;
+pub use view::HostView;

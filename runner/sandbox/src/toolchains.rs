@@ -1,0 +1,230 @@
+//! Finds what a sandbox must see for the programs on the runner's PATH to work.
+//!
+//! A folder on PATH is rarely enough: its programs are links into an installation, or shims that
+//! look for one. Those installations are added. A home folder as a whole never is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use crate::HOME;
+use crate::view::SYSTEM_FOLDERS;
+
+const DEFAULT_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+
+/// Folders that the sandbox has of its own, which nothing of the host's may replace or enter.
+const RESERVED: [&str; 7] = ["/workspace", "/baton", HOME, "/proc", "/sys", "/dev", "/etc"];
+
+/// One of these beside a `bin` folder shows an installation of one toolchain: Node, Python, a
+/// virtual environment, conda, Go, a JDK, Homebrew, Rust.
+const INSTALLATION_MARKS: [&str; 8] =
+    ["lib/node_modules", "lib/pkgconfig", "pyvenv.cfg", "conda-meta", "pkg/tool", "release", "Cellar", "lib/rustlib"];
+
+/// Version managers that keep `shims` beside `versions`: the folder's name, and its variable.
+const VERSION_MANAGERS: [(&str, &str); 3] =
+    [("pyenv", "PYENV_ROOT"), ("rbenv", "RBENV_ROOT"), ("nodenv", "NODENV_ROOT")];
+
+#[derive(Debug, Clone, Default)]
+pub struct Toolchains {
+    /// Shown read-only at their own paths. None lies in another.
+    pub(crate) folders: Vec<PathBuf>,
+    /// PATH, and where version managers find their toolchains.
+    pub(crate) env: BTreeMap<String, String>,
+    path: Vec<PathBuf>,
+}
+
+struct Search<'a> {
+    variables: &'a BTreeMap<String, String>,
+    /// No folder that holds one of these is shown.
+    private: Vec<PathBuf>,
+    folders: BTreeSet<PathBuf>,
+    env: BTreeMap<String, String>,
+}
+
+impl Toolchains {
+    /// `variables` are the runner's. `data_folder` holds its keys and the other sandboxes' files.
+    pub fn discover(variables: &BTreeMap<String, String>, data_folder: &Path) -> Self {
+        let home = variables.get("HOME").map(PathBuf::from).unwrap_or_default();
+        let private = [data_folder.to_owned(), home.join(".local"), home, PathBuf::from("/tmp")];
+        let private = private.iter().map(|path| path.canonicalize().unwrap_or(path.clone())).collect();
+        let mut search = Search { variables, private, folders: BTreeSet::new(), env: BTreeMap::new() };
+
+        let listed = std::env::split_paths(variables.get("PATH").map_or("", String::as_str));
+        let mut path = Vec::new();
+        for folder in listed.chain(DEFAULT_PATH.map(PathBuf::from)).filter(|folder| folder.is_absolute()) {
+            // Real paths, so that relative links among the programs lead where they do on the host.
+            let Ok(folder) = folder.canonicalize() else { continue };
+            if !path.contains(&folder) && search.add_path_folder(&folder) {
+                path.push(folder);
+            }
+        }
+
+        let Search { folders, mut env, .. } = search;
+        let outermost =
+            folders.iter().filter(|folder| !folder.ancestors().skip(1).any(|above| folders.contains(above)));
+        env.insert("PATH".to_owned(), path.iter().filter_map(|folder| folder.to_str()).collect::<Vec<_>>().join(":"));
+        Self { folders: outermost.cloned().collect(), env, path }
+    }
+
+    /// The program that a sandbox would run under this name.
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        let is_executable = |path: &PathBuf| {
+            fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+        };
+        self.path.iter().map(|folder| folder.join(program)).find(is_executable)
+    }
+}
+
+impl Search<'_> {
+    /// Returns whether the sandbox will have the folder.
+    fn add_path_folder(&mut self, folder: &Path) -> bool {
+        if !self.add(folder) {
+            return false;
+        }
+        self.add_installation_around(folder);
+        self.add_version_manager(folder);
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
+            if let Some(program) = link.path().canonicalize().ok().filter(|program| program.is_file()) {
+                self.add(&program);
+                self.add_installation_around(program.parent().unwrap_or(folder));
+            }
+        }
+        true
+    }
+
+    fn add_installation_around(&mut self, folder: &Path) {
+        // A package needs those beside it.
+        if let Some(packages) = folder.ancestors().filter(|above| above.ends_with("node_modules")).last() {
+            self.add(packages);
+        }
+        let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
+        if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+            self.add(prefix);
+        }
+    }
+
+    fn add_version_manager(&mut self, folder: &Path) {
+        let Some(root) = folder.parent() else { return };
+        if folder.join("rustup").is_file() {
+            // Of cargo's home only `bin` is shown. Its credentials stay out, and its caches go to the sandbox's HOME.
+            let configured = self.variables.get("RUSTUP_HOME").map(PathBuf::from);
+            let in_home = self.variables.get("HOME").map(|home| Path::new(home).join(".rustup"));
+            let mut places = [configured, Some(root.with_file_name(".rustup")), in_home].into_iter().flatten();
+            if let Some(rustup_home) = places.find(|place| place.join("toolchains").is_dir()) {
+                self.add_with_variable(&rustup_home, "RUSTUP_HOME");
+            }
+        }
+        if folder.ends_with("shims") && root.join("versions").is_dir() {
+            let name = root.file_name().unwrap_or_default().to_string_lossy();
+            if let Some((_, variable)) = VERSION_MANAGERS.iter().find(|(manager, _)| name.contains(manager)) {
+                self.add_with_variable(root, variable);
+            }
+        }
+    }
+
+    fn add_with_variable(&mut self, folder: &Path, variable: &str) {
+        if let Some(folder) = folder.canonicalize().ok().filter(|folder| self.add(folder)) {
+            self.env.entry(variable.to_owned()).or_insert(folder.to_string_lossy().into_owned());
+        }
+    }
+
+    /// Returns whether the sandbox will have the path.
+    fn add(&mut self, path: &Path) -> bool {
+        if SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system)) {
+            return true;
+        }
+        let collides =
+            RESERVED.iter().any(|reserved| path.starts_with(reserved) || Path::new(reserved).starts_with(path));
+        let exposes = self.private.iter().any(|private| private.starts_with(path));
+        let is_shown = !collides && !exposes && path.to_str().is_some();
+        if is_shown {
+            self.folders.insert(path.to_owned());
+        }
+        is_shown
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    /// A made-up home folder. An entry is a program, or a `link -> target`.
+    struct Home(tempfile::TempDir);
+
+    impl Home {
+        fn with(entries: &[&str]) -> Self {
+            let home = tempfile::tempdir().unwrap();
+            for entry in entries {
+                let (name, target) = entry.split_once(" -> ").unwrap_or((entry, ""));
+                let path = home.path().join(name);
+                fs::create_dir_all(path.parent().unwrap()).unwrap();
+                if target.is_empty() {
+                    fs::write(&path, "").unwrap();
+                    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+                } else {
+                    symlink(target, path).unwrap();
+                }
+            }
+            Self(home)
+        }
+
+        fn discover(&self, path: &[&str]) -> Toolchains {
+            let home = self.0.path();
+            let path = std::env::join_paths(path.iter().map(|folder| home.join(folder))).unwrap();
+            let variables = [("HOME", home.to_str()), ("PATH", path.to_str())];
+            let variables = variables.map(|(name, value)| (name.to_owned(), value.unwrap().to_owned()));
+            Toolchains::discover(&variables.into(), &home.join("data/baton"))
+        }
+
+        fn shown(&self, toolchains: &Toolchains) -> Vec<String> {
+            let ours = toolchains.folders.iter().filter_map(|folder| folder.strip_prefix(self.0.path()).ok());
+            ours.map(|folder| folder.display().to_string()).collect()
+        }
+    }
+
+    #[test]
+    fn rustup_is_found_and_cargo_credentials_stay_out() {
+        let home = Home::with(&[".cargo/bin/rustup", ".cargo/credentials.toml", ".rustup/toolchains/stable/bin/rustc"]);
+        let toolchains = home.discover(&[".cargo/bin"]);
+        assert_eq!(home.shown(&toolchains), [".cargo/bin", ".rustup"]);
+        assert!(toolchains.env["RUSTUP_HOME"].ends_with("/.rustup"));
+    }
+
+    #[test]
+    fn an_installation_comes_whole() {
+        let home = Home::with(&[
+            ".nvm/v22/bin/node",
+            ".nvm/v22/lib/node_modules/npm/cli.js",
+            ".pyenv/shims/python",
+            ".pyenv/versions/3/x",
+        ]);
+        let toolchains = home.discover(&[".nvm/v22/bin", ".pyenv/shims"]);
+        assert_eq!(home.shown(&toolchains), [".nvm/v22", ".pyenv"]);
+        assert!(toolchains.env["PYENV_ROOT"].ends_with("/.pyenv"));
+    }
+
+    #[test]
+    fn a_linked_program_comes_without_what_lies_around_it() {
+        let home = Home::with(&[
+            ".local/bin/claude -> ../share/claude/versions/2",
+            ".local/share/claude/versions/2",
+            ".local/share/keyrings/login",
+            ".local/lib/node_modules/tool/index.js",
+        ]);
+        let toolchains = home.discover(&[".local/bin"]);
+        assert_eq!(home.shown(&toolchains), [".local/bin", ".local/share/claude/versions/2"]);
+        assert_eq!(toolchains.find("claude"), Some(home.0.path().join(".local/bin/claude")));
+    }
+
+    #[test]
+    fn the_home_and_the_data_folder_are_never_shown() {
+        let home = Home::with(&["bin/tool", "pyvenv.cfg", "data/tool", "data/baton/key", "tool"]);
+        let toolchains = home.discover(&["", "data", "bin"]);
+        assert_eq!(home.shown(&toolchains), ["bin"]);
+        assert_eq!(toolchains.find("tool"), Some(home.0.path().join("bin/tool")));
+    }
+}
