@@ -1,0 +1,53 @@
+//! Git, as runners and the CLI need it: mirrors, bundles, checkouts, snapshots, merges and pushes.
+//!
+//! Git only ever runs with a git directory that no sandbox could write, so nothing that a node left
+//! is executed here. Dropping a future kills the git process behind it.
+
+mod bundle;
+mod checkout;
+mod deliver;
+pub mod files;
+mod git;
+mod local;
+mod merge;
+mod mirror;
+mod repository;
+
+use std::path::{Path, PathBuf};
+
+pub use checkout::Checkout;
+pub use deliver::{Delivered, Delivery, Earlier};
+pub use git::check_version;
+pub use local::{LocalRepository, Received};
+pub use merge::Merged;
+pub use mirror::Mirror;
+pub use repository::{Author, Repository};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("git cannot be run: {0}; install git 2.38 or later")]
+    NoGit(std::io::Error),
+    #[error("{0} is too old: install git 2.38 or later")]
+    OldGit(String),
+    #[error("`git {command}` failed: {complaint}")]
+    Git { command: String, complaint: String },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+    #[error("{} refused the branch `{branch}`: {complaint}", repository.display())]
+    Push { repository: PathBuf, branch: String, complaint: String },
+    #[error("{0}")]
+    Unusable(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Says which file an I/O error is about.
+trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for std::io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::File { path: path.to_owned(), cause })
+    }
+}

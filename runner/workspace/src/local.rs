@@ -1,0 +1,113 @@
+//! A person's own repository. Its files, its index and its current branch are only ever read.
+
+use std::ffi::OsString;
+use std::ops::Deref;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use crate::git::{Git, Settings};
+use crate::repository::NewCommit;
+use crate::{Author, Error, Repository, Result};
+
+#[derive(Debug, Clone)]
+pub struct LocalRepository {
+    /// The git directory that all of its worktrees share.
+    repository: Repository,
+    /// Where it was found, which decides what HEAD means.
+    folder: PathBuf,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Received {
+    Moved,
+    AlreadyThere,
+    Conflicts(Vec<String>),
+}
+
+impl LocalRepository {
+    /// The repository around a folder, if there is one.
+    pub async fn around(folder: &Path) -> Result<Option<Self>> {
+        let options = ["--show-object-format", "--path-format=absolute", "--git-common-dir"];
+        let output = match Git::new(Settings::Users, "rev-parse").in_folder(folder).args(options).bytes().await {
+            Err(Error::Git { complaint, .. }) if complaint.starts_with("not a git repository (or") => return Ok(None),
+            output => output?,
+        };
+        let Some(git_dir) = output.strip_prefix(b"sha1\n") else {
+            let problem = "names its objects by SHA-256, and Baton works with SHA-1 repositories only";
+            return Err(Error::Unusable(format!("the repository at {} {problem}", folder.display())));
+        };
+        let repository = Repository { git_dir: path_in(git_dir), settings: Settings::Users };
+        Ok(Some(Self { repository, folder: folder.to_owned() }))
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.repository.git_dir
+    }
+
+    /// The top of the checkout; `None` for a bare repository.
+    pub async fn top(&self) -> Option<PathBuf> {
+        self.git_here("rev-parse").arg("--show-toplevel").bytes().await.ok().map(|output| path_in(&output))
+    }
+
+    /// The commit that a branch, tag or other revision names.
+    pub async fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        let arguments = ["--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")];
+        self.git_here("rev-parse").args(arguments).optional_text().await
+    }
+
+    /// How many files differ from HEAD or are new.
+    pub async fn uncommitted_files(&self) -> Result<usize> {
+        if self.top().await.is_none() {
+            return Ok(0);
+        }
+        Ok(self.git_here("status").arg("--porcelain").text().await?.lines().count())
+    }
+
+    /// Who git would name as a commit's author here, if it knows.
+    pub async fn author(&self) -> Option<Author> {
+        let identity = self.git_here("var").arg("GIT_AUTHOR_IDENT").text().await.ok()?;
+        let (name, rest) = identity.split_once(" <")?;
+        Some(Author { name: name.to_owned(), email: rest.split_once('>')?.0.to_owned() })
+    }
+
+    /// Puts a commit that is here on a branch, merging it with what is on the branch already.
+    pub async fn receive(&self, branch: &str, commit: &str) -> Result<Received> {
+        let new_tip = match self.branch_in(self.git_dir(), branch).await? {
+            Some(tip) if self.is_ancestor(commit, &tip).await? => return Ok(Received::AlreadyThere),
+            Some(tip) if !self.is_ancestor(&tip, commit).await? => {
+                let merged = self.merge_trees(&tip, commit).await?;
+                if !merged.conflicts.is_empty() {
+                    return Ok(Received::Conflicts(merged.conflicts));
+                }
+                let (message, author) = ("Merge the work of a Baton run", self.author().await);
+                let merge = NewCommit {
+                    tree: &merged.tree,
+                    parents: &[&tip, commit],
+                    message,
+                    author: author.as_ref(),
+                    time: None,
+                };
+                self.commit(merge).await?
+            }
+            _ => commit.to_owned(),
+        };
+        self.push(self.git_dir(), branch, &new_tip).await?;
+        Ok(Received::Moved)
+    }
+
+    fn git_here(&self, command: &'static str) -> Git {
+        Git::new(Settings::Users, command).in_folder(&self.folder)
+    }
+}
+
+impl Deref for LocalRepository {
+    type Target = Repository;
+
+    fn deref(&self) -> &Repository {
+        &self.repository
+    }
+}
+
+fn path_in(line: &[u8]) -> PathBuf {
+    OsString::from_vec(line.strip_suffix(b"\n").unwrap_or(line).to_vec()).into()
+}
