@@ -1,0 +1,86 @@
+//! The jobs that are git alone: merge, diff and deliver. They run outside a sandbox, and touch no
+//! file that a node wrote, only commits.
+
+use std::path::Path;
+
+use baton_proto::v1::finish_attempt_request::Report;
+use baton_proto::v1::{Checkout, DeliverJob, DeliverReport, DiffJob, DiffReport, MergeJob, MergeReport, Workspace};
+use baton_workspace::{Author, Delivered, Delivery, Earlier, Merged};
+
+use super::history::{History, checkouts, commit_at};
+use super::{Attempt, Error, Result, duration_of};
+
+impl Attempt {
+    pub(super) async fn merge(&self, job: &MergeJob) -> Result<Report> {
+        let mut report = MergeReport::default();
+        for base in checkouts(&self.plan.base) {
+            let history = self.history(&base.repository).await?;
+            let parents = commits_at(&job.parents, base)?;
+            let Merged { commit, conflicts } = merge_commits(&history, &parents).await?;
+            let tree = history.mirror.tree_of(&commit).await?;
+            if !parents.contains(&commit.as_str()) {
+                history.store(&commit, &tree, &parents).await?;
+            }
+            report.workspace.get_or_insert_default().checkouts.push(Checkout { commit, tree, ..base.clone() });
+            let in_workspace = |file| if base.path == "." { file } else { format!("{}/{file}", base.path) };
+            report.conflicts.extend(conflicts.into_iter().map(in_workspace));
+        }
+        Ok(Report::Merge(report))
+    }
+
+    pub(super) async fn diff(&self, job: &DiffJob) -> Result<Report> {
+        let base = self.only_repository()?;
+        let history = self.history(&base.repository).await?;
+        let merged = merge_commits(&history, &commits_at(&job.parents, base)?).await?;
+        let patch = self.scratch_file()?;
+        let summary = history.mirror.diff(&base.tree, &merged.commit, &patch).await?;
+        Ok(Report::Diff(DiffReport { digest: self.remote.upload(&patch).await?.digest, summary }))
+    }
+
+    pub(super) async fn deliver(&self, job: &DeliverJob) -> Result<Report> {
+        let base = self.only_repository()?;
+        let history = self.history(&base.repository).await?;
+        let mut wanted = vec![base.commit.as_str(), commit_at(checkouts(&job.input), base)?];
+        wanted.extend(job.earlier.iter().flat_map(|earlier| [earlier.snapshot.as_str(), &earlier.commit]));
+        let commits = history.fetch(&wanted).await?;
+
+        let author = job.author.clone().unwrap_or_default();
+        let delivery = Delivery {
+            base: &commits[0],
+            snapshot: &commits[1],
+            branch: &job.branch,
+            message: &format!("{}\n\nBaton-Run: {}", job.message.trim(), self.plan.run),
+            author: &Author { name: author.name, email: author.email },
+            origin: Some(Path::new(&job.origin)).filter(|_| !job.origin.is_empty()),
+            earlier: job.earlier.as_ref().map(|_| Earlier { snapshot: &commits[2], commit: &commits[3] }),
+        };
+        let timeout = duration_of(job.timeout);
+        let delivered = tokio::time::timeout(timeout, history.mirror.deliver(&delivery)).await;
+        Ok(Report::Deliver(match delivered.map_err(|_| Error::TimedOut(timeout))?? {
+            Delivered::Nothing => DeliverReport::default(),
+            Delivered::Conflicts(conflicts) => DeliverReport { conflicts, ..DeliverReport::default() },
+            Delivered::Commit { commit, previous } => {
+                history.store(&commit, &history.mirror.tree_of(&commit).await?, &[&base.commit]).await?;
+                DeliverReport { commit, previous: previous.unwrap_or_default(), conflicts: Vec::new() }
+            }
+        }))
+    }
+
+    fn only_repository(&self) -> Result<&Checkout> {
+        match checkouts(&self.plan.base) {
+            [only] => Ok(only),
+            _ => Err(Error::Failed("this runner compares and delivers workspaces of one repository only".into())),
+        }
+    }
+}
+
+fn commits_at<'a>(workspaces: &'a [Workspace], checkout: &Checkout) -> Result<Vec<&'a str>> {
+    workspaces.iter().map(|workspace| commit_at(&workspace.checkouts, checkout)).collect()
+}
+
+async fn merge_commits(history: &History<'_>, commits: &[&str]) -> Result<Merged> {
+    match history.fetch(commits).await?.split_first() {
+        Some((first, others)) => Ok(history.mirror.merge(first, others).await?),
+        None => Err(Error::Failed("there is nothing to merge".into())),
+    }
+}

@@ -1,0 +1,51 @@
+//! Why an attempt could not do its job. The text becomes the node's reason.
+
+use std::time::Duration;
+
+use baton_proto::blobs::TransferError;
+use baton_proto::reason::{self, Reason};
+use tonic::Status;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("the attempt was stopped")]
+    Stopped,
+    #[error("the attempt's lease is no longer current")]
+    Stale,
+    #[error("the attempt ran past its timeout of {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
+    #[error("the control plane cannot be reached: {0}")]
+    Unreachable(String),
+    #[error("the control plane refused the runner's request: {0}")]
+    Refused(String),
+    #[error(transparent)]
+    Git(#[from] baton_workspace::Error),
+    #[error(transparent)]
+    Sandbox(#[from] baton_sandbox::Error),
+    #[error("the runner's disk failed: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl From<Status> for Error {
+    fn from(status: Status) -> Self {
+        match Reason::of(&status) {
+            Some(Reason::StaleLease) => Self::Stale,
+            _ if reason::is_transient(&status) => Self::Unreachable(reason::describe(&status)),
+            _ => Self::Refused(status.message().to_owned()),
+        }
+    }
+}
+
+impl From<TransferError> for Error {
+    fn from(error: TransferError) -> Self {
+        match error {
+            TransferError::File(error) => error.into(),
+            TransferError::Rpc(status) => status.into(),
+            TransferError::Damaged(_) => Self::Failed(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A log on its way to the control plane. It goes to disk first, so a process never waits for the
+//! network, and an outage costs no memory.
+
+use std::io::SeekFrom;
+use std::path::Path;
+use std::time::Duration;
+
+use baton_proto::CHUNK_BYTES;
+use baton_proto::v1::LogKind;
+use tokio::fs::File;
+use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
+use tokio::sync::watch;
+
+use super::remote::Remote;
+use super::{Error, Result};
+
+const MAX_LOG_BYTES: u64 = 1 << 30;
+/// How long bytes wait for company, unless a chunk is full or the log has ended.
+const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
+
+/// The writing end. Dropping it ends the log.
+pub(super) struct Spool {
+    file: File,
+    written: watch::Sender<Written>,
+}
+
+/// The sending end.
+pub(super) struct Shipper {
+    kind: LogKind,
+    file: File,
+    written: watch::Receiver<Written>,
+}
+
+#[derive(Default)]
+struct Written {
+    length: u64,
+    last_line: String,
+}
+
+pub(super) async fn open(folder: &Path, kind: LogKind) -> Result<(Spool, Shipper)> {
+    let path = folder.join(kind.as_str_name());
+    let (sender, receiver) = watch::channel(Written::default());
+    let spool = Spool { file: File::create(&path).await?, written: sender };
+    Ok((spool, Shipper { kind, file: File::open(&path).await?, written: receiver }))
+}
+
+impl Spool {
+    pub async fn write(&mut self, bytes: &[u8], last_line: Option<String>) -> Result<()> {
+        let length = self.written.borrow().length + bytes.len() as u64;
+        if length > MAX_LOG_BYTES {
+            let reason = format!(
+                "the log grew past its limit of {} GiB: print less, or write to an artifact",
+                MAX_LOG_BYTES >> 30
+            );
+            return Err(Error::Failed(reason));
+        }
+        self.file.write_all(bytes).await?;
+        self.file.flush().await?;
+        self.written.send_modify(|written| {
+            written.length = length;
+            if let Some(line) = last_line {
+                written.last_line = line;
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Shipper {
+    /// Returns once the log has ended and the control plane has acknowledged all of it.
+    pub async fn ship(mut self, remote: &Remote) -> Result<()> {
+        let mut sent = 0;
+        // Both waits end early when the spool is dropped. The first then fails, if all is sent.
+        while self.written.wait_for(|written| written.length > sent).await.is_ok() {
+            let full_chunk = self.written.wait_for(|written| written.length - sent >= CHUNK_BYTES as u64);
+            let _ = tokio::time::timeout(MAX_CHUNK_AGE, async { full_chunk.await.map(drop) }).await;
+
+            let (length, last_line) = {
+                let written = self.written.borrow();
+                (written.length, written.last_line.clone())
+            };
+            let mut chunk = vec![0; CHUNK_BYTES.min((length - sent) as usize)];
+            self.file.seek(SeekFrom::Start(sent)).await?;
+            self.file.read_exact(&mut chunk).await?;
+            sent = remote.append_log(self.kind, sent, chunk.into(), last_line).await?;
+        }
+        Ok(())
+    }
+}

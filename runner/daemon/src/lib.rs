@@ -1,0 +1,52 @@
+//! The runner: it dials the control plane, takes attempts, and runs each in a sandbox.
+//!
+//! It knows nothing of SOPs, and keeps nothing that matters but its identity. Whatever it was
+//! doing when it stopped is reported as lost at its next start, and is run again.
+
+#[cfg(target_os = "linux")]
+mod attempt;
+#[cfg(target_os = "linux")]
+mod backoff;
+#[cfg(target_os = "linux")]
+mod host;
+mod identity;
+#[cfg(target_os = "linux")]
+mod link;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use baton_proto::token::JoinToken;
+pub use identity::Identity;
+
+pub struct Config {
+    pub folder: PathBuf,
+    /// Needed on the first start only.
+    pub join: Option<JoinToken>,
+    /// Where the control plane is now, if it has moved since the runner joined.
+    pub server: Option<String>,
+    /// Used when joining.
+    pub name: String,
+    pub labels: BTreeMap<String, String>,
+    pub slots: u32,
+}
+
+/// Runs until `shutdown` completes, or the control plane turns the runner away.
+#[cfg(target_os = "linux")]
+pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
+    let work = async {
+        // The host is checked first, so that a join token is not spent on one that cannot work.
+        let host = host::Host::prepare(&config.folder).await?;
+        let identity = Identity::establish(&config).await?;
+        link::Link::new(&config, &identity, host)?.attend().await
+    };
+    tokio::select! {
+        outcome = work => outcome,
+        () = shutdown => Ok(()),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub async fn run(_: Config, _: impl Future<Output = ()>) -> anyhow::Result<()> {
+    anyhow::bail!("a runner needs Linux for its sandboxes: start one on a build host with `baton runner --join`")
+}
