@@ -1,0 +1,75 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{account, artifact, daemons, diff, fleet, logs, pull, run, status, steer, validate};
+
+/// Leave coding agents working overnight on your own build hosts.
+#[derive(Parser)]
+#[command(name = "baton", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+
+    /// The project to work in [default: default]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
+    pub project: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a run of an SOP, and follow it
+    Run(run::Arguments),
+    /// Follow a run to its end
+    Watch(run::WatchArguments),
+    /// List the latest runs, or show one
+    Status(status::Arguments),
+    /// Print what a run's nodes printed
+    Logs(logs::Arguments),
+    /// Show a run's change as a patch
+    Diff(diff::Arguments),
+    /// Print an artifact's bytes; a folder comes as a tar archive
+    Artifact(artifact::Arguments),
+    /// Pass a node that waits for a person
+    Approve(steer::Approve),
+    /// Reject a node that waits for a person
+    Reject(steer::Reject),
+    /// Cancel a run
+    Cancel(steer::Cancel),
+    /// Bring the branches that a run delivered into a local repository
+    Pull(pull::Arguments),
+    /// Check SOPs and roles, with no server
+    Validate(validate::Arguments),
+    /// Manage model accounts
+    #[command(subcommand)]
+    Account(account::Command),
+    /// Manage runners
+    #[command(subcommand)]
+    Fleet(fleet::Command),
+    /// Start a control plane and a runner on this machine, in the background
+    Up,
+    /// Stop them
+    Down,
+    /// Run a control plane in the foreground
+    Server(daemons::ServerArguments),
+    /// Run a runner in the foreground
+    Runner(daemons::RunnerArguments),
+}
+
+impl Command {
+    pub fn is_daemon(&self) -> bool {
+        matches!(self, Self::Server(_) | Self::Runner(_))
+    }
+}
+
+/// Parses `KEY=VALUE`.
+pub fn pair(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), value.to_owned())),
+        _ => Err("write it as KEY=VALUE".to_owned()),
+    }
+}

@@ -1,0 +1,106 @@
+//! The CLI's connection to a control plane. It has no powers beyond the API.
+
+use anyhow::bail;
+use baton_proto::MAX_MESSAGE_BYTES;
+use baton_proto::blobs::Blobs;
+use baton_proto::dial::{Connection, Proof, dial};
+use baton_proto::token::{AccessToken, Fingerprint, Login};
+use baton_proto::v1::account_service_client::AccountServiceClient;
+use baton_proto::v1::fleet_service_client::FleetServiceClient;
+use baton_proto::v1::repository_service_client::RepositoryServiceClient;
+use baton_proto::v1::run_service_client::RunServiceClient;
+use baton_proto::v1::{GetRunRequest, ListRunnersRequest, Node, Run, Runner};
+use baton_server::DataFolder;
+use tonic::Status;
+
+use crate::context::Context;
+use crate::exit::usage;
+
+pub struct Client {
+    connection: Connection,
+    pub server: String,
+    pub ca: Fingerprint,
+}
+
+impl Client {
+    /// The configured control plane, or else the one in the data folder.
+    pub fn connect(context: &Context) -> anyhow::Result<Self> {
+        match (&context.settings.server, &context.settings.token) {
+            (Some(server), Some(token)) => Self::to(&Login { server: server.clone(), token: token.clone() }),
+            (Some(_), None) => Err(usage(
+                "BATON_SERVER needs BATON_TOKEN: the admin's is in server/login.json of the control plane's BATON_HOME",
+            )),
+            (None, _) => Self::local(context),
+        }
+    }
+
+    pub fn local(context: &Context) -> anyhow::Result<Self> {
+        match local_login(context)? {
+            Some(login) if context.server().is_running()? => Self::to(&login),
+            _ => bail!("no control plane is running: start one with `baton up`, or set BATON_SERVER and BATON_TOKEN"),
+        }
+    }
+
+    fn to(login: &Login) -> anyhow::Result<Self> {
+        let token: AccessToken = login.token.parse().map_err(|error| usage(format!("BATON_TOKEN: {error}")))?;
+        let connection =
+            dial(&login.server, token.ca, Proof::Token(&token)).map_err(|error| usage(error.to_string()))?;
+        Ok(Self { connection, server: login.server.clone(), ca: token.ca })
+    }
+
+    pub fn runs(&self) -> RunServiceClient<Connection> {
+        // A page may hold a large output for each of its nodes.
+        RunServiceClient::new(self.connection.clone()).max_decoding_message_size(8 * MAX_MESSAGE_BYTES)
+    }
+
+    pub fn repositories(&self) -> RepositoryServiceClient<Connection> {
+        RepositoryServiceClient::new(self.connection.clone())
+    }
+
+    pub fn accounts(&self) -> AccountServiceClient<Connection> {
+        AccountServiceClient::new(self.connection.clone())
+    }
+
+    pub fn fleet(&self) -> FleetServiceClient<Connection> {
+        FleetServiceClient::new(self.connection.clone())
+    }
+
+    pub fn blobs(&self, project: &str) -> Blobs {
+        Blobs::new(self.connection.clone(), project)
+    }
+
+    /// A run with all of its nodes.
+    pub async fn run(&self, id: &str) -> Result<(Run, Vec<Node>), Status> {
+        let mut request = GetRunRequest { run: id.to_owned(), ..GetRunRequest::default() };
+        let mut nodes = Vec::new();
+        loop {
+            let page = self.runs().get_run(request.clone()).await?.into_inner();
+            nodes.extend(page.nodes);
+            if page.next_page_token.is_empty() {
+                return Ok((page.run.unwrap_or_default(), nodes));
+            }
+            request.page_token = page.next_page_token;
+        }
+    }
+
+    pub async fn runners(&self) -> Result<Vec<Runner>, Status> {
+        let mut request = ListRunnersRequest::default();
+        let mut runners = Vec::new();
+        loop {
+            let page = self.fleet().list_runners(request.clone()).await?.into_inner();
+            runners.extend(page.runners);
+            if page.next_page_token.is_empty() {
+                return Ok(runners);
+            }
+            request.page_token = page.next_page_token;
+        }
+    }
+}
+
+pub fn local_login(context: &Context) -> anyhow::Result<Option<Login>> {
+    DataFolder::at(&context.server().folder).admin_login()
+}
+
+pub fn new_request_id() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}

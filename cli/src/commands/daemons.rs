@@ -1,0 +1,105 @@
+//! `baton server` and `baton runner`.
+
+use std::io::IsTerminal;
+use std::num::NonZeroU16;
+
+use baton_proto::token::JoinToken;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::arguments::pair;
+use crate::context::{Context, host_name};
+use crate::exit::usage;
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:7433";
+/// Agents mostly wait for their model, so even a small machine has room for a few.
+const FEWEST_DEFAULT_SLOTS: u32 = 4;
+
+#[derive(clap::Args)]
+pub struct ServerArguments {
+    /// Where to listen [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// The host:port that join tokens name, if runners cannot use the one listened on
+    #[arg(long, value_name = "ADDR")]
+    advertise: Option<String>,
+    /// A sqlite:// URL [default: a file in BATON_HOME]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+    #[arg(long, hide = true)]
+    background: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RunnerArguments {
+    /// The word from `baton fleet invite`; needed on the first start only
+    #[arg(long, value_name = "TOKEN")]
+    join: Option<String>,
+    /// The name to join under [default: the host's]
+    #[arg(long)]
+    name: Option<String>,
+    /// A label for `runs_on` to match; may be repeated
+    #[arg(long = "label", value_name = "K=V", value_parser = pair)]
+    labels: Vec<(String, String)>,
+    /// How many sandboxes to run at once [default: one for each core, and at least 4]
+    #[arg(long, value_name = "N")]
+    slots: Option<NonZeroU16>,
+    /// The control plane's host:port, if it has moved since the runner joined
+    #[arg(long, value_name = "ADDR")]
+    server: Option<String>,
+    #[arg(long, hide = true)]
+    background: bool,
+}
+
+pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Result<()> {
+    let settings = &context.settings;
+    let config = baton_server::Config {
+        folder: context.server().folder,
+        listen: arguments.listen.or(settings.listen.clone()).unwrap_or(DEFAULT_LISTEN.to_owned()),
+        advertise: arguments.advertise.or(settings.advertise.clone()),
+        host_name: host_name(),
+        database_url: arguments.database.or(settings.database.clone()),
+        lease: settings.lease.0,
+    };
+    let shutdown = become_daemon(arguments.background)?;
+    // Held until the process is gone, so that `baton down` waits for the very end.
+    std::mem::forget(context.server().claim()?);
+    baton_server::serve(config, shutdown).await
+}
+
+pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Result<()> {
+    let settings = &context.settings;
+    let join = arguments.join.or(settings.join.clone()).map(|word| word.parse::<JoinToken>());
+    let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    let config = baton_daemon::Config {
+        folder: context.runner().folder,
+        join: join.transpose().map_err(|error| usage(error.to_string()))?,
+        server: arguments.server.or(settings.server.clone()),
+        name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),
+        labels: settings.labels.clone().into_iter().chain(arguments.labels).collect(),
+        slots: arguments.slots.or(settings.slots).map_or(cores.max(FEWEST_DEFAULT_SLOTS), |slots| slots.get().into()),
+    };
+    let shutdown = become_daemon(arguments.background)?;
+    std::mem::forget(context.runner().claim()?);
+    baton_daemon::run(config, shutdown).await
+}
+
+/// Starts logging, and returns a future that completes at SIGTERM or SIGINT.
+fn become_daemon(background: bool) -> anyhow::Result<impl Future<Output = ()>> {
+    if background {
+        // So that closing the terminal in which `baton up` ran does not end it.
+        nix::unistd::setsid()?;
+    }
+    let filter = EnvFilter::try_from_env("BATON_LOG").unwrap_or_else(|_| EnvFilter::new("warn,baton=info"));
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
+    logger.with_ansi(std::io::stderr().is_terminal()).init();
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
+}

@@ -1,0 +1,41 @@
+//! One module for each command, or for a few that belong together.
+
+pub mod account;
+pub mod artifact;
+pub mod daemons;
+pub mod diff;
+pub mod fleet;
+pub mod logs;
+pub mod pull;
+pub mod run;
+mod source;
+pub mod status;
+pub mod steer;
+mod up;
+pub mod validate;
+
+use crate::arguments::{Arguments, Command};
+use crate::context::Context;
+
+pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow::Result<()> {
+    let context = &Context::load(project, json)?;
+    match command {
+        Command::Run(arguments) => run::run(context, arguments).await,
+        Command::Watch(arguments) => run::watch(context, arguments).await,
+        Command::Status(arguments) => status::run(context, arguments).await,
+        Command::Logs(arguments) => logs::run(context, arguments).await,
+        Command::Diff(arguments) => diff::run(context, arguments).await,
+        Command::Artifact(arguments) => artifact::run(context, arguments).await,
+        Command::Approve(arguments) => steer::approve(context, arguments).await,
+        Command::Reject(arguments) => steer::reject(context, arguments).await,
+        Command::Cancel(arguments) => steer::cancel(context, arguments).await,
+        Command::Pull(arguments) => pull::run(context, arguments).await,
+        Command::Validate(arguments) => validate::run(context, arguments),
+        Command::Account(command) => account::run(context, command).await,
+        Command::Fleet(command) => fleet::run(context, command).await,
+        Command::Up => up::up(context).await,
+        Command::Down => up::down(context).await,
+        Command::Server(arguments) => daemons::server(context, arguments).await,
+        Command::Runner(arguments) => daemons::runner(context, arguments).await,
+    }
+}

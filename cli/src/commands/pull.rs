@@ -1,0 +1,100 @@
+//! `baton pull`: for deliveries that no runner could push, because the repository is on another machine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{bail, ensure};
+use baton_proto::bundles::{Chain, Step};
+use baton_proto::v1::{Delivery, GetBundleRequest, Run};
+use baton_workspace::{LocalRepository, Received};
+
+use super::source;
+use crate::client::Client;
+use crate::context::Context;
+use crate::exit::usage;
+use crate::{print, view};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The run's id
+    run: String,
+    /// The repository [default: the checkout around the current folder]
+    #[arg(long, value_name = "PATH")]
+    repo: Option<PathBuf>,
+    /// The local branch [default: the one that the run delivered to]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+}
+
+pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
+    let no_repository = || usage("run this in a checkout of the run's repository, or pass --repo");
+    let repository = source::repository(arguments.repo.as_deref()).await?.ok_or_else(no_repository)?;
+    let client = Client::connect(context)?;
+    let (run, _) = client.run(&arguments.run).await?;
+    ensure!(
+        !run.deliveries.is_empty(),
+        "the run has delivered nothing: `baton diff {} | git apply` takes its work as it is",
+        run.id
+    );
+    ensure!(belongs_in(&run, &repository).await?, "this repository does not have the commit that the run started from");
+
+    let mut pulled = Vec::new();
+    for delivery in latest_deliveries(&run) {
+        let delivery =
+            Delivery { branch: arguments.branch.clone().unwrap_or(delivery.branch.clone()), ..delivery.clone() };
+        receive(&client, &run, &delivery, &repository).await?;
+        pulled.push(delivery);
+    }
+    if context.json {
+        return print::json(&pulled.iter().map(view::Delivery::from).collect::<Vec<_>>());
+    }
+    Ok(pulled.iter().try_for_each(|delivery| say!("{}", delivery.branch))?)
+}
+
+/// The last to each branch.
+pub fn latest_deliveries(run: &Run) -> impl Iterator<Item = &Delivery> {
+    run.deliveries.iter().map(|delivery| (&delivery.branch, delivery)).collect::<BTreeMap<_, _>>().into_values()
+}
+
+pub fn base_commit(run: &Run) -> Option<&str> {
+    Some(run.base.as_ref()?.checkouts.first()?.commit.as_str()).filter(|commit| !commit.is_empty())
+}
+
+pub async fn belongs_in(run: &Run, repository: &LocalRepository) -> anyhow::Result<bool> {
+    match base_commit(run) {
+        Some(commit) => Ok(repository.has(commit).await?),
+        None => Ok(true),
+    }
+}
+
+pub async fn receive(
+    client: &Client,
+    run: &Run,
+    delivery: &Delivery,
+    repository: &LocalRepository,
+) -> anyhow::Result<()> {
+    let file = tempfile::NamedTempFile::new()?.into_temp_path();
+    let mut chain = Chain::to(&delivery.commit);
+    while let Some(step) = chain.next_step() {
+        match step {
+            Step::Look(commit) if repository.has(&commit).await? => {}
+            Step::Look(commit) => {
+                let request =
+                    GetBundleRequest { project: run.project.clone(), repository: delivery.repository.clone(), commit };
+                chain.add(client.repositories().get_bundle(request).await?.into_inner().bundle.unwrap_or_default());
+            }
+            Step::Apply(bundle) => {
+                client.blobs(&run.project).download_file(&bundle.digest, &file).await?;
+                repository.apply_bundle(&file).await?;
+            }
+        }
+    }
+    let remedy = format!("`baton pull {} --branch NAME` puts the work on another", run.id);
+    match repository.receive(&delivery.branch, &delivery.commit).await {
+        Ok(Received::Moved | Received::AlreadyThere) => Ok(()),
+        Ok(Received::Conflicts(files)) => {
+            bail!("the branch `{}` conflicts with the run in {}: {remedy}", delivery.branch, files.join(", "))
+        }
+        Err(error) => bail!("{error}. {remedy}"),
+    }
+}

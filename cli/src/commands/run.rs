@@ -1,0 +1,108 @@
+//! `baton run` and `baton watch`.
+
+use std::path::PathBuf;
+
+use baton_proto::reason::Reason;
+use baton_proto::v1::{Author, CreateRunRequest};
+use baton_sop::Object;
+
+use super::account;
+use super::source::{self, Source};
+use super::up::connect_or_start;
+use crate::arguments::pair;
+use crate::client::{Client, new_request_id};
+use crate::context::Context;
+use crate::definitions::{self, Selection};
+use crate::exit::usage;
+use crate::{follow, print};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A file, or the name of an SOP in .baton/sops or built in, such as `fix`
+    sop: String,
+    /// The repository [default: the checkout around the current folder; outside one, the workspace starts empty]
+    #[arg(long, value_name = "PATH")]
+    repo: Option<PathBuf>,
+    /// The branch, tag or commit to start from [default: HEAD]
+    #[arg(long = "ref", value_name = "REF")]
+    revision: Option<String>,
+    /// A value for one of the SOP's inputs, or K=@FILE to read it from a file; may be repeated
+    #[arg(long = "input", value_name = "K=V", value_parser = pair)]
+    inputs: Vec<(String, String)>,
+    /// Give every approval in advance
+    #[arg(long, short)]
+    yes: bool,
+    /// Print the run's id and return, without following it
+    #[arg(long, short)]
+    detach: bool,
+}
+
+#[derive(clap::Args)]
+pub struct WatchArguments {
+    /// The run's id
+    run: String,
+}
+
+pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
+    let Selection { sop, roles } = definitions::select(&arguments.sop, &source::folder(arguments.repo.as_deref())?)?;
+    let inputs = read_inputs(arguments.inputs)?;
+    let source = Source::find(arguments.repo.as_deref(), arguments.revision.as_deref()).await?;
+    let client = connect_or_start(context).await?;
+
+    let mut request = CreateRunRequest {
+        project: context.project.clone(),
+        request_id: new_request_id(),
+        sop: Some(sop),
+        roles,
+        inputs: Some(baton_proto::json::to_struct(inputs)),
+        approve_in_advance: arguments.yes,
+        ..CreateRunRequest::default()
+    };
+    // Before the upload, which for a large repository takes a while.
+    match client.runs().create_run(CreateRunRequest { validate_only: true, ..request.clone() }).await {
+        Err(status) if Reason::of(&status) == Some(Reason::NoAccount) => {
+            account::add_from_environment(context, &client).await?
+        }
+        checked => drop(checked?),
+    }
+    if let Some(source) = &source {
+        request.source = Some(source.upload(context, &client).await?);
+        request.author =
+            source.repository.author().await.map(|author| Author { name: author.name, email: author.email });
+    }
+    let id = client.runs().create_run(request).await?.into_inner().run.unwrap_or_default().id;
+
+    match (arguments.detach, context.json) {
+        (true, true) => print::json(&serde_json::json!({ "id": id })),
+        (true, false) => Ok(say!("{id}")?),
+        (false, _) => follow::to_the_end(context, client, &id, source.map(|source| source.repository)).await,
+    }
+}
+
+pub async fn watch(context: &Context, WatchArguments { run }: WatchArguments) -> anyhow::Result<()> {
+    // Following needs no repository. One is only used to receive a branch that no runner could push.
+    let repository = source::repository(None).await.ok().flatten();
+    follow::to_the_end(context, Client::connect(context)?, &run, repository).await
+}
+
+fn read_inputs(given: Vec<(String, String)>) -> anyhow::Result<Object> {
+    let mut inputs = Object::new();
+    for (name, value) in given {
+        let text = match value.strip_prefix('@') {
+            None => value,
+            Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
+            Some(path) => {
+                let remedy = "for a value that starts with `@`, write `@@`";
+                let text = std::fs::read_to_string(path);
+                let text = text.map_err(|error| {
+                    usage(format!("cannot read `{path}` for the input `{name}`: {error}; {remedy}"))
+                })?;
+                text.trim_start_matches('\u{feff}').to_owned()
+            }
+        };
+        if inputs.insert(name.clone(), text.into()).is_some() {
+            return Err(usage(format!(r#"the input `{name}` is given twice: for a list, write {name}='["a", "b"]'"#)));
+        }
+    }
+    Ok(inputs)
+}

@@ -1,0 +1,90 @@
+//! The commit that a run starts from, and its way to the control plane.
+
+use std::path::{Path, PathBuf};
+
+use baton_daemon::Identity;
+use baton_proto::v1::{AddBundleRequest, Bundle, EnsureRepositoryRequest, LocalPath, RunSource};
+use baton_workspace::LocalRepository;
+
+use crate::client::Client;
+use crate::context::{Context, host_name};
+use crate::exit::usage;
+
+pub struct Source {
+    pub repository: LocalRepository,
+    commit: String,
+}
+
+/// The folder that `--repo` names, or else the current one.
+pub fn folder(repo: Option<&Path>) -> anyhow::Result<PathBuf> {
+    match repo {
+        None => Ok(std::env::current_dir()?),
+        Some(path) if path.is_dir() => Ok(std::path::absolute(path)?),
+        Some(path) if path.to_string_lossy().contains(':') => {
+            Err(usage("this version of Baton takes a repository by its path: clone it, and pass the folder"))
+        }
+        Some(path) => Err(usage(format!("there is no folder {}", path.display()))),
+    }
+}
+
+/// The repository that `--repo` names, or else the one around the current folder, if there is one.
+pub async fn repository(repo: Option<&Path>) -> anyhow::Result<Option<LocalRepository>> {
+    match (LocalRepository::around(&folder(repo)?).await?, repo) {
+        (None, Some(path)) => Err(usage(format!("{} is not in a git repository", path.display()))),
+        (found, _) => Ok(found),
+    }
+}
+
+impl Source {
+    pub async fn find(repo: Option<&Path>, revision: Option<&str>) -> anyhow::Result<Option<Self>> {
+        let Some(repository) = repository(repo).await? else {
+            return match revision {
+                Some(_) => Err(usage("--ref needs a repository: run this in a checkout, or pass --repo")),
+                None => Ok(None),
+            };
+        };
+        let commit = repository.resolve(revision.unwrap_or("HEAD")).await?.ok_or_else(|| match revision {
+            Some(revision) => usage(format!("the repository has no commit, branch or tag `{revision}`")),
+            None => usage("the repository's HEAD is at no commit: commit something first, or pass --ref"),
+        })?;
+        let uncommitted = if revision.is_none() { repository.uncommitted_files().await? } else { 0 };
+        if uncommitted > 0 {
+            let files = if uncommitted == 1 { "file" } else { "files" };
+            note!("warning: the run starts from HEAD, without your uncommitted changes to {uncommitted} {files}");
+        }
+        Ok(Some(Self { repository, commit }))
+    }
+
+    /// Sends only the history that the control plane lacks.
+    pub async fn upload(&self, context: &Context, client: &Client) -> anyhow::Result<RunSource> {
+        let Self { repository: local, commit } = self;
+        let project = context.project.clone();
+        let shallow = local.shallow_commits()?;
+        // A clone that was deepened has history behind the commits that it sent, so it counts as another.
+        let key = format!("{}:{} {}", host_name(), local.git_dir().display(), shallow.join(" ")).trim_end().to_owned();
+        let known =
+            client.repositories().ensure_repository(EnsureRepositoryRequest { project: project.clone(), key }).await?;
+        let (repository, commits) = (known.get_ref().repository.clone(), known.into_inner().commits);
+
+        if !commits.contains(commit) {
+            let requires = local.present(&commits).await?;
+            let file = tempfile::NamedTempFile::new()?.into_temp_path();
+            local.write_bundle(commit, &requires, &file).await?;
+            let digest = client.blobs(&project).upload(&file).await?.digest;
+            let (commit, tree) = (commit.clone(), local.tree_of(commit).await?);
+            let bundle = Bundle { repository: repository.clone(), commit, tree, digest, requires, shallow };
+            client.repositories().add_bundle(AddBundleRequest { project, bundle: Some(bundle) }).await?;
+        }
+        Ok(RunSource { repository, commit: commit.clone(), origin: self.origin(context, client)? })
+    }
+
+    /// The runner in this data folder shares our disk, so it can deliver while nobody is following.
+    fn origin(&self, context: &Context, client: &Client) -> anyhow::Result<Option<LocalPath>> {
+        if !context.runner().is_running()? {
+            return Ok(None);
+        }
+        let runner = Identity::load(&context.runner().folder)?.filter(|runner| runner.ca == client.ca);
+        let path = self.repository.git_dir().to_str();
+        Ok(runner.zip(path).map(|(runner, path)| LocalPath { runner: runner.id, path: path.to_owned() }))
+    }
+}

@@ -1,0 +1,184 @@
+//! `baton up` and `baton down`: the same two daemons as in a fleet, in the background.
+
+use std::fs::{self, File};
+use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, bail, ensure};
+use baton_daemon::Identity;
+use baton_proto::v1::{CreateInviteRequest, Runner};
+
+use super::account::CREDENTIAL_VARIABLES;
+use crate::client::{Client, local_login, new_request_id};
+use crate::context::{Context, host_name};
+use crate::daemon::{Daemon, POLL_INTERVAL};
+
+const START_PATIENCE: Duration = Duration::from_secs(60);
+const ANY_FREE_PORT: &str = "127.0.0.1:0";
+
+/// A daemon that this process has started, if it had to.
+struct Starting {
+    daemon: Daemon,
+    child: Option<Child>,
+    /// Where this start's part of the log begins.
+    log_offset: u64,
+}
+
+pub async fn up(context: &Context) -> anyhow::Result<()> {
+    let client = start_both(context).await?;
+    if context.json {
+        return crate::print::json(&serde_json::json!({ "server": client.server, "home": context.home }));
+    }
+    Ok(say!("Baton is up at {}, with its data in {}.", client.server, context.home.display())?)
+}
+
+pub async fn down(context: &Context) -> anyhow::Result<()> {
+    let stopped = [context.runner().stop().await?, context.server().stop().await?];
+    note!(
+        "{}",
+        if stopped.contains(&true) { "Baton is down. Runs go on after `baton up`." } else { "Baton was not running." }
+    );
+    Ok(())
+}
+
+/// Connects, doing `up` first if no control plane is configured or running.
+pub async fn connect_or_start(context: &Context) -> anyhow::Result<Client> {
+    if context.settings.server.is_some() {
+        return Client::connect(context);
+    }
+    let turn = take_turn(context)?;
+    let runner_has_died = context.runner().log_file().exists() && !context.runner().is_running()?;
+    if context.server().is_running()? && !runner_has_died {
+        return Client::local(context);
+    }
+    drop(turn);
+    note!("Starting Baton in the background; `baton down` stops it.");
+    start_both(context).await
+}
+
+/// Keeps other commands from starting daemons, or seeing them half started, until it is dropped.
+fn take_turn(context: &Context) -> anyhow::Result<File> {
+    context.server().create_folder()?;
+    let turn = File::create(context.home.join("up.lock"))?;
+    turn.lock()?;
+    Ok(turn)
+}
+
+async fn start_both(context: &Context) -> anyhow::Result<Client> {
+    let _turn = take_turn(context)?;
+    let client = start_server(context).await?;
+    let runner = start_runner(context, &client).await?;
+    let limits = runner.capabilities.unwrap_or_default().limits;
+    if limits.len() < 3 {
+        let enforced = if limits.is_empty() { "none".to_owned() } else { limits.join(", ") };
+        note!(
+            "warning: of the memory, cpu and pids limits, this runner enforces {enforced}: it needs a delegated cgroup, or root"
+        );
+    }
+    Ok(client)
+}
+
+async fn start_server(context: &Context) -> anyhow::Result<Client> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["server", "--listen", &address_to_listen_on(context)?]);
+    let answering = async || {
+        let client = Client::local(context).ok()?;
+        client.runners().await.ok().map(|_| client)
+    };
+    Starting::unless_running(context, context.server(), command)?.until(answering).await
+}
+
+/// The last address if it is free, so that runners and followers find the control plane again.
+fn address_to_listen_on(context: &Context) -> anyhow::Result<String> {
+    let last = local_login(context)?.and_then(|login| login.server.parse::<SocketAddr>().ok());
+    let free = last.filter(|address| address.ip().is_loopback() && TcpListener::bind(address).is_ok());
+    Ok(context.settings.listen.clone().or(free.map(|address| address.to_string())).unwrap_or(ANY_FREE_PORT.to_owned()))
+}
+
+async fn start_runner(context: &Context, client: &Client) -> anyhow::Result<Runner> {
+    let folder = context.runner().folder;
+    let mut command = in_delegated_cgroup(&std::env::current_exe()?);
+    command.args(["runner", "--server", &client.server]);
+    match Identity::load(&folder)? {
+        Some(identity) => ensure!(
+            identity.ca == client.ca,
+            "the runner in {} belongs to another control plane: remove that folder, or choose another BATON_HOME",
+            folder.display()
+        ),
+        None => {
+            let invite = client.fleet().create_invite(CreateInviteRequest { request_id: new_request_id() }).await?;
+            // In a variable, because anyone on the machine can read a command line.
+            command.env("BATON_JOIN", invite.into_inner().token).args(["--name", &free_name(context, client).await?]);
+        }
+    }
+    let connected = async || {
+        let identity = Identity::load(&folder).ok()??;
+        client.runners().await.ok()?.into_iter().find(|runner| runner.id == identity.id && runner.connected)
+    };
+    Starting::unless_running(context, context.runner(), command)?.until(connected).await
+}
+
+async fn free_name(context: &Context, client: &Client) -> anyhow::Result<String> {
+    let wanted = context.settings.name.clone().unwrap_or_else(host_name);
+    let taken = client.runners().await?;
+    let mut names = std::iter::once(wanted.clone()).chain((2..).map(|number| format!("{wanted}-{number}")));
+    Ok(names.find(|name| taken.iter().all(|runner| runner.name != *name)).unwrap_or(wanted))
+}
+
+/// Under systemd a login's cgroup is not ours to divide, so the runner asks for one of its own.
+fn in_delegated_cgroup(program: &Path) -> Command {
+    let scope = || {
+        let mut command = Command::new("systemd-run");
+        command.args((!nix::unistd::geteuid().is_root()).then_some("--user"));
+        command.args(["--scope", "--quiet", "--collect", "--no-ask-password", "--property=Delegate=yes"]);
+        command
+    };
+    let is_granted = || scope().arg("true").stderr(Stdio::null()).status().is_ok_and(|status| status.success());
+    if !Path::new("/run/systemd/system").exists() || !is_granted() {
+        return Command::new(program);
+    }
+    let mut command = scope();
+    command.arg(program);
+    command
+}
+
+impl Starting {
+    fn unless_running(context: &Context, daemon: Daemon, mut command: Command) -> anyhow::Result<Self> {
+        if daemon.is_running()? {
+            return Ok(Self { daemon, child: None, log_offset: 0 });
+        }
+        daemon.create_folder()?;
+        let log = File::options().create(true).append(true).open(daemon.log_file())?;
+        let log_offset = log.metadata()?.len();
+        command.arg("--background").env("BATON_HOME", &context.home).current_dir("/");
+        for variable in CREDENTIAL_VARIABLES.map(|(variable, _)| variable).into_iter().chain(["BATON_TOKEN"]) {
+            command.env_remove(variable);
+        }
+        command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        let child = command.spawn().with_context(|| format!("cannot start the {}", daemon.name))?;
+        Ok(Self { daemon, child: Some(child), log_offset })
+    }
+
+    async fn until<T>(mut self, is_ready: impl AsyncFn() -> Option<T>) -> anyhow::Result<T> {
+        let began = Instant::now();
+        loop {
+            if let Some(ready) = is_ready().await {
+                return Ok(ready);
+            }
+            let (name, log_file) = (self.daemon.name, self.daemon.log_file());
+            if self.child.as_mut().map(Child::try_wait).transpose()?.flatten().is_some() {
+                let log = fs::read(&log_file)?;
+                let said = String::from_utf8_lossy(log.get(self.log_offset as usize..).unwrap_or_default());
+                bail!("the {name} did not start: {}", said.trim().trim_start_matches("error: "));
+            }
+            ensure!(
+                began.elapsed() < START_PATIENCE,
+                "the {name} is not ready after a minute: see {}",
+                log_file.display()
+            );
+            tokio::time::sleep(POLL_INTERVAL).await;
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! A run's nodes as its events have left them.
+
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+use baton_proto::v1::{Activity, Node, NodeChange, NodeStatus, RunEvent};
+use prost_types::Timestamp;
+
+use crate::view::elapsed;
+
+pub struct Board {
+    pub rows: Vec<Row>,
+    /// The last event applied.
+    pub sequence: u64,
+    positions: HashMap<String, usize>,
+    /// Questions that nobody here has been told of.
+    unasked: VecDeque<Question>,
+}
+
+#[derive(Default)]
+pub struct Row {
+    pub node: NodeChange,
+    pub last_line: String,
+    /// When it last began to run, and when it stopped.
+    started: Option<Timestamp>,
+    stopped: Option<Timestamp>,
+}
+
+#[derive(Clone)]
+pub struct Question {
+    pub node: String,
+    pub number: u32,
+    pub text: String,
+}
+
+/// A node's change that is worth a line.
+pub struct News {
+    pub position: usize,
+    /// The node tries again or sent the work back, which its row will soon not show any more.
+    pub is_setback: bool,
+}
+
+impl Board {
+    /// As before the first event.
+    pub fn new(nodes: &[Node]) -> Self {
+        let pending = |node: &Node| NodeChange {
+            node: node.id.clone(),
+            status: NodeStatus::Pending.into(),
+            ..NodeChange::default()
+        };
+        Self {
+            rows: nodes.iter().map(|node| Row { node: pending(node), ..Row::default() }).collect(),
+            sequence: 0,
+            positions: nodes.iter().enumerate().map(|(position, node)| (node.id.clone(), position)).collect(),
+            unasked: VecDeque::new(),
+        }
+    }
+
+    pub fn apply(&mut self, event: RunEvent) -> Vec<News> {
+        self.sequence = event.sequence;
+        let mut news = Vec::new();
+        for change in event.changes {
+            let Some(&position) = self.positions.get(&change.node) else { continue };
+            if let Some(question) = &change.question {
+                self.unasked.push_back(Question {
+                    node: change.node.clone(),
+                    number: question.number,
+                    text: question.text.clone(),
+                });
+            }
+            let row = &mut self.rows[position];
+            let before = std::mem::replace(&mut row.node, change);
+            row.keep_time(before.status(), event.time);
+            if (before.status, &before.reason) != (row.node.status, &row.node.reason) && row.is_remarkable() {
+                let was_active = matches!(before.status(), NodeStatus::Running | NodeStatus::Waiting);
+                let is_back_in_line = matches!(row.node.status(), NodeStatus::Pending | NodeStatus::Queued);
+                news.push(News { position, is_setback: was_active && is_back_in_line });
+            }
+        }
+        // The end of a node comes before the starts that it causes.
+        news.sort_by_key(|news| !news.is_setback && self.rows[news.position].stopped.is_none());
+        news
+    }
+
+    pub fn note_activity(&mut self, Activity { node, last_line }: Activity) {
+        if let Some(&position) = self.positions.get(&node) {
+            self.rows[position].last_line = last_line;
+        }
+    }
+
+    pub fn is_open(&self, question: &Question) -> bool {
+        let asked = self.positions.get(&question.node).and_then(|&position| self.rows[position].node.question.as_ref());
+        asked.is_some_and(|asked| asked.number == question.number)
+    }
+
+    pub fn take_new_question(&mut self) -> Option<Question> {
+        while let Some(question) = self.unasked.pop_front() {
+            if self.is_open(&question) {
+                return Some(question);
+            }
+        }
+        None
+    }
+}
+
+impl Row {
+    /// How long its latest attempt has run.
+    pub fn time(&self) -> Option<Duration> {
+        self.started.filter(|_| self.node.attempts > 0).map(|started| elapsed(Some(started), self.stopped))
+    }
+
+    fn keep_time(&mut self, before: NodeStatus, now: Option<Timestamp>) {
+        match (before, self.node.status()) {
+            (NodeStatus::Running, NodeStatus::Running) => {}
+            (_, NodeStatus::Running) => (self.started, self.stopped, self.last_line) = (now, None, String::new()),
+            (_, NodeStatus::Pending | NodeStatus::Queued) => (self.started, self.stopped) = (None, None),
+            (_, _) => self.stopped = now,
+        }
+    }
+
+    /// Every node passes through these two states, and nearly always at once.
+    fn is_remarkable(&self) -> bool {
+        match self.node.status() {
+            NodeStatus::Pending => !self.node.reason.is_empty(),
+            NodeStatus::Queued => self.node.reason != baton_engine::placement::NO_FREE_RUNNER,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Puts a node's question to the person at the terminal, after showing the change.
+
+use std::io::{self, IsTerminal};
+
+use baton_proto::v1::{DecideNodeRequest, Decision};
+use console::{Style, Term};
+use nix::sys::termios::{FlushArg, tcflush};
+use nix::unistd::{getpgrp, tcgetpgrp};
+use tokio::sync::mpsc;
+
+use super::board::{Board, Question};
+use crate::client::Client;
+use crate::commands::diff::Change;
+use crate::commands::status::how_to_decide;
+use crate::{exit, print};
+
+const PATCH_LINES_SHOWN: usize = 150;
+
+#[derive(Default)]
+pub struct Dialogue {
+    open: Option<Open>,
+    /// Stdin is left alone until the first question.
+    typed: Option<mpsc::Receiver<String>>,
+}
+
+struct Open {
+    question: Question,
+    change: Change,
+    wants_reason: bool,
+}
+
+impl Dialogue {
+    pub fn if_someone_is_there() -> Option<Self> {
+        // A background job that reads the terminal is stopped.
+        let is_in_foreground = tcgetpgrp(io::stdin()).is_ok_and(|group| group == getpgrp());
+        (io::stderr().is_terminal() && is_in_foreground).then(Self::default)
+    }
+
+    pub async fn open(&mut self, question: Question, client: &Client, run: &str) {
+        note!();
+        let change = match Change::fetch(client, run, &question.node).await {
+            Ok(change) => {
+                show(&change, PATCH_LINES_SHOWN);
+                change
+            }
+            Err(error) => {
+                note!("The change cannot be shown: {}", exit::describe(&error));
+                Change::default()
+            }
+        };
+        // What was typed before the change was on the screen is no answer to it.
+        let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
+        let typed = self.typed.get_or_insert_with(read_lines);
+        while typed.try_recv().is_ok() {}
+        self.open.insert(Open { question, change, wants_reason: false }).prompt();
+    }
+
+    /// Closes the question if it was settled elsewhere.
+    pub fn is_still_open(&mut self, board: &Board) -> bool {
+        if let Some(open) = self.open.take_if(|open| !board.is_open(&open.question)) {
+            note!("\n`{}` no longer waits for this decision.", open.question.node);
+        }
+        self.open.is_some()
+    }
+
+    /// The next line, or `None` at the end of input. Never completes while nothing is asked.
+    pub async fn answer(dialogue: Option<&mut Self>) -> Option<String> {
+        match dialogue {
+            Some(Self { open: Some(_), typed: Some(typed) }) => typed.recv().await,
+            _ => std::future::pending().await,
+        }
+    }
+
+    pub async fn act_on(&mut self, answer: Option<String>, client: &Client, run: &str) {
+        let Some(mut open) = self.open.take() else { return };
+        let Some(answer) = answer else { return note!("\n{}", how_to_decide(run, &open.question.node)) };
+        match answer.trim().to_lowercase().as_str() {
+            "" if open.wants_reason => open.wants_reason = false,
+            _ if open.wants_reason => return open.decide(Decision::Reject, answer, client, run).await,
+            "a" | "approve" | "y" | "yes" => return open.decide(Decision::Pass, String::new(), client, run).await,
+            "r" | "reject" | "n" | "no" => open.wants_reason = true,
+            "d" | "diff" => show(&open.change, usize::MAX),
+            "l" | "later" => return note!("{}", how_to_decide(run, &open.question.node)),
+            _ => {}
+        }
+        self.open.insert(open).prompt();
+    }
+}
+
+impl Open {
+    fn prompt(&self) {
+        let question = Style::new().for_stderr().bold().apply_to(print::harmless(&self.question.text));
+        let prompt = match self.wants_reason {
+            true => "What should change? ".to_owned(),
+            false => format!("\n{question}\n[a]pprove, [r]eject, see the whole [d]iff, or decide [l]ater: "),
+        };
+        let _ = Term::stderr().write_str(&prompt);
+    }
+
+    async fn decide(self, decision: Decision, reason: String, client: &Client, run: &str) {
+        let Question { node, number, .. } = self.question;
+        let request = DecideNodeRequest {
+            run: run.to_owned(),
+            node: node.clone(),
+            decision: decision.into(),
+            reason,
+            question: number,
+        };
+        match client.runs().decide_node(request).await {
+            Ok(_) => note!(),
+            Err(status) => {
+                note!("The decision was not taken: {}\n{}", exit::describe(&status.into()), how_to_decide(run, &node))
+            }
+        }
+    }
+}
+
+fn show(change: &Change, max_lines: usize) {
+    if change.patch.is_empty() {
+        return note!("No file has changed.");
+    }
+    let mut lines = change.lines_for(Style::new().for_stderr());
+    for line in lines.by_ref().take(max_lines) {
+        note!("{line}");
+    }
+    match lines.count() {
+        0 => {}
+        hidden => note!("… and {hidden} more lines"),
+    }
+    note!("\n{}", print::harmless(&change.summary));
+}
+
+/// On a thread that nobody waits for, because a read from a terminal cannot be called off.
+fn read_lines() -> mpsc::Receiver<String> {
+    let (sender, receiver) = mpsc::channel(64);
+    std::thread::spawn(move || {
+        io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
+    });
+    receiver
+}

@@ -1,0 +1,90 @@
+//! What is said and done when a followed run has ended.
+
+use baton_proto::v1::{LogCursor, Node, NodeKind, NodeStatus, ReadLogRequest, Run, RunStatus};
+use baton_workspace::LocalRepository;
+
+use crate::client::Client;
+use crate::commands::{pull, status};
+use crate::context::Context;
+use crate::exit::Quiet;
+use crate::{print, view};
+
+const FAILURES_SHOWN: usize = 3;
+const TAIL_LINES: usize = 15;
+const TAIL_BYTES: usize = 4 << 10;
+
+pub async fn report(
+    context: &Context,
+    client: &Client,
+    id: &str,
+    repository: Option<LocalRepository>,
+) -> anyhow::Result<()> {
+    let (run, nodes) = client.run(id).await?;
+    for node in nodes.iter().filter(|node| node.status() == NodeStatus::Failed).take(FAILURES_SHOWN) {
+        explain_failure(client, id, node).await?;
+    }
+    let deliveries = bring_home(client, &run, repository).await;
+    let has_succeeded = run.status() == RunStatus::Succeeded;
+    if context.json {
+        print::json(&view::Run::new(run, nodes))?;
+    } else {
+        say!("{}", status::headline(&run))?;
+        for line in deliveries.iter().flatten() {
+            say!("{line}")?;
+        }
+    }
+    deliveries?;
+    if has_succeeded { Ok(()) } else { Err(Quiet::FAILED.into()) }
+}
+
+/// Returns a sentence for each branch.
+async fn bring_home(client: &Client, run: &Run, repository: Option<LocalRepository>) -> anyhow::Result<Vec<String>> {
+    let repository = match repository {
+        Some(repository) if pull::base_commit(run).is_some() && pull::belongs_in(run, &repository).await? => {
+            Some(repository)
+        }
+        _ => None,
+    };
+    let mut sentences = Vec::new();
+    for delivery in pull::latest_deliveries(run) {
+        if let Some(repository) = repository.as_ref().filter(|_| !delivery.published) {
+            pull::receive(client, run, delivery, repository).await?;
+        }
+        sentences.push(match delivery.published || repository.is_some() {
+            true => format!("The work is on the branch {}, in commit {:.10}.", delivery.branch, delivery.commit),
+            false => format!(
+                "The branch {} is ready. To get it, run this in a repository: baton pull {}",
+                delivery.branch, run.id
+            ),
+        });
+    }
+    Ok(sentences)
+}
+
+async fn explain_failure(client: &Client, run: &str, node: &Node) -> anyhow::Result<()> {
+    note!("\n`{}` failed: {}", node.id, print::harmless(&node.reason));
+    if node.attempts.is_empty() || !matches!(node.kind(), NodeKind::Run | NodeKind::Agent) {
+        return Ok(());
+    }
+    if node.kind() == NodeKind::Run {
+        let tail = tail_of_log(client, run, &node.id).await?;
+        let lines: Vec<_> = tail.lines().collect();
+        for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+            note!("  │ {line}");
+        }
+    }
+    note!("  The whole log: baton logs {run} {}\n", node.id);
+    Ok(())
+}
+
+async fn tail_of_log(client: &Client, run: &str, node: &str) -> anyhow::Result<String> {
+    let cursor = LogCursor { run: run.to_owned(), node: node.to_owned(), ..LogCursor::default() };
+    let mut messages =
+        client.runs().read_log(ReadLogRequest { cursor: Some(cursor), follow: false }).await?.into_inner();
+    let mut tail = Vec::new();
+    while let Some(message) = messages.message().await? {
+        tail.extend_from_slice(&message.data);
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+    }
+    Ok(print::harmless(&console::strip_ansi_codes(&String::from_utf8_lossy(&tail))))
+}

@@ -1,0 +1,136 @@
+//! Follows a run to its end: live on a terminal, and as plain lines anywhere else.
+
+mod board;
+mod dialogue;
+mod ending;
+mod screen;
+
+use std::time::Duration;
+
+use baton_proto::reason;
+use baton_proto::v1::watch_run_response::Update;
+use baton_proto::v1::{WatchRunRequest, WatchRunResponse};
+use baton_workspace::LocalRepository;
+use tonic::Streaming;
+
+use self::board::Board;
+use self::dialogue::Dialogue;
+use self::screen::Screen;
+use crate::client::Client;
+use crate::commands::status::how_to_decide;
+use crate::context::Context;
+use crate::exit::Quiet;
+
+const FRAME: Duration = Duration::from_millis(100);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
+
+struct Follower<'a> {
+    context: &'a Context,
+    client: Client,
+    run: &'a str,
+    board: Board,
+    screen: Screen,
+    /// `None` if there is nobody to ask.
+    dialogue: Option<Dialogue>,
+    /// The latest event when following began. Questions before it may be long answered.
+    present: u64,
+    is_connected: bool,
+}
+
+/// `repository` receives branches that no runner could push.
+pub async fn to_the_end(
+    context: &Context,
+    client: Client,
+    id: &str,
+    repository: Option<LocalRepository>,
+) -> anyhow::Result<()> {
+    // Before anything is printed, so that whoever sees the run's id can count on the farewell below.
+    let mut interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+    let (run, nodes) = client.run(id).await?;
+    note!("Run {id} of {}", run.sop);
+    let (board, screen, dialogue) = (Board::new(&nodes), Screen::new(), Dialogue::if_someone_is_there());
+    let mut follower =
+        Follower { context, client, run: id, board, screen, dialogue, present: run.sequence, is_connected: true };
+
+    let followed = tokio::select! {
+        followed = follower.follow() => Some(followed),
+        _ = interrupt.recv() => None,
+    };
+    follower.screen.finish(&follower.board);
+    let Some(followed) = followed else {
+        note!("\nThe run goes on.\n  Follow it:  baton watch {id}\n  Cancel it:  baton cancel {id}");
+        return Err(Quiet::INTERRUPTED.into());
+    };
+    followed?;
+    ending::report(context, &follower.client, id, repository).await
+}
+
+impl Follower<'_> {
+    /// Outlasts restarts of the control plane.
+    async fn follow(&mut self) -> anyhow::Result<()> {
+        loop {
+            match self.follow_stream().await {
+                Err(error) if error.downcast_ref().is_some_and(reason::is_transient) => {}
+                followed => return followed,
+            }
+            if std::mem::take(&mut self.is_connected) {
+                self.screen.print("The control plane is away. Waiting for it to come back.");
+            }
+            tokio::time::sleep(RECONNECT_PAUSE).await;
+            // A local one may come back on another port.
+            if let Ok(client) = Client::connect(self.context) {
+                self.client = client;
+            }
+        }
+    }
+
+    async fn follow_stream(&mut self) -> anyhow::Result<()> {
+        let request = WatchRunRequest { run: self.run.to_owned(), after_sequence: self.board.sequence };
+        let mut updates: Streaming<WatchRunResponse> = self.client.runs().watch_run(request).await?.into_inner();
+        self.is_connected = true;
+        let mut frames = tokio::time::interval(FRAME);
+        frames.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
+        loop {
+            tokio::select! {
+                message = updates.message() => match message? {
+                    Some(WatchRunResponse { update }) => self.take(update),
+                    None => return Ok(()),
+                },
+                _ = frames.tick() => self.next_frame().await,
+                answer = Dialogue::answer(self.dialogue.as_mut()) => {
+                    if let Some(dialogue) = &mut self.dialogue {
+                        dialogue.act_on(answer, &self.client, self.run).await;
+                    }
+                }
+            }
+        }
+    }
+
+    fn take(&mut self, update: Option<Update>) {
+        match update {
+            Some(Update::Event(event)) => {
+                for news in self.board.apply(event) {
+                    self.screen.announce(&self.board, &news);
+                }
+            }
+            Some(Update::Activity(activity)) => self.board.note_activity(activity),
+            None => {}
+        }
+    }
+
+    /// Questions are put a frame late, so that one which is answered at once is never put.
+    async fn next_frame(&mut self) {
+        if self.dialogue.as_mut().is_some_and(|dialogue| dialogue.is_still_open(&self.board)) {
+            return;
+        }
+        let new_question = if self.board.sequence >= self.present { self.board.take_new_question() } else { None };
+        match (new_question, &mut self.dialogue) {
+            (Some(question), Some(dialogue)) => {
+                self.screen.finish(&self.board);
+                dialogue.open(question, &self.client, self.run).await;
+            }
+            (Some(question), None) => self.screen.print(&how_to_decide(self.run, &question.node)),
+            (None, _) => self.screen.draw(&self.board),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The one binary: the admin's commands, and both daemons.
+
+#[macro_use]
+mod print;
+
+mod arguments;
+mod client;
+mod commands;
+mod context;
+mod daemon;
+mod definitions;
+mod exit;
+mod follow;
+mod settings;
+mod view;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+
+/// For a runner's sandboxes to be cleared away.
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
+
+fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == baton_sandbox::LAUNCHER_ARGUMENT) {
+        return baton_sandbox::launcher_main();
+    }
+    exit::code_for(run(arguments::Arguments::parse()))
+}
+
+fn run(arguments: arguments::Arguments) -> anyhow::Result<()> {
+    let mut builder = match arguments.command.is_daemon() {
+        true => tokio::runtime::Builder::new_multi_thread(),
+        false => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
+    let outcome = runtime.block_on(commands::dispatch(arguments));
+    runtime.shutdown_timeout(SHUTDOWN_PATIENCE);
+    outcome
+}

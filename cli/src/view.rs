@@ -1,0 +1,210 @@
+//! Runs as `--json` prints them, and the words for the API's enums.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use baton_proto::{json, v1};
+use baton_sop::Object;
+use prost_types::Timestamp;
+use serde::Serialize;
+
+/// An enum of the API that has a word of its own for each value: `RUN_STATUS_QUEUED` is "queued".
+pub trait Word {
+    fn word(self) -> String;
+}
+
+macro_rules! words {
+    ($($name:ident: $prefix:literal),*) => {$(
+        impl Word for v1::$name {
+            fn word(self) -> String {
+                self.as_str_name().trim_start_matches($prefix).to_lowercase()
+            }
+        }
+    )*};
+}
+
+words!(RunStatus: "RUN_STATUS_", NodeStatus: "NODE_STATUS_", NodeKind: "NODE_KIND_", Outcome: "OUTCOME_", Decision: "DECISION_");
+
+#[derive(Serialize)]
+pub struct RunSummary {
+    id: String,
+    project: String,
+    sop: String,
+    status: String,
+    reason: String,
+    started_by: String,
+    started: Option<String>,
+    ended: Option<String>,
+    usd: f64,
+    tokens: u64,
+    unpriced_tokens: u64,
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    #[serde(flatten)]
+    summary: RunSummary,
+    base: Vec<Checkout>,
+    inputs: Object,
+    outputs: Object,
+    deliveries: Vec<Delivery>,
+    nodes: Vec<Node>,
+}
+
+#[derive(Serialize)]
+struct Checkout {
+    path: String,
+    commit: String,
+    tree: String,
+}
+
+#[derive(Serialize)]
+pub struct Delivery {
+    branch: String,
+    commit: String,
+}
+
+#[derive(Serialize)]
+struct Node {
+    id: String,
+    kind: String,
+    status: String,
+    reason: String,
+    outputs: Object,
+    attempts: Vec<Attempt>,
+    verdicts: Vec<Verdict>,
+}
+
+#[derive(Serialize)]
+struct Attempt {
+    number: u32,
+    runner: String,
+    /// Null while it runs.
+    outcome: Option<String>,
+    reason: String,
+    started: Option<String>,
+    ended: Option<String>,
+    usd: f64,
+    tokens: u64,
+    artifacts: Vec<Artifact>,
+}
+
+#[derive(Serialize)]
+pub struct Artifact {
+    name: String,
+    digest: String,
+    size: u64,
+    folder: bool,
+}
+
+#[derive(Serialize)]
+struct Verdict {
+    by: String,
+    decision: String,
+    reason: String,
+    time: Option<String>,
+    workspace: Vec<Checkout>,
+    artifacts: BTreeMap<String, String>,
+}
+
+impl From<&v1::Run> for RunSummary {
+    fn from(run: &v1::Run) -> Self {
+        Self {
+            id: run.id.clone(),
+            project: run.project.clone(),
+            sop: run.sop.clone(),
+            status: run.status().word(),
+            reason: run.reason.clone(),
+            started_by: run.started_by.clone(),
+            started: rfc3339(run.create_time),
+            ended: rfc3339(run.end_time),
+            usd: run.usd,
+            tokens: run.tokens,
+            unpriced_tokens: run.unpriced_tokens,
+        }
+    }
+}
+
+impl Run {
+    pub fn new(run: v1::Run, nodes: Vec<v1::Node>) -> Self {
+        Self {
+            summary: (&run).into(),
+            base: checkouts(run.base),
+            inputs: json::from_struct(run.inputs.unwrap_or_default()),
+            outputs: json::from_struct(run.outputs.unwrap_or_default()),
+            deliveries: run.deliveries.iter().map(Delivery::from).collect(),
+            nodes: nodes.into_iter().map(Node::from).collect(),
+        }
+    }
+}
+
+impl From<&v1::Delivery> for Delivery {
+    fn from(delivery: &v1::Delivery) -> Self {
+        Self { branch: delivery.branch.clone(), commit: delivery.commit.clone() }
+    }
+}
+
+impl From<v1::Node> for Node {
+    fn from(node: v1::Node) -> Self {
+        Self {
+            kind: node.kind().word(),
+            status: node.status().word(),
+            id: node.id,
+            reason: node.reason,
+            outputs: json::from_struct(node.outputs.unwrap_or_default()),
+            attempts: node.attempts.into_iter().map(Attempt::from).collect(),
+            verdicts: node.verdicts.into_iter().map(Verdict::from).collect(),
+        }
+    }
+}
+
+impl From<v1::Attempt> for Attempt {
+    fn from(attempt: v1::Attempt) -> Self {
+        Self {
+            outcome: Some(attempt.outcome()).filter(|outcome| *outcome != v1::Outcome::Unspecified).map(Word::word),
+            number: attempt.number,
+            runner: attempt.runner,
+            reason: attempt.reason,
+            started: rfc3339(attempt.start_time),
+            ended: rfc3339(attempt.end_time),
+            usd: attempt.usd,
+            tokens: attempt.tokens,
+            artifacts: attempt.artifacts.into_iter().map(Artifact::from).collect(),
+        }
+    }
+}
+
+impl From<v1::Artifact> for Artifact {
+    fn from(v1::Artifact { name, digest, size, folder }: v1::Artifact) -> Self {
+        Self { name, digest, size, folder }
+    }
+}
+
+impl From<v1::Verdict> for Verdict {
+    fn from(verdict: v1::Verdict) -> Self {
+        Self {
+            decision: verdict.decision().word(),
+            by: verdict.principal,
+            reason: verdict.reason,
+            time: rfc3339(verdict.time),
+            workspace: checkouts(verdict.workspace),
+            artifacts: verdict.artifacts,
+        }
+    }
+}
+
+fn checkouts(workspace: Option<v1::Workspace>) -> Vec<Checkout> {
+    let checkout = |v1::Checkout { path, commit, tree, .. }| Checkout { path, commit, tree };
+    workspace.unwrap_or_default().checkouts.into_iter().map(checkout).collect()
+}
+
+pub fn rfc3339(time: Option<Timestamp>) -> Option<String> {
+    time.map(|time| time.to_string())
+}
+
+/// From a start to an end, or to now.
+pub fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>) -> Duration {
+    let time =
+        |time: Option<Timestamp>| time.and_then(|time| SystemTime::try_from(time).ok()).unwrap_or_else(SystemTime::now);
+    time(end).duration_since(time(start)).unwrap_or_default()
+}
