@@ -99,22 +99,25 @@ impl Attempt {
     async fn lay_inputs(&self, ancestors: &[Ancestor]) -> Result<PathBuf> {
         let inputs = self.folder.join("inputs");
         files::create_shared_folder(&inputs)?;
-        for (ancestor, artifact) in
-            ancestors.iter().flat_map(|ancestor| ancestor.artifacts.iter().map(move |one| (ancestor, one)))
-        {
-            files::create_shared_folder(&inputs.join(&ancestor.node))?;
-            let path = inputs.join(&ancestor.node).join(&artifact.name);
-            if artifact.folder {
-                let archive = self.scratch_file()?;
-                self.remote.download(&artifact.digest, &archive).await?;
-                blocking(move || Ok(files::unpack(&archive, &path)?)).await?;
-            } else {
-                self.remote.download(&artifact.digest, &path).await?;
-                // A blob has no mode, and the file may be a program that an earlier node built.
-                fs::set_permissions(&path, Permissions::from_mode(0o755))?;
+        for ancestor in ancestors {
+            let folder = inputs.join(&ancestor.node);
+            for artifact in &ancestor.artifacts {
+                files::create_shared_folder(&folder)?;
+                self.lay_artifact(artifact, folder.join(&artifact.name)).await?;
             }
         }
         Ok(inputs)
+    }
+
+    async fn lay_artifact(&self, artifact: &v1::Artifact, path: PathBuf) -> Result<()> {
+        if artifact.folder {
+            let archive = self.scratch_file()?;
+            self.remote.download(&artifact.digest, &archive).await?;
+            return blocking(move || Ok(files::unpack(&archive, &path)?)).await;
+        }
+        self.remote.download(&artifact.digest, &path).await?;
+        // A blob has no mode, and the file may be a program that an earlier node built.
+        Ok(fs::set_permissions(&path, Permissions::from_mode(0o755))?)
     }
 
     pub(super) async fn give(&self, folder: PathBuf) -> Result<()> {
