@@ -86,8 +86,9 @@ impl Attempt {
         let history = self.history(&input.repository).await?;
         let commits = history.fetch(&wanted).await?;
 
-        let folder = self.path_of(WORKSPACE).join(&input.path);
-        let private = self.folder.join("git").join(&input.path);
+        // A path that ends in `.` cannot be created.
+        let below = |root: PathBuf| root.join(&input.path).components().collect::<PathBuf>();
+        let (folder, private) = (below(self.path_of(WORKSPACE)), below(self.folder.join("git")));
         let checkout = Checkout::lay(history.mirror.clone(), &commits[ref_names.len()], &folder, &private).await?;
         self.give(folder).await?;
         checkout.refresh().await?;
