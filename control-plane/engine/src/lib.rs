@@ -11,6 +11,8 @@ mod procedure;
 mod run;
 mod snapshot;
 mod state;
+#[cfg(test)]
+mod tests;
 
 pub use baton_sop::{NodeIndex, Object};
 pub use event::*;

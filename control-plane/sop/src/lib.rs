@@ -11,6 +11,8 @@ mod read;
 mod role;
 mod source;
 mod template;
+#[cfg(test)]
+mod tests;
 mod yaml;
 
 pub use diagnostic::{Diagnostic, Loaded, Report, Severity};

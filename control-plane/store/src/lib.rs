@@ -15,6 +15,8 @@ pub mod logs;
 pub mod queue;
 pub mod repositories;
 pub mod runs;
+#[cfg(test)]
+mod tests;
 pub mod timers;
 pub mod tokens;
 

@@ -7,6 +7,8 @@ mod egress;
 mod model;
 mod policy;
 mod server;
+#[cfg(test)]
+mod tests;
 
 pub use egress::serve_proxy;
 pub use model::{Account, Ledger, ModelGateway, Tokens, Usage, http_client};

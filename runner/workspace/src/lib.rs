@@ -12,6 +12,8 @@ mod local;
 mod merge;
 mod mirror;
 mod repository;
+#[cfg(test)]
+mod tests;
 
 use std::path::{Path, PathBuf};
 

@@ -1,0 +1,64 @@
+//! What is delivered is what was approved.
+
+use super::bench::{Bench, delivered, files};
+use crate::*;
+
+fn changed_after_approval() -> Bench {
+    let mut run = Bench::start(
+        "
+        make: { run: x }
+        accept: { needs: make, approval: Fine? }
+        late: { needs: accept, run: x }
+        ship: { needs: late, deliver: branch }",
+    );
+    run.write("make", "seen");
+    run.decide("accept", Decision::Pass).unwrap();
+    run.write("late", "unseen");
+    run
+}
+
+#[test]
+fn a_change_after_approval_opens_it_again_and_reruns_nothing() {
+    let mut run = changed_after_approval();
+    assert!(run.jobs.is_empty());
+    assert_eq!(run.node("accept").work(), Some(&files("unseen")));
+    run.decide("accept", Decision::Pass).unwrap();
+    assert!(
+        matches!(run.job("ship"), Job::Deliver { input, branch, .. } if *input == files("unseen") && branch == "baton/r1")
+    );
+    assert_eq!(run.node("late").attempts, 1);
+}
+
+#[test]
+fn rejecting_the_later_change_delivers_nothing() {
+    let mut run = changed_after_approval();
+    run.decide("accept", Decision::Reject).unwrap();
+    assert_eq!((run.status("ship"), run.state.status), (NodeStatus::Skipped, RunStatus::Failed));
+}
+
+const SHIPS_EARLY: &str = "
+    make: { run: x }
+    ship: { needs: make, deliver: branch }
+    test: { needs: make, run: x, on_reject: { to: make } }";
+
+#[test]
+fn a_delivery_under_way_finishes_before_a_new_round() {
+    let mut run = Bench::start(SHIPS_EARLY);
+    run.write("make", "one");
+    run.accept("ship");
+    run.exit("test", 1);
+    assert_eq!(run.status("make"), NodeStatus::Pending);
+    run.report("ship", delivered());
+    assert_eq!((run.status("make"), run.status("ship")), (NodeStatus::Queued, NodeStatus::Pending));
+}
+
+#[test]
+fn a_delivery_under_way_finishes_before_a_run_is_cancelled() {
+    let mut run = Bench::start(SHIPS_EARLY);
+    run.write("make", "one");
+    run.accept("ship");
+    run.send(Event::Cancelled).unwrap();
+    assert_eq!(run.state.status, RunStatus::Running);
+    run.report("ship", delivered());
+    assert_eq!((run.status("ship"), run.state.status), (NodeStatus::Succeeded, RunStatus::Cancelled));
+}
