@@ -17,9 +17,15 @@ pub struct Context {
 
 impl Context {
     pub fn load(project: Option<String>, json: bool) -> anyhow::Result<Self> {
-        let home = std::path::absolute(data_folder().ok_or_else(|| usage("set BATON_HOME, or HOME"))?)?;
+        let home = Self::without_settings()?.home;
         let settings = Settings::load(&home)?;
         Ok(Self { project: project.or(settings.project.clone()).unwrap_or_default(), home, settings, json })
+    }
+
+    /// For what must work even while a setting is wrong.
+    pub fn without_settings() -> anyhow::Result<Self> {
+        let home = std::path::absolute(data_folder().ok_or_else(|| usage("set BATON_HOME, or HOME"))?)?;
+        Ok(Self { home, settings: Settings::default(), project: String::new(), json: false })
     }
 
     pub fn server(&self) -> Daemon {

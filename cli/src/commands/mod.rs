@@ -18,7 +18,10 @@ use crate::arguments::{Arguments, Command};
 use crate::context::Context;
 
 pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow::Result<()> {
-    let context = &Context::load(project, json)?;
+    let context = &match command {
+        Command::Down => Context::without_settings()?,
+        _ => Context::load(project, json)?,
+    };
     match command {
         Command::Run(arguments) => run::run(context, arguments).await,
         Command::Watch(arguments) => run::watch(context, arguments).await,

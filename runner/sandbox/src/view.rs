@@ -44,6 +44,8 @@ impl HostView {
         if let Some(bundle) = CA_BUNDLES.into_iter().find(|bundle| Path::new(bundle).is_file()) {
             env.extend(CA_VARIABLES.map(|name| (name.to_owned(), bundle.to_owned())));
         }
+        // A git that was built from source looks for its settings below its own prefix.
+        env.insert("GIT_CONFIG_SYSTEM".to_owned(), "/etc/gitconfig".to_owned());
         env.extend(toolchains.env);
         Self { mounts, env }
     }

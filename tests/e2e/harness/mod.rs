@@ -1,0 +1,209 @@
+//! Drives `baton` as a user would.
+
+mod model;
+mod process;
+mod repo;
+mod site;
+mod status;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use self::model::{Model, Step};
+pub use self::process::{Background, Finished, Terminal};
+pub use self::site::Site;
+pub use self::status::Status;
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// One user's machine. Dropping it stops the daemons of `baton up` and removes the files.
+pub struct World {
+    folder: tempfile::TempDir,
+    env: BTreeMap<String, OsString>,
+}
+
+/// Where `scripts/test` installs the pinned programs.
+pub fn tools() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(".tools")
+}
+
+/// Polls until there is a value.
+#[track_caller]
+pub fn until_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = look() {
+            return value;
+        }
+        assert!(began.elapsed() < PATIENCE, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    until_some(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "`{part}` is in:\n{text}");
+}
+
+impl World {
+    pub fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("baton-").tempdir().unwrap();
+        let inherited = std::env::var_os("PATH").unwrap();
+        let path = [tools().join("node_modules/.bin")].into_iter().chain(std::env::split_paths(&inherited));
+        let mut world = Self { folder, env: BTreeMap::new() };
+        world.set("PATH", std::env::join_paths(path).unwrap());
+        world.set("HOME", world.path("user"));
+        world.set("BATON_HOME", world.path("home"));
+        world.set("LANG", "C.UTF-8");
+        world.write("user/.gitconfig", "[user]\nname = Test\nemail = test@example.test\n");
+        world
+    }
+
+    pub fn set(&mut self, variable: &str, value: impl Into<OsString>) {
+        self.env.insert(variable.to_owned(), value.into());
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Returns the file's path.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path.into_os_string().into_string().unwrap()
+    }
+
+    /// Writes an SOP with these top-level keys, and returns its path.
+    pub fn sop(&self, keys: &str) -> String {
+        self.write("sop.yaml", format!("name: test\n{}", textwrap::dedent(keys)))
+    }
+
+    pub fn mode_of(&self, name: &str) -> u32 {
+        fs::metadata(self.path(name)).unwrap().permissions().mode() & 0o777
+    }
+
+    /// A program with nothing of the test's own environment.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(self.folder.path()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_baton"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn baton(&self, arguments: &[&str]) -> Finished {
+        self.background(self.command(arguments)).wait()
+    }
+
+    pub fn baton_with_stdin(&self, arguments: &[&str], stdin: &str) -> Finished {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(stdin.as_bytes()).unwrap();
+        drop(writer);
+        let mut command = self.command(arguments);
+        command.stdin(reader);
+        self.background(command).wait()
+    }
+
+    pub fn background(&self, command: Command) -> Background {
+        Background::start(command, self.folder.path())
+    }
+
+    /// Runs an SOP to its end, whichever that is.
+    #[track_caller]
+    pub fn finish(&self, sop: &str, options: &[&str]) -> Status {
+        let finished = self.baton(&[&["run", sop, "--json"], options].concat());
+        let status: Status = serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:#?}"));
+        assert_eq!(finished.code, Some(i32::from(status.status != "succeeded")), "{finished:#?}");
+        status
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, sop: &str, options: &[&str]) -> Status {
+        let status = self.finish(sop, options);
+        assert_eq!(status.status, "succeeded", "{status:#?}\n{}", self.baton(&["logs", &status.id]).stdout);
+        status
+    }
+
+    /// Returns the run's id.
+    #[track_caller]
+    pub fn start(&self, sop: &str, options: &[&str]) -> String {
+        self.baton(&[&["run", sop, "--detach"], options].concat()).ok().trim().to_owned()
+    }
+
+    #[track_caller]
+    pub fn status(&self, run: &str) -> Status {
+        serde_json::from_str(&self.baton(&["status", run, "--json"]).ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn log(&self, run: &str, node: &str) -> String {
+        self.baton(&["logs", run, node]).ok()
+    }
+
+    #[track_caller]
+    pub fn until_node(&self, run: &str, node: &str, status: &str) -> Status {
+        until_some(&format!("`{node}` to be {status}"), || {
+            Some(self.status(run)).filter(|run| run.node(node).status == status)
+        })
+    }
+
+    #[track_caller]
+    pub fn until_logged(&self, run: &str, node: &str, text: &str) {
+        until(&format!("`{node}` to print {text}"), || self.baton(&["logs", run, node]).stdout.contains(text));
+    }
+
+    /// A control plane in the foreground, in the user's own `BATON_HOME`.
+    pub fn server(&self, address: &str) -> Background {
+        let server = self.background(self.command(&["server", "--listen", address]));
+        until("the control plane", || self.baton(&["fleet", "list"]).code == Some(0));
+        server
+    }
+
+    /// A runner in the foreground, with a `BATON_HOME` of its own, once it is connected.
+    pub fn runner(&self, name: &str, options: &[&str]) -> Background {
+        let token = self.baton(&["fleet", "invite"]).ok();
+        let runner = self.runner_with_token(name, token.trim(), options);
+        let is_connected = |line: &str| line.split_whitespace().take(2).eq([name, "connected"]);
+        until("the runner", || self.baton(&["fleet", "list"]).ok().lines().any(is_connected));
+        runner
+    }
+
+    pub fn runner_with_token(&self, name: &str, token: &str, options: &[&str]) -> Background {
+        let mut command = self.command(&["runner", "--join", token, "--name", name]);
+        command.args(options).env("BATON_HOME", self.path(name));
+        self.background(command)
+    }
+
+    /// The address and token that the control plane left for its admin.
+    pub fn login(&self) -> baton_proto::token::Login {
+        serde_json::from_reader(File::open(self.path("home/server/login.json")).unwrap()).unwrap()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        let _ = self.command(&["down"]).stderr(Stdio::null()).status();
+    }
+}

@@ -1,0 +1,137 @@
+//! Processes that a test started.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex};
+
+use nix::pty::{Winsize, openpty};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::{NamedTempFile, TempPath};
+
+use super::{World, until, until_some};
+
+/// Dropping it kills it.
+pub struct Background {
+    child: Child,
+    stdout: TempPath,
+    stderr: TempPath,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Background {
+    pub(super) fn start(mut command: Command, folder: &Path) -> Self {
+        let (stdout_file, stdout) = NamedTempFile::new_in(folder).unwrap().into_parts();
+        let (stderr_file, stderr) = NamedTempFile::new_in(folder).unwrap().into_parts();
+        Self { child: command.stdout(stdout_file).stderr(stderr_file).spawn().unwrap(), stdout, stderr }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id().try_into().unwrap()), signal).unwrap();
+    }
+
+    pub fn stdout_bytes(&self) -> Vec<u8> {
+        fs::read(&self.stdout).unwrap()
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn wait(&mut self) -> Finished {
+        let status = until_some("a command to end", || self.child.try_wait().unwrap());
+        let stdout = String::from_utf8_lossy(&self.stdout_bytes()).into_owned();
+        Finished { code: status.code(), stdout, stderr: self.stderr() }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Finished {
+    /// Its stdout, after an exit code of 0.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{self:#?}");
+        self.stdout
+    }
+
+    /// Its stderr, after this exit code.
+    #[track_caller]
+    pub fn fails(self, code: i32) -> String {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        self.stderr
+    }
+}
+
+/// `baton` in the foreground of a pseudo-terminal.
+pub struct Terminal {
+    child: Child,
+    keyboard: File,
+    shown: Arc<Mutex<Vec<u8>>>,
+    /// How much of `shown` was matched already.
+    seen: usize,
+}
+
+impl Terminal {
+    pub fn open(world: &World, arguments: &[&str]) -> Self {
+        let pty = openpty(&Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+        let side = || pty.slave.try_clone().unwrap();
+        let mut command = world.program("setsid");
+        command.args(["--ctty", env!("CARGO_BIN_EXE_baton")]).args(arguments).env("TERM", "xterm");
+        let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
+
+        let shown = Arc::new(Mutex::new(Vec::new()));
+        let (mut screen, copy) = (File::from(pty.master.try_clone().unwrap()), shown.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(count @ 1..) = screen.read(&mut buffer) {
+                copy.lock().unwrap().extend_from_slice(&buffer[..count]);
+            }
+        });
+        Self { child, keyboard: pty.master.into(), shown, seen: 0 }
+    }
+
+    /// Waits for text that comes after the last match.
+    #[track_caller]
+    pub fn expect(&mut self, text: &str) {
+        until(&format!("the terminal to show `{text}`"), || {
+            let shown = self.shown.lock().unwrap();
+            let found = shown[self.seen..].windows(text.len()).position(|window| window == text.as_bytes());
+            self.seen += found.map_or(0, |start| start + text.len());
+            found.is_some()
+        });
+    }
+
+    pub fn type_in(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        until_some("the command to end", || self.child.try_wait().unwrap()).code()
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", String::from_utf8_lossy(&self.shown.lock().unwrap()));
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,54 @@
+//! What `baton status RUN --json` prints.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Debug, Deserialize)]
+pub struct Status {
+    pub id: String,
+    pub status: String,
+    pub usd: f64,
+    pub tokens: u64,
+    pub outputs: Value,
+    pub nodes: Vec<Node>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Node {
+    pub id: String,
+    pub status: String,
+    pub reason: String,
+    pub outputs: Value,
+    pub attempts: Vec<Attempt>,
+    pub verdicts: Vec<Verdict>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Attempt {
+    pub runner: String,
+    pub outcome: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Verdict {
+    pub by: String,
+    pub decision: String,
+    pub workspace: Vec<Checkout>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Checkout {
+    pub tree: String,
+}
+
+impl Status {
+    #[track_caller]
+    pub fn node(&self, id: &str) -> &Node {
+        self.nodes.iter().find(|node| node.id == id).unwrap()
+    }
+
+    #[track_caller]
+    pub fn outcomes(&self, node: &str) -> Vec<&str> {
+        self.node(node).attempts.iter().map(|attempt| attempt.outcome.as_deref().unwrap_or("running")).collect()
+    }
+}
