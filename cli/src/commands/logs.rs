@@ -137,7 +137,7 @@ impl Reader<'_> {
     }
 }
 
-fn readable(event: &Kind) -> String {
+pub fn readable(event: &Kind) -> String {
     let text = match event {
         Kind::Output(text) => text.clone(),
         Kind::Text(text) => format!("{}\n", text.trim()),

@@ -1,10 +1,10 @@
 //! What is said and done when a followed run has ended.
 
-use baton_proto::v1::{LogCursor, Node, NodeKind, NodeStatus, ReadLogRequest, Run, RunStatus};
+use baton_proto::v1::{LogCursor, Node, NodeKind, NodeStatus, ReadAgentEventsRequest, ReadLogRequest, Run, RunStatus};
 use baton_workspace::LocalRepository;
 
 use crate::client::Client;
-use crate::commands::{pull, status};
+use crate::commands::{logs, pull, status};
 use crate::context::Context;
 use crate::exit::Quiet;
 use crate::{print, view};
@@ -66,25 +66,35 @@ async fn explain_failure(client: &Client, run: &str, node: &Node) -> anyhow::Res
     if node.attempts.is_empty() || !matches!(node.kind(), NodeKind::Run | NodeKind::Agent) {
         return Ok(());
     }
-    if node.kind() == NodeKind::Run {
-        let tail = tail_of_log(client, run, &node.id).await?;
-        let lines: Vec<_> = tail.lines().collect();
-        for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
-            note!("  │ {line}");
-        }
+    let tail = tail_of_log(client, run, node).await?;
+    let lines: Vec<_> = tail.lines().collect();
+    for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
+        note!("  │ {line}");
     }
     note!("  The whole log: baton logs {run} {}\n", node.id);
     Ok(())
 }
 
-async fn tail_of_log(client: &Client, run: &str, node: &str) -> anyhow::Result<String> {
-    let cursor = LogCursor { run: run.to_owned(), node: node.to_owned(), ..LogCursor::default() };
-    let mut messages =
-        client.runs().read_log(ReadLogRequest { cursor: Some(cursor), follow: false }).await?.into_inner();
+async fn tail_of_log(client: &Client, run: &str, node: &Node) -> anyhow::Result<String> {
+    let cursor = Some(LogCursor { run: run.to_owned(), node: node.id.clone(), ..LogCursor::default() });
     let mut tail = Vec::new();
-    while let Some(message) = messages.message().await? {
-        tail.extend_from_slice(&message.data);
+    let mut keep = |bytes: &[u8]| {
+        tail.extend_from_slice(bytes);
         tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+    };
+    if node.kind() == NodeKind::Agent {
+        let request = ReadAgentEventsRequest { cursor, follow: false };
+        let mut messages = client.runs().read_agent_events(request).await?.into_inner();
+        while let Some(message) = messages.message().await? {
+            for event in message.events.into_iter().filter_map(|event| event.kind) {
+                keep(logs::readable(&event).as_bytes());
+            }
+        }
+    } else {
+        let mut messages = client.runs().read_log(ReadLogRequest { cursor, follow: false }).await?.into_inner();
+        while let Some(message) = messages.message().await? {
+            keep(&message.data);
+        }
     }
     Ok(print::harmless(&console::strip_ansi_codes(&String::from_utf8_lossy(&tail))))
 }

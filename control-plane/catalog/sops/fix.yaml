@@ -54,7 +54,9 @@ nodes:
           if [ -f "$file" ]; then install+=" -r $file"; fi
         done
         if [ -f setup.py ] || grep -qsE '^\[(project|build-system)\]' pyproject.toml; then
-          install+=" -e '.[dev,test,tests]'"
+          # An application often names its dependencies, and is no package that could be installed.
+          list='import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")'
+          install+=" && { ~/venv/bin/pip install -q -e '.[dev,test,tests]' || ~/venv/bin/pip install -q -r <(python3 -c '$list'); }"
         fi
         test='~/venv/bin/python -m pytest'
       }

@@ -52,12 +52,16 @@ impl Problems {
         result.map_err(|diagnostic| self.add(diagnostic)).ok()
     }
 
+    pub fn has_errors(&self) -> bool {
+        self.0.borrow().iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
     pub fn conclude<T>(self, value: Option<T>, path: &str, text: String) -> Result<Loaded<T>, Report> {
+        let valid = !self.has_errors();
         let mut diagnostics = self.0.into_inner();
         // A mistake in `defaults` or in an anchor is found once for each node that uses it.
         diagnostics.sort();
         diagnostics.dedup();
-        let valid = diagnostics.iter().all(|diagnostic| diagnostic.severity == Severity::Warning);
         let report = Report { path: path.to_owned(), text, diagnostics };
         match value {
             Some(value) if valid => Ok(Loaded { value, warnings: report }),

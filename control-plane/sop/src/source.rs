@@ -26,7 +26,29 @@ pub(crate) fn load<T>(
         problems.add(Diagnostic::error(span, "this character is not UTF-8", "save the file as UTF-8"));
         None
     };
+    if problems.has_errors() {
+        problems.keep(check_for_pasting_marks(&text));
+    }
     problems.conclude(value, path, text)
+}
+
+/// What comes along from a web page or a chat. Either may be meant, so they only explain an error.
+fn check_for_pasting_marks(text: &str) -> Result<(), Diagnostic> {
+    let span_at = |offset: usize| {
+        let start = text[..offset].chars().count();
+        Span { start, end: start + 1 }
+    };
+    if text.starts_with("```") {
+        return Err(Diagnostic::error(
+            span_at(0),
+            "this is a Markdown code fence",
+            "remove it, and the one at the end",
+        ));
+    }
+    match [":\u{a0}", "\n\u{a0}"].iter().filter_map(|mark| text.find(mark)).min() {
+        Some(offset) => Err(Diagnostic::error(span_at(offset + 1), "this is a no-break space", "type a plain space")),
+        None => Ok(()),
+    }
 }
 
 /// The text, and whether every byte was understood.

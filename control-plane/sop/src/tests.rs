@@ -62,6 +62,7 @@ fn yaml_that_would_be_misread_is_refused() {
     let traps = [
         ("  a:\n    run: ! grep x file\n", "put the whole value in quotes"),
         ("  a:\n    approval: {{ inputs.goal }}\n", "starts with a template in quotes"),
+        ("  a:\n    run:\u{a0}ls\n", "no-break space"),
         ("  a:\n\trun: ls\n", "not tabs"),
         ("  a:\n    run: echo a: b\n", "needs quotes or a `|` block"),
         ("  a: { run: ls }\n---\nname: y\n", "a second YAML document"),
