@@ -40,7 +40,7 @@ pub enum Command {
     Reject(steer::Reject),
     /// Cancel a run
     Cancel(steer::Cancel),
-    /// Bring the branches that a run delivered into a local repository
+    /// Bring a run's work into a local branch
     Pull(pull::Arguments),
     /// Check SOPs and roles, with no server
     Validate(validate::Arguments),

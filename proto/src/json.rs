@@ -19,6 +19,12 @@ fn to_proto(value: Value) -> prost_types::Value {
     let kind = match value {
         Value::Null => Kind::NullValue(NullValue::NullValue.into()),
         Value::Bool(flag) => Kind::BoolValue(flag),
+        // A double would round it, and an id that is nearly right is worse than one in quotes.
+        Value::Number(number)
+            if !number.is_f64() && number.as_f64().is_some_and(|near| near.abs() >= EXACT_INTEGERS) =>
+        {
+            Kind::StringValue(number.to_string())
+        }
         Value::Number(number) => Kind::NumberValue(number.as_f64().unwrap_or_default()),
         Value::String(text) => Kind::StringValue(text),
         Value::Array(items) => Kind::ListValue(ListValue { values: items.into_iter().map(to_proto).collect() }),
@@ -51,5 +57,10 @@ mod tests {
         let text = r#"{"count":3,"items":[true,null,"x",{"share":0.5}]}"#;
         let object = serde_json::from_str(text).unwrap();
         assert_eq!(Value::from(from_struct(to_struct(object))).to_string(), text);
+    }
+
+    #[test]
+    fn an_integer_that_no_double_holds_becomes_text() {
+        assert_eq!(from_proto(to_proto(9_007_199_254_740_993_u64.into())), "9007199254740993");
     }
 }

@@ -93,6 +93,23 @@ fn an_agents_log_is_typed_events() {
 }
 
 #[test]
+fn an_agent_gets_a_conflict_and_may_not_leave_it() {
+    let world = World::new();
+    let model = Model::start([Step::Say("Looks fine."), Step::shell("echo both > shared.txt"), Step::Say("Merged.")]);
+    model.add_account(&world, &[]);
+    let sop = world.sop(
+        "
+        nodes:
+          left: { run: echo left > shared.txt }
+          right: { run: echo right > shared.txt }
+          merge: { needs: [left, right], agent: developer, retry: 1 }
+    ",
+    );
+    assert_eq!(world.succeed(&sop, &[]).outcomes("merge"), ["failed", "passed"]);
+    assert_has(&model.turns()[0].body, "shared.txt");
+}
+
+#[test]
 fn a_repositorys_own_role_wins_over_the_built_in_one() {
     let world = World::new();
     let repo = world.repo(&[(".baton/roles/developer.md", "---\nmodel: claude-haiku-4-5\n---\nYou write in verse.\n")]);

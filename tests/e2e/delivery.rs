@@ -55,13 +55,17 @@ fn a_delivery_keeps_what_is_on_the_branch_and_a_conflict_moves_nothing() {
 }
 
 #[test]
-fn a_branch_that_is_checked_out_is_never_moved() {
+fn a_branch_that_is_checked_out_is_never_moved_and_the_work_can_be_pulled() {
     let world = World::new();
     let repo = world.repo(&[]);
     repo.git(&["switch", "--quiet", "--create", "result"]);
     repo.git(&["config", "receive.denyCurrentBranch", "updateInstead"]);
-    assert_has(&world.finish(&world.sop(APPEND), &repo.as_source()).node("ship").reason, "checked out");
+    let status = world.finish(&world.sop(APPEND), &repo.as_source());
+    assert_has(&status.node("ship").reason, "checked out");
     assert_eq!(repo.files("result"), ["README.md"]);
+
+    let branch = world.baton(&["pull", &status.id, "--repo", &repo.path]).ok();
+    assert_eq!(repo.files(branch.trim()), ["README.md", "notes.txt"]);
 }
 
 #[test]

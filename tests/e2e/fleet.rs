@@ -96,15 +96,17 @@ fn a_runner_that_returns_after_its_lease_changes_nothing() {
 }
 
 #[test]
-fn a_node_that_ran_at_down_runs_again_after_up() {
+fn a_node_that_ran_at_down_runs_again_after_up_however_often() {
     let world = World::new();
-    let sop = world.sop("nodes: { job: { run: echo started; test $BATON_ATTEMPT = 2 || sleep 600 } }");
+    let sop = world.sop("nodes: { job: { run: echo try $BATON_ATTEMPT; test $BATON_ATTEMPT = 5 || sleep 600 } }");
     let run = world.start(&sop, &[]);
-    world.until_logged(&run, "job", "started");
-    world.baton(&["down"]).ok();
-    world.baton(&["up"]).ok();
+    for attempt in 1..5 {
+        world.until_logged(&run, "job", &format!("try {attempt}"));
+        world.baton(&["down"]).ok();
+        world.baton(&["up"]).ok();
+    }
     world.baton(&["watch", &run]).ok();
-    assert_eq!(world.status(&run).outcomes("job"), ["lost", "passed"]);
+    assert_eq!(world.status(&run).outcomes("job"), ["lost", "lost", "lost", "lost", "passed"]);
 }
 
 #[test]

@@ -1,11 +1,12 @@
-//! `baton pull`: for deliveries that no runner could push, because the repository is on another machine.
+//! `baton pull`: for work that no runner pushed, because the repository is on another machine, the push
+//! failed, or the run never got that far.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use baton_proto::bundles::{Chain, Step};
-use baton_proto::v1::{Delivery, GetBundleRequest, Run};
+use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Run};
 use baton_workspace::{LocalRepository, Received};
 
 use super::source;
@@ -21,7 +22,7 @@ pub struct Arguments {
     /// The repository [default: the checkout around the current folder]
     #[arg(long, value_name = "PATH")]
     repo: Option<PathBuf>,
-    /// The local branch [default: the one that the run delivered to]
+    /// The local branch [default: the one that the run delivered to, else baton-work/RUN]
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
 }
@@ -31,24 +32,32 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     let repository = source::repository(arguments.repo.as_deref()).await?.ok_or_else(no_repository)?;
     let client = Client::connect(context)?;
     let (run, _) = client.run(&arguments.run).await?;
-    ensure!(
-        !run.deliveries.is_empty(),
-        "the run has delivered nothing: `baton diff {} | git apply` takes its work as it is",
-        run.id
-    );
     ensure!(belongs_in(&run, &repository).await?, "this repository does not have the commit that the run started from");
 
-    let mut pulled = Vec::new();
-    for delivery in latest_deliveries(&run) {
-        let delivery =
-            Delivery { branch: arguments.branch.clone().unwrap_or(delivery.branch.clone()), ..delivery.clone() };
-        receive(&client, &run, &delivery, &repository).await?;
-        pulled.push(delivery);
+    let mut pulled: Vec<_> = latest_deliveries(&run).cloned().collect();
+    if pulled.is_empty() {
+        pulled.push(undelivered_work(&client, &run).await?);
+        note!("The run has delivered nothing, so this is its work as it stands, with a commit for each attempt.");
+    }
+    for delivery in &mut pulled {
+        if let Some(branch) = &arguments.branch {
+            delivery.branch.clone_from(branch);
+        }
+        receive(&client, &run, delivery, &repository).await?;
     }
     if context.json {
         return print::json(&pulled.iter().map(view::Delivery::from).collect::<Vec<_>>());
     }
     Ok(pulled.iter().try_for_each(|delivery| say!("{}", delivery.branch))?)
+}
+
+async fn undelivered_work(client: &Client, run: &Run) -> anyhow::Result<Delivery> {
+    let request = DiffRunRequest { run: run.id.clone(), node: String::new() };
+    let commit = client.runs().diff_run(request).await?.into_inner().commit;
+    ensure!(!commit.is_empty(), "the run has changed no file");
+    let base = run.base.iter().flat_map(|base| &base.checkouts).next();
+    let repository = base.map(|checkout| checkout.repository.clone()).unwrap_or_default();
+    Ok(Delivery { repository, branch: format!("baton-work/{}", run.id), commit, published: false })
 }
 
 /// The last to each branch.

@@ -52,6 +52,9 @@ impl Source {
             let files = if uncommitted == 1 { "file" } else { "files" };
             note!("warning: the run starts from HEAD, without your uncommitted changes to {uncommitted} {files}");
         }
+        if repository.resolve("refs/heads/baton").await?.is_some() {
+            note!("warning: beside your branch `baton` git allows no `baton/RUN`: rename it before the run delivers");
+        }
         Ok(Some(Self { repository, commit }))
     }
 

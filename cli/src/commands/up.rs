@@ -36,10 +36,10 @@ pub async fn up(context: &Context) -> anyhow::Result<()> {
 
 pub async fn down(context: &Context) -> anyhow::Result<()> {
     let stopped = [context.runner().stop().await?, context.server().stop().await?];
-    note!(
-        "{}",
-        if stopped.contains(&true) { "Baton is down. Runs go on after `baton up`." } else { "Baton was not running." }
-    );
+    match stopped.contains(&true) {
+        true => note!("Baton is down. Runs go on after `baton up`, and nodes that were running start over."),
+        false => note!("Baton was not running."),
+    }
     Ok(())
 }
 

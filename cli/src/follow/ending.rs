@@ -63,6 +63,9 @@ async fn bring_home(client: &Client, run: &Run, repository: Option<LocalReposito
 
 async fn explain_failure(client: &Client, run: &str, node: &Node) -> anyhow::Result<()> {
     note!("\n`{}` failed: {}", node.id, print::harmless(&node.reason));
+    if node.kind() == NodeKind::Deliver {
+        note!("  To get the work all the same: baton pull {run}\n");
+    }
     if node.attempts.is_empty() || !matches!(node.kind(), NodeKind::Run | NodeKind::Agent) {
         return Ok(());
     }

@@ -7,7 +7,7 @@ inputs:
     description: what the agent should change
   install:
     type: string
-    description: the command that installs the dependencies; found from the repository's files if empty
+    description: the command that installs the dependencies; found from the repository's files if empty, and `true` for none
     default: ""
   test:
     type: string
@@ -25,14 +25,18 @@ x-build: &build
     TEST: "{{ nodes.detect.outputs.test }}"
 
 nodes:
-  # The commands are fixed before the agent starts, so that it cannot choose its own judge, and a
-  # repository without tests fails before any tokens are spent.
+  # A repository without tests fails here, before any tokens are spent.
   detect:
     workspace: read
     env:
+      GOAL_LENGTH: "{{ inputs.goal | trim | length }}"
       GIVEN_INSTALL: "{{ inputs.install }}"
       GIVEN_TEST: "{{ inputs.test }}"
     run: |
+      if [ "$GOAL_LENGTH" = 0 ]; then
+        echo "The goal is empty. Say what should change: --input goal='…'"
+        exit 1
+      fi
       install= test=
 
       node_project() {
@@ -73,7 +77,7 @@ nodes:
       install=${GIVEN_INSTALL:-$install}
       test=${GIVEN_TEST:-$test}
       if [ -z "$test" ]; then
-        echo "Found no way to test this repository. Name one: --input test='make check'"
+        echo "Found no way to test at the top of the repository. Name one: --input test='cd app && make check'"
         exit 1
       fi
       echo "install: ${install:-nothing}"
@@ -93,10 +97,12 @@ nodes:
     needs: [detect]
     agent: developer
     setup: |
-      # What installing and testing leave behind is not part of the change.
-      printf '%s\n' node_modules/ /target/ /.venv/ __pycache__/ .pytest_cache/ '*.egg-info/' >> .git/info/exclude
       # After a send-back, a broken install is the agent's to mend.
       bash -eo pipefail -c "$INSTALL" || test -s "$BATON_FEEDBACK"
+      # What installing left behind, and what testing will, is not part of the change.
+      git -c core.quotePath=false ls-files --others --exclude-standard --directory | sed 's|^|/|' >> .git/info/exclude
+      printf '%s\n' __pycache__/ .pytest_cache/ >> .git/info/exclude
+      if [ -f Cargo.toml ]; then echo /target/ >> .git/info/exclude; fi
     prompt: |
       {{ inputs.goal }}
 

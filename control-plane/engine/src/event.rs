@@ -110,11 +110,21 @@ pub enum Event {
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     Exited(Exit),
-    Merged { workspace: Workspace, conflicts: Vec<String> },
+    Merged {
+        workspace: Workspace,
+        conflicts: Vec<String>,
+    },
     Compared(Patch),
     Delivered(Delivered),
-    Failed { reason: String, artifacts: Vec<Artifact> },
-    Lost { reason: String },
+    Failed {
+        reason: String,
+        artifacts: Vec<Artifact>,
+    },
+    Lost {
+        reason: String,
+    },
+    /// The runner was told to stop.
+    HandedBack,
 }
 
 /// What a script or an agent left when it ended by itself.
@@ -133,6 +143,8 @@ pub struct Exit {
 pub struct Patch {
     pub digest: String,
     pub summary: String,
+    /// The commit that was compared with the base.
+    pub commit: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -31,6 +31,8 @@ pub struct ProcessJob {
     pub artifacts: BTreeMap<String, String>,
     pub ancestors: Vec<Ancestor>,
     pub feedback: String,
+    /// Files of `input` whose conflict markers must be gone at the end.
+    pub conflicts: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -233,6 +233,7 @@ fn result_of_diff(report: Report) -> AttemptResult {
     let (outcome, reason, patch) = match report {
         Report::Compared(patch) => (Outcome::Passed, String::new(), Some(patch)),
         Report::Lost { reason } => (Outcome::Lost, reason, None),
+        Report::HandedBack => (Outcome::Lost, "its runner was stopped".to_owned(), None),
         Report::Failed { reason, .. } => (Outcome::Failed, reason, None),
         _ => (Outcome::Failed, "the runner reported on another kind of job".to_owned(), None),
     };

@@ -1,7 +1,7 @@
 //! The runner: it dials the control plane, takes attempts, and runs each in a sandbox.
 //!
 //! It knows nothing of SOPs, and keeps nothing that matters but its identity. Whatever it was
-//! doing when it stopped is reported as lost at its next start, and is run again.
+//! doing when it stopped is run again.
 
 #[cfg(target_os = "linux")]
 mod attempt;
@@ -34,16 +34,23 @@ pub struct Config {
 /// Runs until `shutdown` completes, or the control plane turns the runner away.
 #[cfg(target_os = "linux")]
 pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> anyhow::Result<()> {
-    let work = async {
+    let mut shutdown = std::pin::pin!(shutdown);
+    let prepare = async {
         // The host is checked first, so that a join token is not spent on one that cannot work.
         let host = host::Host::prepare(&config.folder).await?;
         let identity = Identity::establish(&config).await?;
-        link::Link::new(&config, &identity, host)?.attend().await
+        link::Link::new(&config, &identity, host)
+    };
+    let mut link = tokio::select! {
+        link = prepare => link?,
+        () = &mut shutdown => return Ok(()),
     };
     tokio::select! {
-        outcome = work => outcome,
-        () = shutdown => Ok(()),
+        turned_away = link.attend() => return turned_away,
+        () = shutdown => {}
     }
+    link.hand_back().await;
+    Ok(())
 }
 
 #[cfg(not(target_os = "linux"))]

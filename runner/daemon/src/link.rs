@@ -10,8 +10,9 @@ use anyhow::anyhow;
 use baton_proto::dial::Connection;
 use baton_proto::v1::attend_request::Message as ToServer;
 use baton_proto::v1::attend_response::Message as FromServer;
+use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
-use baton_proto::v1::{AttendRequest, AttendResponse, Grant, Heartbeat, Hello, Lease};
+use baton_proto::v1::{AttendRequest, AttendResponse, FinishAttemptRequest, Grant, HandBack, Heartbeat, Hello, Lease};
 use baton_proto::{MAX_MESSAGE_BYTES, reason};
 use tokio::sync::mpsc;
 use tokio::task::{self, JoinSet};
@@ -26,6 +27,7 @@ use crate::{Config, Identity};
 
 /// The control plane never has more offers out than the runner has room for.
 const SPARE_MESSAGES: usize = 64;
+const HAND_BACK_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Link {
     host: Arc<Host>,
@@ -66,7 +68,7 @@ impl Link {
     }
 
     /// Returns only if the control plane turns the runner away.
-    pub async fn attend(mut self) -> anyhow::Result<()> {
+    pub async fn attend(&mut self) -> anyhow::Result<()> {
         let mut backoff = Backoff::new();
         let mut last_complaint = String::new();
         loop {
@@ -90,6 +92,19 @@ impl Link {
             }
             backoff.pause().await;
         }
+    }
+
+    /// Ends every attempt, and tells the control plane so that it need not wait out their leases.
+    pub async fn hand_back(mut self) {
+        self.attempts.shutdown().await;
+        let tell = async {
+            for Held { lease, .. } in self.held.into_values() {
+                let request = FinishAttemptRequest { lease: Some(lease), report: Some(Report::HandBack(HandBack {})) };
+                // If it is not heard, the attempt is lost in the usual way.
+                let _ = self.control.finish_attempt(request).await;
+            }
+        };
+        let _ = tokio::time::timeout(HAND_BACK_PATIENCE, tell).await;
     }
 
     async fn open(&mut self) -> Result<Stream, Status> {

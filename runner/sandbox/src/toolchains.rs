@@ -18,8 +18,16 @@ const RESERVED: [&str; 7] = ["/workspace", "/baton", HOME, "/proc", "/sys", "/de
 
 /// One of these beside a `bin` folder shows an installation of one toolchain: Node, Python, a
 /// virtual environment, conda, Go, a JDK, Homebrew, Rust.
-const INSTALLATION_MARKS: [&str; 8] =
-    ["lib/node_modules", "lib/pkgconfig", "pyvenv.cfg", "conda-meta", "pkg/tool", "release", "Cellar", "lib/rustlib"];
+const INSTALLATION_MARKS: [&str; 8] = [
+    "lib/node_modules",
+    "lib/pkgconfig",
+    "pyvenv.cfg",
+    "conda-meta",
+    "pkg/tool",
+    "lib/jvm.cfg",
+    "Cellar",
+    "lib/rustlib",
+];
 
 /// Version managers that keep `shims` beside `versions`: the folder's name, and its variable.
 const VERSION_MANAGERS: [(&str, &str); 3] =
@@ -100,7 +108,8 @@ impl Search<'_> {
             self.add(packages);
         }
         let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
-        if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+        // A checkout may have a `bin` and a virtual environment at its top, and is no toolchain.
+        if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) && !prefix.join(".git").exists() {
             self.add(prefix);
         }
     }
@@ -218,6 +227,12 @@ mod tests {
         let toolchains = home.discover(&[".local/bin"]);
         assert_eq!(home.shown(&toolchains), [".local/bin", ".local/share/claude/versions/2"]);
         assert_eq!(toolchains.find("claude"), Some(home.0.path().join(".local/bin/claude")));
+    }
+
+    #[test]
+    fn a_checkout_is_not_taken_for_an_installation() {
+        let home = Home::with(&["app/bin/tool", "app/pyvenv.cfg", "app/.git/HEAD", "site/bin/tool", "site/release"]);
+        assert_eq!(home.shown(&home.discover(&["app/bin", "site/bin"])), ["app/bin", "site/bin"]);
     }
 
     #[test]

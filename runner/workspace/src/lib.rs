@@ -21,7 +21,7 @@ pub use checkout::Checkout;
 pub use deliver::{Delivered, Delivery, Earlier};
 pub use git::check_version;
 pub use local::{LocalRepository, Received};
-pub use merge::Merged;
+pub use merge::{Merged, has_conflict_markers};
 pub use mirror::Mirror;
 pub use repository::{Author, Repository};
 

@@ -1,8 +1,13 @@
 //! Merges without a checkout.
 
+use std::path::Path;
+
 use crate::git::{fields, text_of};
 use crate::repository::NewCommit;
-use crate::{Repository, Result};
+use crate::{Repository, Result, files};
+
+/// Git merges no larger file line by line.
+const MAX_MERGED_FILE_BYTES: u64 = 1 << 30;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Merged {
@@ -14,6 +19,14 @@ pub struct Merged {
 pub(crate) struct MergedTree {
     pub tree: String,
     pub conflicts: Vec<String>,
+}
+
+/// Whether a file still has a marker of one of these merges, which name each side by its commit.
+pub fn has_conflict_markers(root: &Path, file: &Path) -> bool {
+    let is_commit = |label: &[u8]| label.get(..40).is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit));
+    let is_marker = |line: &[u8]| line.strip_prefix(b"<<<<<<< ").is_some_and(is_commit);
+    let content = files::read(root, file, MAX_MERGED_FILE_BYTES).unwrap_or_default();
+    content.split(|&byte| byte == b'\n').any(is_marker)
 }
 
 impl Repository {

@@ -26,6 +26,8 @@ pub(super) enum Judgement {
     Rejected(Rejection),
     Failed(String),
     Lost(String),
+    /// Lost, and not through the node's doing.
+    HandedBack,
 }
 
 impl Judgement {
@@ -36,12 +38,14 @@ impl Judgement {
             Self::Rejected(rejection) => (Outcome::Rejected, rejection.reason.as_str()),
             Self::Failed(reason) => (Outcome::Failed, reason.as_str()),
             Self::Lost(reason) => (Outcome::Lost, reason.as_str()),
+            Self::HandedBack => (Outcome::Lost, RUNNER_STOPPED),
         };
         Ending { outcome, reason: reason.to_owned() }
     }
 }
 
 const NO_VERDICT: &str = "the agent gave no verdict";
+const RUNNER_STOPPED: &str = "its runner was stopped";
 
 impl Step<'_> {
     pub fn end_job(&mut self, ticket: Ticket, report: &Report) -> Stepped {
@@ -62,6 +66,7 @@ impl Step<'_> {
             }
             (_, Report::Failed { reason, .. }) => Judgement::Failed(reason.clone()),
             (_, Report::Lost { reason }) => Judgement::Lost(reason.clone()),
+            (_, Report::HandedBack) => Judgement::HandedBack,
             _ => Judgement::Failed("the runner reported on another kind of job".to_owned()),
         };
         self.out.ending = Some(judgement.ending());
@@ -77,6 +82,7 @@ impl Step<'_> {
             Judgement::Rejected(rejection) => self.reject(node, rejection),
             Judgement::Failed(reason) => self.retry(node, reason),
             Judgement::Lost(reason) => self.replace_lost(node, reason),
+            Judgement::HandedBack => self.back_off(node, format!("{RUNNER_STOPPED}; trying again"), Duration::ZERO),
         }
     }
 

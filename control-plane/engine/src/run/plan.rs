@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use baton_sop::{Access, Agent, Deliver, NodeKind, Process, RUNTIMES, RenderError, Scope, Template, names};
 
-use super::listed;
 use super::step::{Step, Stepped};
 use crate::{Ancestor, Assignment, Job, NodeIndex, NodeState, ProcessJob, Program, PromptSection, Workspace};
 
@@ -93,6 +92,7 @@ impl Planner<'_> {
             keep_changes: process.workspace == Access::Write,
             artifacts: process.artifacts.clone(),
             feedback: self.feedback(),
+            conflicts: self.state.conflicts.clone(),
             ancestors: self.ancestors,
         })))
     }
@@ -152,7 +152,7 @@ impl Planner<'_> {
     fn conflicts(&self) -> String {
         match &self.state.conflicts[..] {
             [] => String::new(),
-            files => format!("Earlier steps changed the same lines. Resolve the conflicts in {}.", listed(files)),
+            files => format!("Earlier steps changed the same lines. Resolve the conflicts in:\n\n{}", files.join("\n")),
         }
     }
 

@@ -1,6 +1,6 @@
 //! From a node's needs having settled to its job being accepted.
 
-use baton_sop::NodeKind;
+use baton_sop::{Access, NodeKind};
 
 use super::step::{Step, Stepped};
 use super::{Effect, Halt, distinct, listed};
@@ -61,7 +61,8 @@ impl Step<'_> {
         let unheeded = state.unheeded.take();
 
         let kind = &self.sop.node(node).kind;
-        if !conflicts.is_empty() && !matches!(kind, NodeKind::Agent { .. }) {
+        let can_resolve = matches!(kind, NodeKind::Agent { process, .. } if process.workspace == Access::Write);
+        if !conflicts.is_empty() && !can_resolve {
             let reason = format!(
                 "the work of its needs conflicts in {}: order them with `needs`, or let an agent node merge them",
                 listed(conflicts)

@@ -104,7 +104,7 @@ impl RunService for Api {
         let (caller, request) = self.authenticate(request).await?;
         let node = convert::non_empty(request.node);
         let (patch, project) = self.plane.diff_run(&caller, &request.run, node.as_deref()).await.map_err(status)?;
-        reply(v1::DiffRunResponse { digest: patch.digest, project, summary: patch.summary })
+        reply(v1::DiffRunResponse { digest: patch.digest, project, summary: patch.summary, commit: patch.commit })
     }
 }
 

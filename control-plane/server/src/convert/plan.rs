@@ -59,6 +59,7 @@ fn process_job(job: ProcessJob, access: Option<ModelAccess>) -> v1::ProcessJob {
         artifacts: job.artifacts,
         ancestors: job.ancestors.into_proto(),
         feedback: job.feedback,
+        conflicts: job.conflicts,
     }
 }
 

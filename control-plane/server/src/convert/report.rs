@@ -22,12 +22,15 @@ pub(crate) fn report(message: Message) -> Result<Report, Status> {
             workspace: required(merge.workspace, "workspace")?.into_domain(),
             conflicts: merge.conflicts,
         },
-        Message::Diff(diff) => Report::Compared(Patch { digest: diff.digest, summary: diff.summary }),
+        Message::Diff(v1::DiffReport { digest, summary, commit }) => {
+            Report::Compared(Patch { digest, summary, commit })
+        }
         Message::Deliver(delivery) => Report::Delivered(Delivered {
             commit: non_empty(delivery.commit),
             previous: non_empty(delivery.previous),
             conflicts: delivery.conflicts,
         }),
+        Message::HandBack(_) => Report::HandedBack,
         Message::Failure(failure) => {
             Report::Failed { reason: failure.reason, artifacts: failure.artifacts.into_domain() }
         }

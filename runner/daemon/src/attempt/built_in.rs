@@ -15,12 +15,8 @@ impl Attempt {
         let mut report = MergeReport::default();
         for base in checkouts(&self.plan.base) {
             let history = self.history(&base.repository).await?;
-            let parents = commits_at(&job.parents, base)?;
-            let Merged { commit, conflicts } = merge_commits(&history, &parents).await?;
-            let tree = history.mirror.tree_of(&commit).await?;
-            if !parents.contains(&commit.as_str()) {
-                history.store(&commit, &tree, &parents).await?;
-            }
+            let (Merged { commit, conflicts }, tree) =
+                merge_commits(&history, &commits_at(&job.parents, base)?).await?;
             report.workspace.get_or_insert_default().checkouts.push(Checkout { commit, tree, ..base.clone() });
             let in_workspace = |file| if base.path == "." { file } else { format!("{}/{file}", base.path) };
             report.conflicts.extend(conflicts.into_iter().map(in_workspace));
@@ -31,10 +27,10 @@ impl Attempt {
     pub(super) async fn diff(&self, job: &DiffJob) -> Result<Report> {
         let base = self.only_repository()?;
         let history = self.history(&base.repository).await?;
-        let merged = merge_commits(&history, &commits_at(&job.parents, base)?).await?;
+        let (Merged { commit, .. }, _) = merge_commits(&history, &commits_at(&job.parents, base)?).await?;
         let patch = self.scratch_file()?;
-        let summary = history.mirror.diff(&base.tree, &merged.commit, &patch).await?;
-        Ok(Report::Diff(DiffReport { digest: self.remote.upload(&patch).await?.digest, summary }))
+        let summary = history.mirror.diff(&base.tree, &commit, &patch).await?;
+        Ok(Report::Diff(DiffReport { digest: self.remote.upload(&patch).await?.digest, summary, commit }))
     }
 
     pub(super) async fn deliver(&self, job: &DeliverJob) -> Result<Report> {
@@ -78,9 +74,14 @@ fn commits_at<'a>(workspaces: &'a [Workspace], checkout: &Checkout) -> Result<Ve
     workspaces.iter().map(|workspace| commit_at(&workspace.checkouts, checkout)).collect()
 }
 
-async fn merge_commits(history: &History<'_>, commits: &[&str]) -> Result<Merged> {
-    match history.fetch(commits).await?.split_first() {
-        Some((first, others)) => Ok(history.mirror.merge(first, others).await?),
-        None => Err(Error::Failed("there is nothing to merge".into())),
+/// Merges, and stores the merge if it is a new commit. Also returns its tree.
+async fn merge_commits(history: &History<'_>, parents: &[&str]) -> Result<(Merged, String)> {
+    let commits = history.fetch(parents).await?;
+    let (first, others) = commits.split_first().ok_or_else(|| Error::Failed("there is nothing to merge".into()))?;
+    let merged = history.mirror.merge(first, others).await?;
+    let tree = history.mirror.tree_of(&merged.commit).await?;
+    if !parents.contains(&merged.commit.as_str()) {
+        history.store(&merged.commit, &tree, parents).await?;
     }
+    Ok((merged, tree))
 }

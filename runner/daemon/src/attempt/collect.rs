@@ -46,6 +46,7 @@ impl Attempt {
                 return Ok(ProcessReport { exit_code, log_tail: printed.tail, ..ProcessReport::default() });
             }
             first_missing.map_or(Ok(()), Err)?;
+            self.check_resolved(&job.conflicts)?;
             Ok::<_, Error>(ProcessReport {
                 outputs: self.read_outputs()?,
                 workspace: if job.keep_changes { Some(self.store_workspace(repositories).await?) } else { None },
@@ -76,6 +77,14 @@ impl Attempt {
             self.remote.upload(&found.path).await?
         };
         Ok(Artifact { name: name.to_owned(), digest: uploaded.digest, size: uploaded.size, folder: found.is_folder })
+    }
+
+    fn check_resolved(&self, conflicts: &[String]) -> Result<()> {
+        let workspace = self.path_of(WORKSPACE);
+        match conflicts.iter().find(|file| baton_workspace::has_conflict_markers(&workspace, Path::new(file))) {
+            Some(file) => Err(Error::Failed(format!("the agent left the conflict in `{file}` unresolved"))),
+            None => Ok(()),
+        }
     }
 
     fn read_outputs(&self) -> Result<String> {
