@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".baton.v1")
         .btree_map(".baton.v1")
         // These hold credentials, which must not reach a log.
-        .skip_debug(["ModelAccess", "PutAccountRequest", "JoinRequest"])
+        .skip_debug(["ModelAccess", "PutAccountRequest", "JoinRequest", "SecretValues", "SetSecretRequest"])
         .boxed(".baton.v1.AttendResponse.message.grant")
         .compile_fds(descriptors)?;
     Ok(())

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{account, artifact, daemons, diff, fleet, logs, pull, run, status, steer, validate};
+use crate::commands::{account, artifact, daemons, diff, fleet, logs, pull, run, secret, status, steer, validate};
 
 /// Leave coding agents working overnight on your own build hosts.
 #[derive(Parser)]
@@ -15,7 +15,7 @@ pub struct Arguments {
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
 
-    /// The project to work in [default: default]
+    /// The project to work in [default: the `name` in .baton/project.yaml, else default]
     #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
     pub project: Option<String>,
 }
@@ -42,11 +42,20 @@ pub enum Command {
     Cancel(steer::Cancel),
     /// Bring a run's work into a local branch
     Pull(pull::Arguments),
-    /// Check SOPs and roles, with no server
+    /// Check SOPs, roles and project files, with no server
     Validate(validate::Arguments),
     /// Manage model accounts
     #[command(subcommand)]
     Account(account::Command),
+    /// Manage the project's secrets
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Run one command in a sandbox, on a copy of the current checkout
+    #[cfg(target_os = "linux")]
+    Exec(crate::commands::exec::Arguments),
+    /// Build a real sandbox, and say what works here and how to mend what does not
+    #[cfg(target_os = "linux")]
+    Doctor,
     /// Manage runners
     #[command(subcommand)]
     Fleet(fleet::Command),

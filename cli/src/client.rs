@@ -9,6 +9,7 @@ use baton_proto::v1::account_service_client::AccountServiceClient;
 use baton_proto::v1::fleet_service_client::FleetServiceClient;
 use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::run_service_client::RunServiceClient;
+use baton_proto::v1::secret_service_client::SecretServiceClient;
 use baton_proto::v1::{GetRunRequest, ListRunnersRequest, Node, Run, Runner};
 use baton_server::DataFolder;
 use tonic::Status;
@@ -59,6 +60,10 @@ impl Client {
 
     pub fn accounts(&self) -> AccountServiceClient<Connection> {
         AccountServiceClient::new(self.connection.clone())
+    }
+
+    pub fn secrets(&self) -> SecretServiceClient<Connection> {
+        SecretServiceClient::new(self.connection.clone())
     }
 
     pub fn fleet(&self) -> FleetServiceClient<Connection> {

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use baton_sop::Project;
+
 use crate::daemon::Daemon;
+use crate::definitions::Library;
 use crate::exit::usage;
 use crate::settings::Settings;
 
@@ -10,8 +13,8 @@ pub struct Context {
     /// BATON_HOME, as an absolute path.
     pub home: PathBuf,
     pub settings: Settings,
-    /// Empty for the control plane's default.
-    pub project: String,
+    /// From the flag or the variable, which win over any file.
+    named_project: Option<String>,
     pub json: bool,
 }
 
@@ -19,13 +22,24 @@ impl Context {
     pub fn load(project: Option<String>, json: bool) -> anyhow::Result<Self> {
         let home = Self::without_settings()?.home;
         let settings = Settings::load(&home)?;
-        Ok(Self { project: project.or(settings.project.clone()).unwrap_or_default(), home, settings, json })
+        let named_project = project.or(std::env::var("BATON_PROJECT").ok()).filter(|name| !name.is_empty());
+        Ok(Self { home, settings, named_project, json })
+    }
+
+    /// The project for the current folder. Empty for the control plane's default.
+    pub fn project(&self) -> anyhow::Result<String> {
+        let file = Library::around(&std::env::current_dir()?).project()?;
+        Ok(self.project_named_in(&file.settings).unwrap_or_default())
+    }
+
+    pub fn project_named_in(&self, file: &Project) -> Option<String> {
+        [&self.named_project, &file.name, &self.settings.project].into_iter().flatten().next().cloned()
     }
 
     /// For what must work even while a setting is wrong.
     pub fn without_settings() -> anyhow::Result<Self> {
         let home = std::path::absolute(data_folder().ok_or_else(|| usage("set BATON_HOME, or HOME"))?)?;
-        Ok(Self { home, settings: Settings::default(), project: String::new(), json: false })
+        Ok(Self { home, settings: Settings::default(), named_project: None, json: false })
     }
 
     pub fn server(&self) -> Daemon {

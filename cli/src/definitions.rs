@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use baton_proto::v1::DefinitionFile;
 use baton_proto::v1::create_run_request::Sop as SopChoice;
-use baton_sop::{Loaded, MAX_FILE_BYTES, Report, Role, Sop, names};
+use baton_sop::{Loaded, MAX_FILE_BYTES, Project, Report, Role, Sop, names};
 
 use crate::exit::usage;
 
@@ -15,6 +15,13 @@ const SOP_EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 
 /// A repository's `.baton` folder. It need not exist.
 pub struct Library(PathBuf);
+
+/// A repository's `project.yaml`, or the defaults.
+#[derive(Default)]
+pub struct ProjectFile {
+    pub settings: Project,
+    pub file: Option<DefinitionFile>,
+}
 
 impl Library {
     /// That of the repository around a folder.
@@ -29,6 +36,13 @@ impl Library {
         let absolute = std::path::absolute(file).unwrap_or(file.to_owned());
         let own = Self::around(absolute.parent().unwrap_or(folder));
         if own.0.is_dir() { own } else { Self::around(folder) }
+    }
+
+    pub fn project(&self) -> anyhow::Result<ProjectFile> {
+        let paths = SOP_EXTENSIONS.map(|extension| self.0.join("project").with_extension(extension));
+        let Some(path) = paths.iter().find(|path| path.exists()) else { return Ok(ProjectFile::default()) };
+        let file = read(path)?;
+        Ok(ProjectFile { settings: Project::load(&file.path, &file.content)?.value, file: Some(file) })
     }
 
     pub fn roles(&self) -> BTreeMap<String, PathBuf> {
@@ -67,9 +81,6 @@ pub struct Selection {
 pub fn select(sop: &str, folder: &Path) -> anyhow::Result<Selection> {
     let is_path = sop.contains('/') || has_extension(Path::new(sop), &SOP_EXTENSIONS);
     let library = if is_path { Library::for_file(Path::new(sop), folder) } else { Library::around(folder) };
-    if library.0.join("project.yaml").exists() {
-        note!("warning: this version of Baton does not read .baton/project.yaml");
-    }
 
     let mut roles = BTreeMap::new();
     for (name, path) in library.roles() {

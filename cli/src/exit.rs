@@ -25,6 +25,11 @@ impl Quiet {
     pub const INVALID: Self = Self(BAD_USAGE);
     /// As a shell reports Ctrl-C.
     pub const INTERRUPTED: Self = Self(130);
+
+    /// Another program's exit code.
+    pub fn passing_on(code: i32) -> Self {
+        Self(code.try_into().unwrap_or(FAILED))
+    }
 }
 
 pub fn usage(message: impl Into<String>) -> anyhow::Error {

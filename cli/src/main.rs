@@ -9,8 +9,10 @@ mod commands;
 mod context;
 mod daemon;
 mod definitions;
+mod delegation;
 mod exit;
 mod follow;
+mod hidden_input;
 mod settings;
 mod view;
 

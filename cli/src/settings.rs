@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use baton_daemon::{ExtraMount, SandboxSettings};
+use baton_sop::Network;
 use figment::Figment;
 use figment::providers::{Format, Serialized, Toml};
 use serde::{Deserialize, Deserializer, de};
@@ -16,8 +18,8 @@ const DEFAULT_LEASE: Duration = Duration::from_secs(60);
 const SHORTEST_LEASE: Duration = Duration::from_secs(1);
 
 /// Other `BATON_*` variables, such as a sandbox's, are not settings.
-const FROM_VARIABLES: [&str; 10] =
-    ["server", "token", "project", "listen", "advertise", "database", "lease", "join", "name", "slots"];
+const FROM_VARIABLES: [&str; 9] =
+    ["server", "token", "listen", "advertise", "database", "lease", "join", "name", "slots"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -35,6 +37,26 @@ pub struct Settings {
     pub name: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub slots: Option<NonZeroU16>,
+    pub sandbox: SandboxTable,
+}
+
+/// The `[sandbox]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxTable {
+    mounts: Vec<ExtraMount>,
+    network: Option<Words>,
+    proxy: Option<String>,
+    no_proxy: Option<Words>,
+    ca: Option<PathBuf>,
+    images: Option<Words>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a text in quotes, or a list of them")]
+enum Words {
+    One(String),
+    Many(Vec<String>),
 }
 
 /// How long a silent runner keeps its attempts.
@@ -55,11 +77,54 @@ impl Settings {
         layers.merge(Serialized::defaults(&variables)).extract_lossy().map_err(|error| {
             let place = match error.path.first() {
                 Some(key) if variables.contains_key(key.as_str()) => variable_for(key),
-                Some(key) => format!("`{key}` in {}", file.display()),
+                Some(_) => format!("`{}` in {}", error.path.join("."), file.display()),
                 None => file.display().to_string(),
             };
             usage(format!("{place}: {}", error.kind))
         })
+    }
+}
+
+impl SandboxTable {
+    /// The proxy defaults to that of the usual variables.
+    pub fn resolve(&self) -> anyhow::Result<SandboxSettings> {
+        let variable = |name: &str| {
+            let in_either_case =
+                [name.to_owned(), name.to_lowercase()].into_iter().filter_map(|name| std::env::var(name).ok());
+            in_either_case.into_iter().find(|value| !value.is_empty())
+        };
+        let network = self.network.as_ref().map(|words| Network::from_words(words.as_slice())).transpose();
+        let network = network.map_err(|problem| usage(format!("`sandbox.network` in baton.toml: {problem}")))?;
+        let proxy = self.proxy.clone().or_else(|| variable("HTTPS_PROXY")).filter(|proxy| !proxy.is_empty());
+        let no_proxy = self.no_proxy.as_ref().map(|words| words.as_slice().join(",")).or_else(|| variable("NO_PROXY"));
+        Ok(SandboxSettings {
+            mounts: self.mounts.clone(),
+            network: network.map(baton_server::network),
+            proxy: proxy.map(checked_proxy).transpose()?,
+            no_proxy: no_proxy.unwrap_or_default(),
+            ca: self.ca.clone(),
+            images: self.images.as_ref().map(|words| words.as_slice().to_vec()),
+        })
+    }
+}
+
+fn checked_proxy(given: String) -> anyhow::Result<String> {
+    let url = if given.contains("://") { given } else { format!("http://{given}") };
+    match url::Url::parse(&url) {
+        Ok(parsed) if parsed.scheme() == "http" => Ok(url),
+        // The value is not repeated, since it may hold a password.
+        _ => Err(usage(
+            "write `sandbox.proxy` or HTTPS_PROXY like http://proxy.example.com:3128, or set `sandbox.proxy = \"\"`",
+        )),
+    }
+}
+
+impl Words {
+    fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(word) => std::slice::from_ref(word),
+            Self::Many(words) => words,
+        }
     }
 }
 

@@ -87,6 +87,17 @@ struct Attempt {
     usd: f64,
     tokens: u64,
     artifacts: Vec<Artifact>,
+    /// Null while it runs, and if it had no sandbox.
+    peak_memory_bytes: Option<u64>,
+    cpu_seconds: Option<f64>,
+    refused_hosts: Vec<RefusedHost>,
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct RefusedHost {
+    host: String,
+    remedy: String,
 }
 
 #[derive(Serialize)]
@@ -160,7 +171,15 @@ impl From<v1::Node> for Node {
 
 impl From<v1::Attempt> for Attempt {
     fn from(attempt: v1::Attempt) -> Self {
+        let v1::Footprint { refused_hosts, warnings, .. } = attempt.footprint.clone().unwrap_or_default();
         Self {
+            peak_memory_bytes: attempt.footprint.as_ref().map(|footprint| footprint.peak_memory_bytes),
+            cpu_seconds: attempt.footprint.as_ref().map(|footprint| cpu_time(footprint).as_secs_f64()),
+            refused_hosts: refused_hosts
+                .into_iter()
+                .map(|v1::RefusedHost { host, remedy }| RefusedHost { host, remedy })
+                .collect(),
+            warnings,
             outcome: Some(attempt.outcome()).filter(|outcome| *outcome != v1::Outcome::Unspecified).map(Word::word),
             number: attempt.number,
             runner: attempt.runner,
@@ -196,6 +215,10 @@ impl From<v1::Verdict> for Verdict {
 fn checkouts(workspace: Option<v1::Workspace>) -> Vec<Checkout> {
     let checkout = |v1::Checkout { path, commit, tree, .. }| Checkout { path, commit, tree };
     workspace.unwrap_or_default().checkouts.into_iter().map(checkout).collect()
+}
+
+pub fn cpu_time(footprint: &v1::Footprint) -> Duration {
+    footprint.cpu_time.and_then(|time| time.try_into().ok()).unwrap_or_default()
 }
 
 pub fn rfc3339(time: Option<Timestamp>) -> Option<String> {

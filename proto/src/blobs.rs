@@ -13,7 +13,9 @@ use tonic::Status;
 use crate::CHUNK_BYTES;
 use crate::dial::Connection;
 use crate::v1::blob_service_client::BlobServiceClient;
-use crate::v1::{DownloadBlobRequest, UploadBlobRequest};
+use crate::v1::{DownloadBlobRequest, FindMissingBlobsRequest, UploadBlobRequest};
+
+const MAX_DIGESTS_ASKED: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TransferError {
@@ -55,6 +57,17 @@ impl Blobs {
         let messages = stream::iter([header]).chain(body);
         let response = self.client.clone().upload_blob(messages).await.map_err(TransferError::Rpc)?;
         Ok(Uploaded { digest, size: response.into_inner().size })
+    }
+
+    /// Those of the blobs that the project does not have.
+    pub async fn missing(&self, digests: &[String]) -> Result<Vec<String>, TransferError> {
+        let mut missing = Vec::new();
+        for digests in digests.chunks(MAX_DIGESTS_ASKED) {
+            let request = FindMissingBlobsRequest { project: self.project.clone(), digests: digests.to_vec() };
+            let response = self.client.clone().find_missing_blobs(request).await.map_err(TransferError::Rpc)?;
+            missing.extend(response.into_inner().digests);
+        }
+        Ok(missing)
     }
 
     pub async fn download(&self, digest: &str, to: &mut (impl AsyncWrite + Unpin)) -> Result<(), TransferError> {

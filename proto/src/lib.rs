@@ -34,4 +34,4 @@ macro_rules! debug_without_fields {
     )*};
 }
 
-debug_without_fields!(ModelAccess, PutAccountRequest, JoinRequest);
+debug_without_fields!(ModelAccess, PutAccountRequest, JoinRequest, SecretValues, SetSecretRequest);

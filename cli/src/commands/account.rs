@@ -1,7 +1,5 @@
 //! `baton account`, and the account that `baton run` takes from the environment.
 
-use std::io::{IsTerminal, Read};
-
 use anyhow::bail;
 use baton_proto::v1::{self, Account, PutAccountRequest};
 
@@ -9,11 +7,11 @@ use super::up::connect_or_start;
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
+use crate::hidden_input;
 
 /// Claude Code's own, in the order in which it prefers them, with whether each is a subscription's.
 pub const CREDENTIAL_VARIABLES: [(&str, bool); 2] = [("ANTHROPIC_API_KEY", false), ("CLAUDE_CODE_OAUTH_TOKEN", true)];
 const SUBSCRIPTION_TOKEN_PREFIX: &str = "sk-ant-oat";
-const MAX_STDIN_BYTES: u64 = 64 << 10;
 
 const NO_ACCOUNT: &str = "this SOP has an agent, and there is no model account for it.
 
@@ -52,7 +50,10 @@ enum Provider {
 }
 
 pub async fn run(context: &Context, Command::Add(add): Command) -> anyhow::Result<()> {
-    let credential = read_credential(if add.subscription { "Subscription token: " } else { "API key: " })?;
+    let credential = hidden_input::read(if add.subscription { "Subscription token: " } else { "API key: " })?;
+    if credential.trim().is_empty() {
+        return Err(usage("no key came on stdin: pipe it in, or paste it at the prompt"));
+    }
     let provider = match add.provider {
         Provider::Anthropic => v1::Provider::Anthropic,
     };
@@ -60,14 +61,14 @@ pub async fn run(context: &Context, Command::Add(add): Command) -> anyhow::Resul
     let subscription = add.subscription || credential.trim().starts_with(SUBSCRIPTION_TOKEN_PREFIX);
     let base_url = add.base_url.unwrap_or_default();
     let account = Account { name: add.name.clone(), provider: provider.into(), base_url, subscription };
-    let replaced = store(context, &connect_or_start(context).await?, account, credential).await?;
+    let replaced = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
     let kind = if subscription { "subscription" } else { "account" };
     note!("{} the {kind} `{}`.", if replaced { "Replaced" } else { "Added" }, add.name);
     Ok(())
 }
 
 /// For a project without an account. Fails with the remedy if the environment has no credential.
-pub async fn add_from_environment(context: &Context, client: &Client) -> anyhow::Result<()> {
+pub async fn add_from_environment(client: &Client, project: &str) -> anyhow::Result<()> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let found =
         CREDENTIAL_VARIABLES.into_iter().find_map(|(name, subscription)| Some((name, subscription, variable(name)?)));
@@ -78,28 +79,12 @@ pub async fn add_from_environment(context: &Context, client: &Client) -> anyhow:
     let place = if base_url.is_empty() { "" } else { ", with ANTHROPIC_BASE_URL" };
     let account =
         Account { name: "claude".to_owned(), provider: v1::Provider::Anthropic.into(), base_url, subscription };
-    store(context, client, account, credential).await?;
+    store(client, project, account, credential).await?;
     note!("There was no model account, so {name} is now stored as the account `claude`{place}.");
     Ok(())
 }
 
-async fn store(context: &Context, client: &Client, account: Account, credential: String) -> anyhow::Result<bool> {
-    let request = PutAccountRequest { project: context.project.clone(), account: Some(account), credential };
+async fn store(client: &Client, project: &str, account: Account, credential: String) -> anyhow::Result<bool> {
+    let request = PutAccountRequest { project: project.to_owned(), account: Some(account), credential };
     Ok(client.accounts().put_account(request).await?.into_inner().replaced)
-}
-
-fn read_credential(prompt: &str) -> anyhow::Result<String> {
-    let mut credential = String::new();
-    if std::io::stdin().is_terminal() {
-        let terminal = console::Term::stderr();
-        terminal.write_str(prompt)?;
-        credential = terminal.read_secure_line()?;
-    } else {
-        let read = std::io::stdin().take(MAX_STDIN_BYTES).read_to_string(&mut credential);
-        read.map_err(|error| usage(format!("cannot read the key from stdin: {error}")))?;
-    }
-    if credential.trim().is_empty() {
-        return Err(usage("no key came on stdin: pipe it in, or paste it at the prompt"));
-    }
-    Ok(credential)
 }

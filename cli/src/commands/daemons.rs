@@ -73,6 +73,8 @@ pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Re
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     let config = baton_daemon::Config {
         folder: context.runner().folder,
+        data_folder: context.home.clone(),
+        sandbox: settings.sandbox.resolve()?,
         join: join.transpose().map_err(|error| usage(error.to_string()))?,
         server: arguments.server.or(settings.server.clone()),
         name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),

@@ -4,14 +4,20 @@ pub mod account;
 pub mod artifact;
 pub mod daemons;
 pub mod diff;
+#[cfg(target_os = "linux")]
+mod doctor;
+#[cfg(target_os = "linux")]
+pub mod exec;
 pub mod fleet;
 pub mod logs;
 pub mod pull;
 pub mod run;
+pub mod secret;
 mod source;
 pub mod status;
 pub mod steer;
 mod up;
+mod upload;
 pub mod validate;
 
 use crate::arguments::{Arguments, Command};
@@ -35,6 +41,11 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Pull(arguments) => pull::run(context, arguments).await,
         Command::Validate(arguments) => validate::run(context, arguments),
         Command::Account(command) => account::run(context, command).await,
+        Command::Secret(command) => secret::run(context, command).await,
+        #[cfg(target_os = "linux")]
+        Command::Exec(arguments) => exec::run(context, arguments).await,
+        #[cfg(target_os = "linux")]
+        Command::Doctor => doctor::run(context).await,
         Command::Fleet(command) => fleet::run(context, command).await,
         Command::Up => up::up(context).await,
         Command::Down => up::down(context).await,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use baton_proto::bundles::{Chain, Step};
-use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Run};
+use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run};
 use baton_workspace::{LocalRepository, Received};
 
 use super::source;
@@ -96,6 +96,13 @@ pub async fn receive(
                 client.blobs(&run.project).download_file(&bundle.digest, &file).await?;
                 repository.apply_bundle(&file).await?;
             }
+        }
+    }
+    if let Some(base) = base_commit(run).filter(|_| run.lfs() != Lfs::Unspecified) {
+        for digest in repository.new_lfs_digests(base, &delivery.commit).await? {
+            let Some(draft) = repository.lfs_draft(&digest)? else { continue };
+            client.blobs(&run.project).download_file(&digest, &draft).await?;
+            draft.persist(repository.lfs_object(&digest))?;
         }
     }
     let remedy = format!("`baton pull {} --branch NAME` puts the work on another", run.id);

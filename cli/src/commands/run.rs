@@ -9,10 +9,11 @@ use baton_sop::Object;
 use super::account;
 use super::source::{self, Source};
 use super::up::connect_or_start;
+use super::upload::Uploader;
 use crate::arguments::pair;
 use crate::client::{Client, new_request_id};
 use crate::context::Context;
-use crate::definitions::{self, Selection};
+use crate::definitions::{self, Library, ProjectFile, Selection};
 use crate::exit::usage;
 use crate::{follow, print};
 
@@ -44,13 +45,17 @@ pub struct WatchArguments {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
-    let Selection { sop, roles } = definitions::select(&arguments.sop, &source::folder(arguments.repo.as_deref())?)?;
+    let folder = source::folder(arguments.repo.as_deref())?;
+    let Selection { sop, roles } = definitions::select(&arguments.sop, &folder)?;
+    let ProjectFile { settings, file: project_file } = Library::around(&folder).project()?;
+    let project = context.project_named_in(&settings).unwrap_or_default();
     let inputs = read_inputs(arguments.inputs)?;
     let source = Source::find(arguments.repo.as_deref(), arguments.revision.as_deref()).await?;
     let client = connect_or_start(context).await?;
 
     let mut request = CreateRunRequest {
-        project: context.project.clone(),
+        project: project.clone(),
+        project_file,
         request_id: new_request_id(),
         sop: Some(sop),
         roles,
@@ -61,12 +66,13 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     // Before the upload, which for a large repository takes a while.
     match client.runs().create_run(CreateRunRequest { validate_only: true, ..request.clone() }).await {
         Err(status) if Reason::of(&status) == Some(Reason::NoAccount) => {
-            account::add_from_environment(context, &client).await?
+            account::add_from_environment(&client, &project).await?
         }
         checked => drop(checked?),
     }
     if let Some(source) = &source {
-        request.source = Some(source.upload(context, &client).await?);
+        request.source =
+            Some(source.upload(context, Uploader { client: &client, project: &project, settings: &settings }).await?);
         request.author =
             source.repository.author().await.map(|author| Author { name: author.name, email: author.email });
     }

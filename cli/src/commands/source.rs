@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use baton_daemon::Identity;
-use baton_proto::v1::{AddBundleRequest, Bundle, EnsureRepositoryRequest, LocalPath, RunSource};
+use baton_proto::v1::{LocalPath, RunSource};
 use baton_workspace::LocalRepository;
 
+use super::upload::Uploader;
 use crate::client::Client;
-use crate::context::{Context, host_name};
+use crate::context::Context;
 use crate::exit::usage;
 
 pub struct Source {
@@ -58,27 +59,10 @@ impl Source {
         Ok(Some(Self { repository, commit }))
     }
 
-    /// Sends only the history that the control plane lacks.
-    pub async fn upload(&self, context: &Context, client: &Client) -> anyhow::Result<RunSource> {
-        let Self { repository: local, commit } = self;
-        let project = context.project.clone();
-        let shallow = local.shallow_commits()?;
-        // A clone that was deepened has history behind the commits that it sent, so it counts as another.
-        let key = format!("{}:{} {}", host_name(), local.git_dir().display(), shallow.join(" ")).trim_end().to_owned();
-        let known =
-            client.repositories().ensure_repository(EnsureRepositoryRequest { project: project.clone(), key }).await?;
-        let (repository, commits) = (known.get_ref().repository.clone(), known.into_inner().commits);
-
-        if !commits.contains(commit) {
-            let requires = local.present(&commits).await?;
-            let file = tempfile::NamedTempFile::new()?.into_temp_path();
-            local.write_bundle(commit, &requires, &file).await?;
-            let digest = client.blobs(&project).upload(&file).await?.digest;
-            let (commit, tree) = (commit.clone(), local.tree_of(commit).await?);
-            let bundle = Bundle { repository: repository.clone(), commit, tree, digest, requires, shallow };
-            client.repositories().add_bundle(AddBundleRequest { project, bundle: Some(bundle) }).await?;
-        }
-        Ok(RunSource { repository, commit: commit.clone(), origin: self.origin(context, client)? })
+    pub async fn upload(&self, context: &Context, uploader: Uploader<'_>) -> anyhow::Result<RunSource> {
+        let (repository, extras) = uploader.upload(&self.repository, &self.commit).await?;
+        let origin = self.origin(context, uploader.client)?;
+        Ok(RunSource { repository, commit: self.commit.clone(), origin, extras: Some(extras) })
     }
 
     /// The runner in this data folder shares our disk, so it can deliver while nobody is following.

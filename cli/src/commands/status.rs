@@ -1,8 +1,10 @@
 //! `baton status`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use baton_proto::v1::{ListRunsRequest, Node, NodeStatus, Run};
+use baton_proto::v1::{ListRunsRequest, Node, NodeStatus, RefusedHost, Run};
+use bytesize::ByteSize;
 
 use crate::client::Client;
 use crate::context::Context;
@@ -26,7 +28,13 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         return print::json(&view::Run::new(run, nodes));
     }
     say!("{}\n", headline(&run))?;
-    print::table(["NODE", "STATUS", "ATTEMPTS", "TIME", "COST", "REASON"], nodes.iter().map(node_row))?;
+    print::table(
+        ["NODE", "STATUS", "ATTEMPTS", "TIME", "CPU", "MEMORY", "COST", "REASON"],
+        nodes.iter().map(node_row),
+    )?;
+    for remark in remarks(&nodes) {
+        say!("\n{remark}")?;
+    }
     for delivery in &run.deliveries {
         say!("\nDelivered {:.10} to the branch {}.", delivery.commit, delivery.branch)?;
     }
@@ -37,7 +45,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
 }
 
 async fn list(context: &Context, client: &Client, limit: usize) -> anyhow::Result<()> {
-    let mut request = ListRunsRequest { project: context.project.clone(), ..ListRunsRequest::default() };
+    let mut request = ListRunsRequest { project: context.project()?, ..ListRunsRequest::default() };
     let mut runs = Vec::new();
     while runs.len() < limit {
         request.page_size = (limit - runs.len()).try_into().unwrap_or(u32::MAX);
@@ -74,6 +82,22 @@ pub fn headline(run: &Run) -> String {
     print::one_line(&sentence)
 }
 
+/// The hosts that were refused and the warnings, each once for its node.
+pub fn remarks(nodes: &[Node]) -> Vec<String> {
+    let mut remarks = Vec::new();
+    for node in nodes {
+        let mut sentences = BTreeSet::new();
+        for footprint in node.attempts.iter().filter_map(|attempt| attempt.footprint.as_ref()) {
+            for RefusedHost { host, remedy } in &footprint.refused_hosts {
+                sentences.insert(format!("`{}` was refused {host}. To allow it, {remedy}", node.id));
+            }
+            sentences.extend(footprint.warnings.iter().map(|warning| format!("warning for `{}`: {warning}", node.id)));
+        }
+        remarks.extend(sentences.iter().map(|sentence| print::one_line(sentence)));
+    }
+    remarks
+}
+
 pub fn how_to_decide(run: &str, node: &str) -> String {
     [
         format!("  See the change:  baton diff {run} {node}"),
@@ -83,14 +107,19 @@ pub fn how_to_decide(run: &str, node: &str) -> String {
     .join("\n")
 }
 
-fn node_row(node: &Node) -> [String; 6] {
+fn node_row(node: &Node) -> [String; 8] {
     let time: Duration = node.attempts.iter().map(|attempt| elapsed(attempt.start_time, attempt.end_time)).sum();
     let if_attempted = |text: String| if node.attempts.is_empty() { String::new() } else { text };
+    let footprints = || node.attempts.iter().filter_map(|attempt| attempt.footprint.as_ref());
+    let cpu_time = footprints().map(view::cpu_time).reduce(Duration::saturating_add);
+    let peak_memory = footprints().map(|footprint| ByteSize(footprint.peak_memory_bytes)).max();
     [
         node.id.clone(),
         node.status().word(),
         if_attempted(node.attempts.len().to_string()),
         if_attempted(print::duration(time)),
+        cpu_time.map(print::duration).unwrap_or_default(),
+        peak_memory.map(|bytes| bytes.to_string()).unwrap_or_default(),
         print::usd(node.attempts.iter().map(|attempt| attempt.usd).sum()),
         print::one_line(&node.reason),
     ]

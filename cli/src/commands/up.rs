@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -14,8 +13,10 @@ use super::account::CREDENTIAL_VARIABLES;
 use crate::client::{Client, local_login, new_request_id};
 use crate::context::{Context, host_name};
 use crate::daemon::{Daemon, POLL_INTERVAL};
+use crate::delegation;
 
 const START_PATIENCE: Duration = Duration::from_secs(60);
+const CGROUP_LIMITS: [&str; 3] = ["memory", "cpu", "pids"];
 const ANY_FREE_PORT: &str = "127.0.0.1:0";
 
 /// A daemon that this process has started, if it had to.
@@ -71,11 +72,10 @@ async fn start_both(context: &Context) -> anyhow::Result<Client> {
     let client = start_server(context).await?;
     let runner = start_runner(context, &client).await?;
     let limits = runner.capabilities.unwrap_or_default().limits;
-    if limits.len() < 3 {
-        let enforced = if limits.is_empty() { "none".to_owned() } else { limits.join(", ") };
-        note!(
-            "warning: of the memory, cpu and pids limits, this runner enforces {enforced}: it needs a delegated cgroup, or root"
-        );
+    let lacking: Vec<_> =
+        CGROUP_LIMITS.into_iter().filter(|limit| !limits.iter().any(|enforced| enforced == limit)).collect();
+    if !lacking.is_empty() {
+        note!("warning: this runner cannot limit {}: `baton doctor` says how to mend that", lacking.join(", "));
     }
     Ok(client)
 }
@@ -99,7 +99,7 @@ fn address_to_listen_on(context: &Context) -> anyhow::Result<String> {
 
 async fn start_runner(context: &Context, client: &Client) -> anyhow::Result<Runner> {
     let folder = context.runner().folder;
-    let mut command = in_delegated_cgroup(&std::env::current_exe()?);
+    let mut command = delegation::own_program()?;
     command.args(["runner", "--server", &client.server]);
     match Identity::load(&folder)? {
         Some(identity) => ensure!(
@@ -125,23 +125,6 @@ async fn free_name(context: &Context, client: &Client) -> anyhow::Result<String>
     let taken = client.runners().await?;
     let mut names = std::iter::once(wanted.clone()).chain((2..).map(|number| format!("{wanted}-{number}")));
     Ok(names.find(|name| taken.iter().all(|runner| runner.name != *name)).unwrap_or(wanted))
-}
-
-/// Under systemd a login's cgroup is not ours to divide, so the runner asks for one of its own.
-fn in_delegated_cgroup(program: &Path) -> Command {
-    let scope = || {
-        let mut command = Command::new("systemd-run");
-        command.args((!nix::unistd::geteuid().is_root()).then_some("--user"));
-        command.args(["--scope", "--quiet", "--collect", "--no-ask-password", "--property=Delegate=yes"]);
-        command
-    };
-    let is_granted = || scope().arg("true").stderr(Stdio::null()).status().is_ok_and(|status| status.success());
-    if !Path::new("/run/systemd/system").exists() || !is_granted() {
-        return Command::new(program);
-    }
-    let mut command = scope();
-    command.arg(program);
-    command
 }
 
 impl Starting {

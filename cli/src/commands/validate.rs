@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use baton_sop::{Diagnostic, Report, Role, Severity};
+use baton_sop::{Diagnostic, Project, Report, Role, Severity};
 use serde::Serialize;
 
 use crate::context::Context;
@@ -12,7 +12,7 @@ use crate::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// SOPs, and roles (.md)
+    /// SOPs, roles (.md) and project.yaml
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -54,6 +54,12 @@ fn check(path: &Path) -> anyhow::Result<Result<Report, Report>> {
     let file = definitions::read(path)?;
     if definitions::has_extension(path, &["md"]) {
         return Ok(Role::load(&file.path, &file.content).map(|loaded| loaded.warnings));
+    }
+    // An SOP may be called `project` too.
+    if path.file_stem().is_some_and(|stem| stem == "project")
+        && !path.parent().is_some_and(|folder| folder.ends_with("sops"))
+    {
+        return Ok(Project::load(&file.path, &file.content).map(|loaded| loaded.warnings));
     }
     Ok(Library::for_file(path, &std::env::current_dir()?).load_sop(&file).map(|loaded| loaded.warnings))
 }

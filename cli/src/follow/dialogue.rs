@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::board::{Board, Question};
 use crate::client::Client;
 use crate::commands::diff::Change;
-use crate::commands::status::how_to_decide;
+use crate::commands::status::{how_to_decide, remarks};
 use crate::{exit, print};
 
 const PATCH_LINES_SHOWN: usize = 150;
@@ -48,6 +48,9 @@ impl Dialogue {
                 Change::default()
             }
         };
+        if let Ok((_, nodes)) = client.run(run).await {
+            remarks(&nodes).iter().for_each(|remark| note!("{remark}"));
+        }
         // What was typed before the change was on the screen is no answer to it.
         let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
         let typed = self.typed.get_or_insert_with(read_lines);

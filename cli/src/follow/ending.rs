@@ -23,6 +23,9 @@ pub async fn report(
     for node in nodes.iter().filter(|node| node.status() == NodeStatus::Failed).take(FAILURES_SHOWN) {
         explain_failure(client, id, node).await?;
     }
+    for remark in status::remarks(&nodes) {
+        note!("{remark}");
+    }
     let deliveries = bring_home(client, &run, repository).await;
     let has_succeeded = run.status() == RunStatus::Succeeded;
     if context.json {

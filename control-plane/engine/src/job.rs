@@ -23,6 +23,9 @@ pub struct ProcessJob {
     pub program: Program,
     pub setup: Option<Script>,
     pub env: BTreeMap<String, String>,
+    /// Names only. The values join the job when a runner is granted it.
+    pub secrets: Vec<String>,
+    pub cache: Vec<String>,
     pub sandbox: Sandbox,
     pub runs_on: BTreeMap<String, String>,
     pub timeout: Duration,

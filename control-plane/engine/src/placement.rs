@@ -59,7 +59,7 @@ pub enum Obstacle {
     Labels(String),
     #[error("no fitting runner has the agent runtime `{0}` on its PATH: install it, and start the runner again")]
     Runtime(String),
-    #[error("no fitting runner enforces the limit `{0}`: give a runner a delegated cgroup, or drop the limit")]
+    #[error("no fitting runner enforces the limit `{0}`: run `baton doctor` there, or drop the limit")]
     Limit(String),
 }
 
@@ -73,6 +73,7 @@ impl Demand {
                     sandbox.cpu_millis.map(|_| "cpu"),
                     sandbox.memory_bytes.map(|_| "memory"),
                     sandbox.pids.map(|_| "pids"),
+                    sandbox.disk_bytes.map(|_| "disk"),
                 ];
                 Self {
                     sandboxed: true,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_sop::{NodeKind, NodeReads, Role, Sop, Template};
+use baton_sop::{NodeKind, NodeReads, Project, Role, Sop, Template};
 
 use crate::NodeIndex;
 
@@ -15,13 +15,14 @@ const NEAREST_ANCESTORS: usize = 64;
 pub struct Procedure {
     pub sop: Sop,
     pub roles: BTreeMap<String, Role>,
+    pub project: Project,
     has_artifacts: bool,
 }
 
 impl Procedure {
-    pub fn new(sop: Sop, roles: BTreeMap<String, Role>) -> Self {
+    pub fn new(sop: Sop, roles: BTreeMap<String, Role>, project: Project) -> Self {
         let has_artifacts = (0..sop.nodes.len()).any(|node| declares_artifacts(&sop, node));
-        Self { sop, roles, has_artifacts }
+        Self { sop, roles, project, has_artifacts }
     }
 
     pub fn is_approval(&self, node: NodeIndex) -> bool {

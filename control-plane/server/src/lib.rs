@@ -17,6 +17,7 @@ use tonic::transport::{Certificate, Server, ServerTlsConfig};
 
 use self::api::Api;
 use self::authority::Authority;
+pub use self::convert::{network, sandbox_spec};
 pub use self::folder::DataFolder;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,14 +1,18 @@
 //! The life of an attempt under its lease: accepted, stopped, finished or lost.
 
 use baton_engine::{Ending, Event, Job, Outcome, Principal, Report, Ticket, Workspace};
+use baton_sop::Network;
 use baton_store::Reader;
 use baton_store::attempts::{Attempt, AttemptResult, Payer, Phase};
+use baton_store::blobs::digest_of;
 
 use crate::access::Action;
 use crate::runs::LockedRun;
 use crate::signals::Topic;
 use crate::work::Work;
-use crate::{Author, Caller, ControlPlane, Delivery, Error, ModelAccess, Result, accounts};
+use crate::{
+    Author, Caller, ControlPlane, Delivery, Error, Footprint, ModelAccess, Result, SecretValues, SourceExtras, accounts,
+};
 
 /// A runner's right to execute an attempt.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -25,11 +29,22 @@ pub struct Grant {
     pub node: Option<String>,
     pub number: Option<u32>,
     pub base: Workspace,
+    pub extras: SourceExtras,
     pub job: Job,
-    /// For an agent.
-    pub access: Option<ModelAccess>,
+    /// For a script or an agent.
+    pub setting: SandboxSetting,
     /// For a delivery.
     pub target: DeliveryTarget,
+}
+
+/// What a sandbox's job lacks until it is granted.
+#[derive(Default)]
+pub struct SandboxSetting {
+    /// For an agent.
+    pub access: Option<ModelAccess>,
+    pub secrets: SecretValues,
+    pub project_network: Option<Network>,
+    pub cache_key: String,
 }
 
 #[derive(Default)]
@@ -91,10 +106,19 @@ impl ControlPlane {
         Ok(grant)
     }
 
-    pub async fn finish_attempt(&self, caller: &Caller, lease: &Lease, report: Report) -> Result<()> {
+    pub async fn finish_attempt(
+        &self,
+        caller: &Caller,
+        lease: &Lease,
+        report: Report,
+        footprint: Option<Footprint>,
+    ) -> Result<()> {
         self.authorize(caller, Action::Execute).await?;
         let mut work = self.begin().await?;
         let (mut run, attempt) = work.lock_lease(caller, lease).await?;
+        if let Some(footprint) = &footprint {
+            work.db.set_footprint(&attempt.id, footprint).await?;
+        }
         work.end_attempt(&mut run, attempt, caller.principal(), report).await?;
         work.commit().await
     }
@@ -120,11 +144,21 @@ impl Work<'_> {
     async fn grant(&mut self, run: &LockedRun, attempt: &mut Attempt) -> Result<Grant> {
         let spec = &run.pinned.spec;
         let job = self.db.job(&attempt.id).await?;
-        let mut access = None;
+        let node = attempt.ticket().map(|ticket| run.pinned.procedure.sop.id(ticket.node).to_owned());
+        let mut setting = SandboxSetting::default();
+        if let Job::Process(process) = &job {
+            setting.secrets = self.plane.secrets_for(&mut self.db, &run.row.project, process).await?;
+            setting.project_network.clone_from(&run.pinned.procedure.project.network);
+            // Another repository's or image's build output would be of no use, or worse.
+            let repositories: Vec<_> = spec.base.0.iter().map(|checkout| &checkout.repository).collect();
+            let image = process.sandbox.image.as_ref().map(|image| &image.name);
+            setting.cache_key =
+                digest_of(serde_json::json!([repositories, run.row.sop, node, image]).to_string().as_bytes());
+        }
         if let Some(assignment) = job.assignment() {
             let name = assignment.account.as_deref();
             let account = accounts::choose(&mut self.db, &run.row.project, name, &run.row.started_by).await?;
-            access = Some(self.plane.unseal(&account)?);
+            setting.access = Some(self.plane.unseal(&account)?);
             attempt.account = Some(Payer { name: account.name, subscription: account.subscription });
         }
         let mut target = DeliveryTarget::default();
@@ -138,11 +172,12 @@ impl Work<'_> {
             lease: Lease::on(attempt),
             project: attempt.project.clone(),
             run: attempt.run.clone(),
-            node: attempt.ticket().map(|ticket| run.pinned.procedure.sop.id(ticket.node).to_owned()),
+            node,
             number: attempt.number(),
             base: spec.base.clone(),
+            extras: spec.extras.clone(),
             job,
-            access,
+            setting,
             target,
         })
     }

@@ -14,6 +14,7 @@ mod logs;
 mod paging;
 mod prices;
 mod runs;
+mod secrets;
 mod signals;
 mod storage;
 mod timers;
@@ -26,21 +27,23 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use access::Caller;
 pub use accounts::{ModelAccess, NewAccount};
-pub use attempts::{DeliveryTarget, Grant, Lease};
+pub use attempts::{DeliveryTarget, Grant, Lease, SandboxSetting};
 use baton_engine::Timestamp;
 use baton_store::Store;
 pub use baton_store::accounts::{ModelRequest, Provider, Tokens};
-pub use baton_store::attempts::NodeAttempt;
+pub use baton_store::attempts::{Footprint, NodeAttempt, RefusedHost};
 use baton_store::blobs::Blobs;
 pub use baton_store::events::{Logged, NodeChange};
 pub use baton_store::logs::LogKind;
 pub use baton_store::repositories::{Bundle, Delivery};
-pub use baton_store::runs::{Author, Origin, Run, RunSpec};
+pub use baton_store::runs::{Author, Lfs, Origin, Run, RunSpec, SourceExtras, Tag};
+pub use baton_store::secrets::Secret;
 pub use error::{Error, Result};
 pub use fleet::{Invite, Order, RunnerView, Session};
 pub use logs::{LogCursor, LogPiece};
 pub use paging::{Page, PageRequest};
 pub use runs::{DefinitionFile, NewRun, NodeView, RunUpdate, RunView, SopChoice, Source};
+pub use secrets::SecretValues;
 pub use vault::{KEY_BYTES, new_key};
 
 pub struct Config<'a> {

@@ -1,6 +1,7 @@
 //! Blobs, and the git history that is kept in them. The control plane never looks inside.
 
 use baton_engine::{Checkout, Workspace};
+use baton_sop::names;
 use baton_store::blobs::{digest_of, is_digest};
 use bytes::Bytes;
 use futures::stream::BoxStream;
@@ -8,11 +9,13 @@ use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::access::{Action, project_or_default};
 use crate::work::Work;
-use crate::{Bundle, Caller, ControlPlane, Error, Result, Source};
+use crate::{Bundle, Caller, ControlPlane, Error, Result, Source, SourceExtras};
 
 /// A checkout moves among a few branches, so its latest uploads cover nearly all of its history.
 const COMMITS_OFFERED: usize = 32;
 const REPOSITORY_ID_CHARS: usize = 20;
+const MAX_DIGESTS_ASKED: usize = 1000;
+const MAX_TAGS: usize = 16;
 
 /// Holds the work of runs that start from nothing.
 const SCRATCH_REPOSITORY: &str = "scratch";
@@ -49,6 +52,21 @@ impl ControlPlane {
         Ok(pieces.err_into().boxed())
     }
 
+    pub async fn missing_blobs(&self, caller: &Caller, project: &str, digests: Vec<String>) -> Result<Vec<String>> {
+        let project = self.storage_of(caller, project).await?;
+        if digests.len() > MAX_DIGESTS_ASKED {
+            return Err(Error::Invalid(format!("ask for at most {MAX_DIGESTS_ASKED} blobs at a time")));
+        }
+        let mut missing = Vec::new();
+        for digest in digests {
+            check_digest(&digest)?;
+            if self.blobs.size(project, &digest).await?.is_none() {
+                missing.push(digest);
+            }
+        }
+        Ok(missing)
+    }
+
     /// Returns the repository's id, and the commits that clients uploaded last.
     pub async fn ensure_repository(&self, caller: &Caller, project: &str, key: &str) -> Result<(String, Vec<String>)> {
         let project = project_or_default(project);
@@ -67,12 +85,8 @@ impl ControlPlane {
     pub async fn add_bundle(&self, caller: &Caller, project: &str, bundle: Bundle) -> Result<()> {
         let project = self.storage_of(caller, project).await?;
         check_digest(&bundle.digest)?;
-        // These end up on git's command line.
-        for id in [&bundle.commit, &bundle.tree].into_iter().chain(&bundle.requires).chain(&bundle.shallow) {
-            if id.len() != 40 || !id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
-                return Err(Error::Invalid(format!("`{id}` is not a full SHA-1 object id in lower case")));
-            }
-        }
+        let mut ids = [&bundle.commit, &bundle.tree].into_iter().chain(&bundle.requires).chain(&bundle.shallow);
+        ids.try_for_each(|id| check_object_id(id))?;
         self.blobs.size(project, &bundle.digest).await?.ok_or_else(|| no_blob(&bundle.digest))?;
 
         let mut work = self.begin().await?;
@@ -99,6 +113,16 @@ impl ControlPlane {
 }
 
 impl Work<'_> {
+    pub(crate) async fn check_extras(&mut self, project: &str, extras: &SourceExtras) -> Result<()> {
+        for Checkout { repository, commit, .. } in &extras.submodules {
+            self.db.bundle(project, repository, commit).await?.ok_or_else(|| no_bundle(commit))?;
+        }
+        if extras.tags.len() > MAX_TAGS || !extras.tags.iter().all(|tag| names::is_branch(&tag.name)) {
+            return Err(Error::Invalid(format!("a source has at most {MAX_TAGS} tags, with names that git allows")));
+        }
+        extras.tags.iter().try_for_each(|tag| check_object_id(&tag.commit))
+    }
+
     /// The workspace that a run starts from.
     pub(crate) async fn base_workspace(&mut self, project: &str, source: Option<&Source>) -> Result<Workspace> {
         let (repository, commit, tree) = match source {
@@ -113,6 +137,14 @@ impl Work<'_> {
         };
         Ok(Workspace(vec![Checkout { path: ".".to_owned(), repository, commit, tree }]))
     }
+}
+
+/// These end up on git's command line.
+fn check_object_id(id: &str) -> Result<()> {
+    if id.len() == 40 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("`{id}` is not a full SHA-1 object id in lower case")))
 }
 
 fn check_digest(digest: &str) -> Result<()> {

@@ -108,8 +108,18 @@ pub struct Process {
     /// Paths by name.
     pub artifacts: BTreeMap<String, String>,
     pub env: BTreeMap<String, Template>,
+    pub secrets: Vec<String>,
+    /// Globs of folders to keep warm.
+    pub cache: Vec<String>,
     pub sandbox: Sandbox,
     pub runs_on: BTreeMap<String, String>,
+}
+
+impl Process {
+    /// Those for the sandbox, and that for pulling its image.
+    pub fn all_secrets(&self) -> impl Iterator<Item = &String> {
+        self.secrets.iter().chain(self.sandbox.image.iter().flat_map(|image| &image.credentials))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,17 +134,26 @@ pub struct Sandbox {
     pub cpu_millis: Option<u32>,
     pub memory_bytes: Option<u64>,
     pub pids: Option<u32>,
+    pub disk_bytes: Option<u64>,
+    pub log_bytes: Option<u64>,
     pub network: Network,
+    pub image: Option<Image>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// An absolute path on the runner, or a registry reference.
+    pub name: String,
+    /// The name of a secret.
+    pub credentials: Option<String>,
+}
+
+/// The default reaches nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Network {
-    #[default]
-    None,
+pub struct Network {
     /// Every public address.
-    Open,
-    Hosts(Vec<HostRule>),
+    pub open: bool,
+    pub hosts: Vec<HostRule>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

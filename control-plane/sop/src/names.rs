@@ -11,6 +11,16 @@ pub fn is_name(text: &str) -> bool {
     text.chars().all(allowed) && text.chars().count() <= MAX_NAME_CHARS && is_branch(text)
 }
 
+pub const VARIABLE_RULE: &str =
+    "use letters, digits and `_`, and start with neither a digit nor `BATON_`, which is Baton's own";
+
+/// Whether a node may be given a variable or a secret of this name.
+pub fn is_variable(text: &str) -> bool {
+    text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+        && text.starts_with(|first: char| !first.is_ascii_digit())
+        && !text.starts_with("BATON_")
+}
+
 /// The rules of `git check-ref-format --branch`.
 pub fn is_branch(text: &str) -> bool {
     let forbidden = |character: char| character.is_control() || " ~^:?*[\\".contains(character);

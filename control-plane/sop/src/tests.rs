@@ -42,6 +42,9 @@ fn a_mistake_in_a_node_has_its_column_its_cause_and_a_remedy() {
         ("{ run: ls, prompt: hi }", 17, "belongs to `agent` nodes"),
         ("{ run: ls, sandbox: { memory: 512 } }", 36, "a size with a unit"),
         ("{ run: ls, sandbox: { network: all } }", 37, "write `none`, `open`"),
+        ("{ run: ls, sandbox: { image: ./root } }", 35, "an absolute path on the runner"),
+        ("{ run: ls, cache: [/var/cache] }", 25, "a folder below the workspace or HOME"),
+        ("{ run: ls, secrets: [my-token] }", 27, "cannot be a variable's name"),
         ("{ run: ls, artifacts: { key: ../key } }", 35, "without `..`"),
         ("{ run: ls, env: { BATON_RUN: x } }", 24, "Baton's own"),
         ("{ approval: '{{ inputs.goal }}' }", 18, "templates know no `inputs.goal`"),
@@ -113,7 +116,10 @@ nodes:
     let sop = load(text).unwrap();
     let (node, process) = (sop.node(0), sop.node(0).process().unwrap());
     assert_eq!((node.retry, node.timeout, process.workspace), (2, Some(Duration::from_secs(90)), Access::Read));
-    assert_eq!((process.sandbox.memory_bytes, &process.sandbox.network), (Some(1 << 30), &Network::Open));
+    assert_eq!(
+        (process.sandbox.memory_bytes, &process.sandbox.network),
+        (Some(1 << 30), &Network { open: true, hosts: Vec::new() })
+    );
     assert_eq!(sop.node(1).retry, 0);
 }
 

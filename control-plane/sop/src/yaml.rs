@@ -60,6 +60,10 @@ impl Value {
         Self::new(span, Content::Map(entries.into()))
     }
 
+    pub fn text(text: &str) -> Self {
+        Self::new(Span::default(), scalar(text, false))
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.content, Content::Null)
     }

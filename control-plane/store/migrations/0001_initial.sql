@@ -37,6 +37,15 @@ CREATE TABLE accounts (
     PRIMARY KEY (project, name)
 );
 
+CREATE TABLE secrets (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    sealed_value {BYTES} NOT NULL,
+    set_by TEXT NOT NULL,
+    set_time BIGINT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
 CREATE TABLE definitions (
     project TEXT NOT NULL,
     digest TEXT NOT NULL,
@@ -143,6 +152,7 @@ CREATE TABLE attempts (
     last_line TEXT NOT NULL DEFAULT '',
     spend {JSON} NOT NULL,
     result {JSON},
+    footprint {JSON},
     create_time BIGINT NOT NULL,
     start_time BIGINT,
     end_time BIGINT

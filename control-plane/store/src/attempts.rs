@@ -1,6 +1,7 @@
 //! Attempts: a job, the lease on it, and how it ended.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use baton_engine::placement::Demand;
 use baton_engine::{Artifact, Ending, Job, NodeIndex, Patch, Spend, Ticket, Timestamp};
@@ -52,6 +53,8 @@ pub struct Attempt {
     pub spend: Spend,
     #[sqlx(json(nullable))]
     pub result: Option<AttemptResult>,
+    #[sqlx(json(nullable))]
+    pub footprint: Option<Footprint>,
     pub start_time: Option<i64>,
     pub end_time: Option<i64>,
 }
@@ -69,6 +72,21 @@ pub struct AttemptResult {
     pub artifacts: Vec<Artifact>,
     /// For a diff.
     pub patch: Option<Patch>,
+}
+
+/// What a runner saw of an attempt's sandbox.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub peak_memory_bytes: u64,
+    pub cpu_time: Duration,
+    pub refused_hosts: Vec<RefusedHost>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RefusedHost {
+    pub host: String,
+    pub remedy: String,
 }
 
 /// An attempt of a node's own work, with its runner's name.
@@ -158,6 +176,11 @@ impl Writer {
         let (phase, account, result): (&str, _, _) =
             (phase.into(), account.as_ref().map(Json), result.as_ref().map(Json));
         execute!(self, sql, id, phase, account, Json(spend), result, start_time, end_time);
+        Ok(())
+    }
+
+    pub async fn set_footprint(&mut self, attempt: &str, footprint: &Footprint) -> Result<()> {
+        execute!(self, "UPDATE attempts SET footprint = $2 WHERE id = $1", attempt, Json(footprint));
         Ok(())
     }
 

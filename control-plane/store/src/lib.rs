@@ -15,6 +15,7 @@ pub mod logs;
 pub mod queue;
 pub mod repositories;
 pub mod runs;
+pub mod secrets;
 #[cfg(test)]
 mod tests;
 pub mod timers;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use baton_engine::{NodeIndex, NodeState, Object, RunState, Timestamp, Workspace};
+use baton_engine::{Checkout, NodeIndex, NodeState, Object, RunState, Timestamp, Workspace};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -31,12 +31,39 @@ pub struct Run {
 pub struct RunSpec {
     /// Digests by name.
     pub roles: BTreeMap<String, String>,
+    /// The digest of the project's file.
+    pub project_file: Option<String>,
     pub inputs: Object,
     pub base: Workspace,
+    pub extras: SourceExtras,
     pub origin: Option<Origin>,
     pub author: Author,
     /// Its starter passes each approval as soon as it asks.
     pub approve_in_advance: bool,
+}
+
+/// What a checkout needs beyond its commit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SourceExtras {
+    pub submodules: Vec<Checkout>,
+    pub lfs: Lfs,
+    pub tags: Vec<Tag>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lfs {
+    #[default]
+    Unused,
+    Fetch,
+    Skip,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Tag {
+    pub name: String,
+    pub commit: String,
+    pub annotation: Vec<u8>,
 }
 
 /// A repository on one runner's disk.

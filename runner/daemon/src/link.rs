@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use baton_proto::dial::Connection;
 use baton_proto::v1::attend_request::Message as ToServer;
 use baton_proto::v1::attend_response::Message as FromServer;
@@ -31,6 +31,7 @@ const HAND_BACK_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Link {
     host: Arc<Host>,
+    http: reqwest::Client,
     name: String,
     server: String,
     hello: Hello,
@@ -56,6 +57,7 @@ impl Link {
     pub fn new(config: &Config, identity: &Identity, host: Host) -> anyhow::Result<Self> {
         let capabilities = Some(host.capabilities());
         Ok(Self {
+            http: host.outside.http_client().context("cannot set up HTTPS: install the system's CA certificates")?,
             host: Arc::new(host),
             name: identity.name.clone(),
             server: identity.server().to_owned(),
@@ -99,7 +101,11 @@ impl Link {
         self.attempts.shutdown().await;
         let tell = async {
             for Held { lease, .. } in self.held.into_values() {
-                let request = FinishAttemptRequest { lease: Some(lease), report: Some(Report::HandBack(HandBack {})) };
+                let request = FinishAttemptRequest {
+                    lease: Some(lease),
+                    report: Some(Report::HandBack(HandBack {})),
+                    footprint: None,
+                };
                 // If it is not heard, the attempt is lost in the usual way.
                 let _ = self.control.finish_attempt(request).await;
             }
@@ -166,6 +172,7 @@ impl Link {
         let held = Held { lease: lease.unwrap_or_default(), stop: CancellationToken::new() };
         let attempt = Attempt::new(
             self.host.clone(),
+            self.http.clone(),
             self.bulk.clone(),
             held.lease.clone(),
             plan.unwrap_or_default(),

@@ -1,99 +1,78 @@
-//! An HTTP proxy that connects only where the node's `network` allows.
+//! The sandbox's side of its way out: an HTTP proxy, and plain ports for programs that know none.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, Response, StatusCode, Uri, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
-use tokio::net::{TcpListener, TcpStream, lookup_host};
+use tokio::io::copy_bidirectional;
+use tokio::net::TcpListener;
 
+use crate::dial::{Dialled, Refusal, Tunnel};
 use crate::server::{Body, Seat, remove_hop_by_hop, respond};
-use crate::{Policy, Tasks};
+use crate::{Egress, Forward, Tasks};
 
-/// For each of a host's addresses.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Debug, thiserror::Error)]
-enum Refusal {
-    #[error("this is a proxy: ask it for an http:// URL, or to CONNECT to host:port")]
-    NotAProxyRequest,
-    #[error("this node may not reach {0}. To allow it, give the node `sandbox: {{ network: [\"{0}\"] }}`")]
-    NotAllowed(String),
-    #[error("{0} cannot be reached: {1}")]
-    Unreachable(String, String),
-}
-
-pub fn serve_proxy(tasks: &Tasks, listener: TcpListener, policy: Policy) {
-    let (policy, owner) = (Arc::new(policy), tasks.clone());
-    tasks.serve(listener, move |request| {
-        let (policy, tasks) = (policy.clone(), owner.clone());
-        async move { pass_on(request, &policy, &tasks).await.unwrap_or_else(Refusal::into_response) }
-    });
-}
-
-async fn pass_on(request: Request<Incoming>, policy: &Policy, tasks: &Tasks) -> Result<Response<Body>, Refusal> {
-    let uri = request.uri().clone();
-    let is_tunnel = request.method() == Method::CONNECT;
-    let default_port = (uri.scheme_str() == Some("http")).then_some(80);
-    let port = uri.port_u16().or(default_port).filter(|_| is_tunnel || default_port.is_some());
-    let (Some(host), Some(port)) = (uri.host(), port) else { return Err(Refusal::NotAProxyRequest) };
-
-    let upstream = connect(policy, host, port).await?;
-    if is_tunnel {
-        tasks.spawn(tunnel(request, upstream));
-        return Ok(respond(StatusCode::OK, "text/plain", ""));
+impl Egress {
+    pub fn serve_proxy(self: Arc<Self>, tasks: &Tasks, listener: TcpListener) {
+        let owner = tasks.clone();
+        tasks.serve(listener, move |request| {
+            let (egress, tasks) = (self.clone(), owner.clone());
+            async move { egress.pass_on(request, &tasks).await.unwrap_or_else(Refusal::into_response) }
+        });
     }
-    forward(request, upstream, tasks)
-        .await
-        .map_err(|error| Refusal::Unreachable(format!("{host}:{port}"), error.to_string()))
-}
 
-/// Dials the very addresses that were checked, so a name cannot change its meaning in between.
-async fn connect(policy: &Policy, host: &str, port: u16) -> Result<TcpStream, Refusal> {
-    let target = format!("{host}:{port}");
-    let host = host.trim_matches(['[', ']']);
-    let Some(reach) = policy.reach(host, port) else { return Err(Refusal::NotAllowed(target)) };
-    let allowed: Vec<SocketAddr> = match lookup_host((host, port)).await {
-        Ok(addresses) => addresses.filter(|address| reach.covers(address.ip())).collect(),
-        Err(error) => return Err(Refusal::Unreachable(target, error.to_string())),
-    };
-
-    let mut refusal = Refusal::NotAllowed(target.clone());
-    for address in allowed {
-        let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await;
-        match connected.unwrap_or_else(|late| Err(late.into())) {
-            Ok(stream) => {
-                let _ = stream.set_nodelay(true);
-                return Ok(stream);
+    pub fn serve_forward(self: Arc<Self>, tasks: &Tasks, listener: TcpListener, forward: Forward) {
+        tasks.accept(listener, move |mut client, seat| {
+            let (egress, forward) = (self.clone(), forward.clone());
+            async move {
+                let _seat = seat;
+                // The client learns of a failure by the closed connection, and the run by the note of it.
+                if let Ok(mut server) = egress.tunnel(&forward.host, forward.inside.port()).await {
+                    let _ = copy_bidirectional(&mut client, &mut server).await;
+                }
             }
-            Err(error) => refusal = Refusal::Unreachable(target.clone(), error.to_string()),
-        }
+        });
     }
-    Err(refusal)
+
+    async fn pass_on(&self, request: Request<Incoming>, tasks: &Tasks) -> Result<Response<Body>, Refusal> {
+        let uri = request.uri().clone();
+        let is_tunnel = request.method() == Method::CONNECT;
+        let default_port = (uri.scheme_str() == Some("http")).then_some(80);
+        let port = uri.port_u16().or(default_port).filter(|_| is_tunnel || default_port.is_some());
+        let (Some(host), Some(port)) = (uri.host(), port) else { return Err(Refusal::NotAProxyRequest) };
+        let host = host.trim_matches(['[', ']']);
+
+        if is_tunnel {
+            tasks.spawn(relay(request, self.tunnel(host, port).await?));
+            return Ok(respond(StatusCode::OK, "text/plain", ""));
+        }
+        let forwarded = forward(request, self.dial(host, port).await?, tasks).await;
+        forwarded.map_err(|error| Refusal::Unreachable(host.to_owned(), error.to_string()))
+    }
 }
 
-async fn tunnel(mut request: Request<Incoming>, mut upstream: TcpStream) {
+async fn relay(mut request: Request<Incoming>, mut server: Box<dyn Tunnel>) {
     let _seat = request.extensions_mut().remove::<Seat>();
     if let Ok(client) = hyper::upgrade::on(request).await {
         // Either end may hang up at any time.
-        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut upstream).await;
+        let _ = copy_bidirectional(&mut TokioIo::new(client), &mut server).await;
     }
 }
 
-async fn forward(mut request: Request<Incoming>, upstream: TcpStream, tasks: &Tasks) -> hyper::Result<Response<Body>> {
+async fn forward(mut request: Request<Incoming>, dialled: Dialled, tasks: &Tasks) -> hyper::Result<Response<Body>> {
     let uri = request.uri().clone();
-    remove_hop_by_hop(request.headers_mut());
+    let headers = request.headers_mut();
+    remove_hop_by_hop(headers);
     // The server must be asked for the host that was allowed, and not for another on its address.
     let authority = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next());
-    request
-        .headers_mut()
-        .extend(authority.and_then(|host| HeaderValue::from_str(host).ok()).map(|host| (header::HOST, host)));
-    *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+    headers.extend(authority.and_then(|host| HeaderValue::from_str(host).ok()).map(|host| (header::HOST, host)));
+    match &dialled.proxy {
+        Some(proxy) => headers.extend(proxy.basic_auth().map(|value| (header::PROXY_AUTHORIZATION, value.clone()))),
+        None => *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default(),
+    }
 
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(upstream)).await?;
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(dialled.stream)).await?;
     tasks.spawn(async { drop(connection.await) });
     let mut response = sender.send_request(request).await?;
     remove_hop_by_hop(response.headers_mut());

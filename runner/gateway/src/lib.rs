@@ -2,15 +2,19 @@
 //!
 //! Both accept on sockets of the sandbox's own loopback, so whoever reaches one is that attempt.
 
+mod addresses;
 mod anthropic;
+mod dial;
 mod egress;
 mod model;
+mod outside;
 mod policy;
 mod server;
 #[cfg(test)]
 mod tests;
 
-pub use egress::serve_proxy;
-pub use model::{Account, Ledger, ModelGateway, Tokens, Usage, http_client};
-pub use policy::{HostRule, Policy};
+pub use dial::Egress;
+pub use model::{Account, Ledger, ModelGateway, Tokens, Usage};
+pub use outside::Outside;
+pub use policy::{Forward, Policy};
 pub use server::Tasks;

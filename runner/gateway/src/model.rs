@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
@@ -21,7 +20,6 @@ use crate::server::{Body, remove_hop_by_hop};
 
 /// The provider's own limit.
 const MAX_REQUEST_BYTES: usize = 32 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const PIECES_IN_FLIGHT: usize = 16;
 
 pub struct Account {
@@ -54,12 +52,6 @@ pub trait Ledger: Send + Sync + 'static {
     fn permit(&self) -> impl Future<Output = Result<(), String>> + Send;
 
     fn record(&self, usage: Usage) -> impl Future<Output = ()> + Send;
-}
-
-/// A client for all of a runner's gateways. It needs the process's TLS provider to be installed.
-pub fn http_client() -> reqwest::Result<reqwest::Client> {
-    // A redirect would carry the credential to another server.
-    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT).build()
 }
 
 pub struct ModelGateway<L> {

@@ -1,121 +1,139 @@
-//! Where a sandbox may connect to.
+//! Where a sandbox may connect to: only where its node, its project and the operator all allow.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use baton_proto::v1::{HostRule, Network};
+
+use crate::addresses::Reach;
 
 /// The default reaches nothing.
 #[derive(Debug, Clone, Default)]
 pub struct Policy {
-    /// Every public address.
-    pub open: bool,
-    pub hosts: Vec<HostRule>,
+    pub node: Network,
+    /// Ceilings, where they are set.
+    pub project: Option<Network>,
+    pub operator: Option<Network>,
+    /// `node` came from a command line, so a remedy names the flag.
+    pub is_from_flags: bool,
 }
 
-#[derive(Debug, Clone)]
-pub struct HostRule {
-    /// In lower case.
+/// A listed `host:port`, for programs that know no proxy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Forward {
     pub host: String,
-    /// For the names below `host`, and not for `host` itself.
-    pub subdomains: bool,
-    /// `None` for any.
-    pub port: Option<u16>,
+    /// Where the sandbox finds it.
+    pub inside: SocketAddr,
 }
 
-/// Which of a host's addresses may be dialled, from the fewest to the most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Reach {
-    Public,
-    /// Private networks too.
-    Private,
-    /// The runner's own machine and its link too, where cloud metadata services are.
-    Local,
-}
+/// Names get addresses from here on, in a part of the sandbox's loopback that nothing else uses.
+const FIRST_STAND_IN: Ipv4Addr = Ipv4Addr::new(127, 77, 0, 1);
 
 impl Policy {
     /// `None` if the host is refused. Then it is not even looked up, since a lookup carries data out.
     pub(crate) fn reach(&self, host: &str, port: u16) -> Option<Reach> {
-        let host = host.trim_end_matches('.').to_ascii_lowercase();
-        let listed = self.hosts.iter().filter_map(|rule| rule.reach(&host, port));
-        listed.chain(self.open.then_some(Reach::Public)).max()
+        let networks = [Some(&self.node), self.project.as_ref(), self.operator.as_ref()];
+        networks.into_iter().flatten().map(|network| reach_in(network, host, port)).min().flatten()
     }
-}
 
-impl HostRule {
-    fn reach(&self, host: &str, port: u16) -> Option<Reach> {
-        if self.port.is_some_and(|allowed| allowed != port) {
-            return None;
-        }
-        if !self.subdomains {
-            return (host == self.host).then_some(Reach::Local);
-        }
-        // Whoever controls one name under the wildcard must not be able to point it at the runner.
-        let is_below = host.strip_suffix(&self.host).is_some_and(|prefix| prefix.ends_with('.'));
-        (is_below && host.parse::<IpAddr>().is_err()).then_some(Reach::Private)
-    }
-}
-
-impl Reach {
-    pub fn covers(self, address: IpAddr) -> bool {
-        let needed = match address.to_canonical() {
-            IpAddr::V4(address) => reach_of_v4(address),
-            IpAddr::V6(address) => reach_of_v6(address),
+    /// The lines that would allow a host whose addresses need this reach.
+    pub(crate) fn remedy(&self, host: &str, port: u16, needed: Reach) -> String {
+        let widened = |network: Option<&Network>| {
+            let network = network.filter(|network| reach_in(network, host, port) < Some(needed))?;
+            let listed = network.hosts.iter().map(|rule| format!(r#""{}""#, written(rule)));
+            let items: Vec<_> = network.open.then(|| r#""open""#.to_owned()).into_iter().chain(listed).collect();
+            Some(format!("[{}]", [items, vec![format!(r#""{}""#, target(host, port))]].concat().join(", ")))
         };
-        needed <= self
+        let for_node = |list| match self.is_from_flags {
+            true => format!("pass `--network {}`", target(host, port)),
+            false => format!("give the node `sandbox: {{ network: {list} }}`"),
+        };
+        let lines = [
+            widened(Some(&self.node)).map(for_node),
+            widened(self.project.as_ref()).map(|list| format!("set `network: {list}` in .baton/project.yaml")),
+            widened(self.operator.as_ref())
+                .map(|list| format!("set `sandbox.network = {list}` in the runner's baton.toml")),
+        ];
+        lines.into_iter().flatten().collect::<Vec<_>>().join(", and ")
+    }
+
+    /// `localhost` and its two addresses stay the sandbox's own.
+    pub fn forwards(&self) -> Vec<Forward> {
+        let mut forwards: Vec<Forward> = Vec::new();
+        for rule in self.node.hosts.iter().filter(|rule| !rule.subdomains) {
+            let Ok(port @ 1..) = u16::try_from(rule.port) else { continue };
+            let earlier = forwards.iter().find(|forward| forward.host == rule.host);
+            let stand_in = Ipv4Addr::from_bits(FIRST_STAND_IN.to_bits() + forwards.len() as u32).into();
+            let address = match rule.host.parse::<IpAddr>() {
+                _ if ["localhost", "127.0.0.1", "::1"].contains(&rule.host.as_str()) => continue,
+                Ok(address) if address.is_unspecified() => continue,
+                Ok(address) => address,
+                Err(_) => earlier.map_or(stand_in, |forward| forward.inside.ip()),
+            };
+            let forward = Forward { host: rule.host.clone(), inside: SocketAddr::new(address, port) };
+            if !forwards.contains(&forward) {
+                forwards.push(forward);
+            }
+        }
+        forwards
     }
 }
 
-fn reach_of_v4(address: Ipv4Addr) -> Reach {
-    match address.octets() {
-        // "This network", loopback, link-local, protocol assignments, multicast and reserved.
-        [0 | 127, ..] | [169, 254, ..] | [192, 0, 0, _] | [224..=255, ..] => Reach::Local,
-        // Private, carrier-grade NAT, and benchmarking.
-        [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..] | [198, 18..=19, ..] => Reach::Private,
-        _ => Reach::Public,
-    }
+fn reach_in(network: &Network, host: &str, port: u16) -> Option<Reach> {
+    let host = host.trim_end_matches('.').to_ascii_lowercase();
+    let listed = network.hosts.iter().filter_map(|rule| reach_by(rule, &host, port));
+    listed.chain(network.open.then_some(Reach::Public)).max()
 }
 
-fn reach_of_v6(address: Ipv6Addr) -> Reach {
-    let embedded = |high: u16, low: u16| reach_of_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)));
-    match address.segments() {
-        // NAT64 and 6to4 lead to the IPv4 address within.
-        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
-        [0x2000..=0x3fff, ..] => Reach::Public,
-        [0xfc00..=0xfdff, ..] => Reach::Private,
-        _ => Reach::Local,
+fn reach_by(rule: &HostRule, host: &str, port: u16) -> Option<Reach> {
+    if rule.port != 0 && rule.port != u32::from(port) {
+        return None;
     }
+    if !rule.subdomains {
+        return (host == rule.host).then_some(Reach::Local);
+    }
+    // Whoever controls one name under the wildcard must not be able to point it at the runner.
+    let is_below = host.strip_suffix(&rule.host).is_some_and(|prefix| prefix.ends_with('.'));
+    (is_below && host.parse::<IpAddr>().is_err()).then_some(Reach::Private)
+}
+
+pub(crate) fn target(host: &str, port: u16) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+/// As an SOP has it.
+fn written(rule: &HostRule) -> String {
+    let host = if rule.subdomains { format!("*.{}", rule.host) } else { rule.host.clone() };
+    if rule.port == 0 { host } else { target(&host, rule.port as u16) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn listing(host: &str, subdomains: bool, port: Option<u16>) -> Policy {
-        Policy { open: false, hosts: vec![HostRule { host: host.into(), subdomains, port }] }
-    }
-
-    #[test]
-    fn open_means_public_addresses_only() {
-        let reach = Policy { open: true, hosts: Vec::new() }.reach("example.test", 443).unwrap();
-        for public in ["8.8.8.8", "172.32.0.1", "100.128.0.1", "2606:4700::1", "::ffff:8.8.8.8", "64:ff9b::808:808"] {
-            assert!(reach.covers(public.parse().unwrap()), "{public}");
-        }
-        #[rustfmt::skip]
-        let others = [
-            "127.0.0.1", "0.0.0.0", "10.1.2.3", "172.31.0.1", "192.168.0.1", "169.254.1.1", "100.64.0.1", "224.0.0.1",
-            "255.255.255.255", "::1", "::", "fe80::1", "fd00::1", "::ffff:127.0.0.1", "64:ff9b::a00:1", "2002:7f00:1::",
-        ];
-        for other in others {
-            assert!(!reach.covers(other.parse().unwrap()), "{other}");
+    fn network(items: &[&str]) -> Network {
+        let rule = |item: &&str| {
+            let (name, port) = item.split_once(':').unwrap_or((item, "0"));
+            HostRule { host: name.replace("*.", ""), subdomains: name.starts_with('*'), port: port.parse().unwrap() }
+        };
+        Network {
+            open: items.contains(&"open"),
+            hosts: items.iter().filter(|item| **item != "open").map(rule).collect(),
         }
     }
 
+    fn node(items: &[&str]) -> Policy {
+        Policy { node: network(items), ..Policy::default() }
+    }
+
     #[test]
-    fn nothing_is_reached_by_default() {
+    fn nothing_is_reached_by_default_and_open_means_public() {
         assert_eq!(Policy::default().reach("example.test", 443), None);
+        assert_eq!(node(&["open"]).reach("example.test", 443), Some(Reach::Public));
     }
 
     #[test]
     fn a_listed_host_is_reached_on_its_port_whatever_its_address() {
-        let policy = listing("db.example.test", false, Some(5432));
+        let policy = node(&["db.example.test:5432"]);
         assert_eq!(policy.reach("DB.example.test.", 5432), Some(Reach::Local));
         assert_eq!(policy.reach("db.example.test", 22), None);
         assert_eq!(policy.reach("x.db.example.test", 5432), None);
@@ -123,10 +141,34 @@ mod tests {
 
     #[test]
     fn a_wildcard_covers_names_below_it_and_never_the_runner() {
-        let policy = listing("example.test", true, None);
-        let reach = policy.reach("a.b.example.test", 80).unwrap();
-        assert!(reach.covers("10.0.0.1".parse().unwrap()) && !reach.covers("127.0.0.1".parse().unwrap()));
+        let policy = node(&["*.example.test"]);
+        assert_eq!(policy.reach("a.b.example.test", 80), Some(Reach::Private));
         assert_eq!(policy.reach("example.test", 80), None);
         assert_eq!(policy.reach("badexample.test", 80), None);
+    }
+
+    #[test]
+    fn a_ceiling_only_narrows() {
+        let (project, operator) = (Some(network(&["*.example.test"])), Some(network(&["open", "db.example.test"])));
+        let policy = Policy { project, operator, ..node(&["open", "other.test", "wiki.example.test"]) };
+        assert_eq!(policy.reach("other.test", 80), None);
+        assert_eq!(policy.reach("wiki.example.test", 80), Some(Reach::Public));
+        assert_eq!(policy.reach("db.example.test", 80), Some(Reach::Public));
+    }
+
+    #[test]
+    fn a_remedy_has_a_line_for_each_that_refuses() {
+        let policy = Policy { project: Some(network(&["db.test"])), operator: Some(network(&[])), ..node(&["open"]) };
+        let expected = "give the node `sandbox: { network: [\"open\", \"db.test:5432\"] }`, \
+            and set `sandbox.network = [\"db.test:5432\"]` in the runner's baton.toml";
+        assert_eq!(policy.remedy("db.test", 5432, Reach::Private), expected);
+    }
+
+    #[test]
+    fn a_name_keeps_one_stand_in_and_an_address_stands_for_itself() {
+        let policy =
+            node(&["db.test:1", "10.0.0.5:2", "db.test:3", "any.test", "*.test:4", "localhost:5", "db.test:1"]);
+        let inside: Vec<_> = policy.forwards().iter().map(|forward| forward.inside.to_string()).collect();
+        assert_eq!(inside, ["127.77.0.1:1", "10.0.0.5:2", "127.77.0.1:3"]);
     }
 }

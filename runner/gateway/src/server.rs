@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -75,10 +75,10 @@ impl Tasks {
         self.tracker.spawn(task(self.closing.clone()));
     }
 
-    pub(crate) fn serve<H, F>(&self, listener: TcpListener, handler: H)
+    /// Gives each connection a task.
+    pub(crate) fn accept<F>(&self, listener: TcpListener, handler: impl Fn(TcpStream, Seat) -> F + Send + 'static)
     where
-        H: Fn(Request<Incoming>) -> F + Clone + Send + 'static,
-        F: Future<Output = Response<Body>> + Send + 'static,
+        F: Future<Output = ()> + Send + 'static,
     {
         let tasks = self.clone();
         self.spawn(async move {
@@ -89,16 +89,26 @@ impl Tasks {
                     continue;
                 };
                 let _ = stream.set_nodelay(true);
-                let (handler, seat) = (handler.clone(), Seat { _permit: Arc::new(permit) });
-                let service = service_fn(move |mut request: Request<Incoming>| {
-                    request.extensions_mut().insert(seat.clone());
-                    let response = handler(request);
-                    async { Ok::<_, Infallible>(response.await) }
-                });
-                let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades();
-                // A connection that breaks concerns only the program at its other end.
-                tasks.spawn(async { drop(connection.await) });
+                tasks.spawn(handler(stream, Seat { _permit: Arc::new(permit) }));
             }
+        });
+    }
+
+    pub(crate) fn serve<H, F>(&self, listener: TcpListener, handler: H)
+    where
+        H: Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+        F: Future<Output = Response<Body>> + Send + 'static,
+    {
+        self.accept(listener, move |stream, seat| {
+            let handler = handler.clone();
+            let service = service_fn(move |mut request: Request<Incoming>| {
+                request.extensions_mut().insert(seat.clone());
+                let response = handler(request);
+                async { Ok::<_, Infallible>(response.await) }
+            });
+            let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades();
+            // A connection that breaks concerns only the program at its other end.
+            async { drop(connection.await) }
         });
     }
 }

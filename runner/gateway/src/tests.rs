@@ -7,7 +7,7 @@ use axum::{Json, Router};
 use http::{HeaderMap, StatusCode};
 use tokio::net::TcpListener;
 
-use crate::{Account, Ledger, ModelGateway, Tasks, Usage, http_client};
+use crate::{Account, Ledger, ModelGateway, Outside, Tasks, Usage};
 
 #[derive(Clone, Default)]
 struct Books {
@@ -43,7 +43,7 @@ async fn request(books: &Books, path: &str) -> StatusCode {
     };
     tasks.spawn(async { axum::serve(provider, Router::new().fallback(any(answer))).await.unwrap() });
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    ModelGateway::serve(&tasks, gateway, http_client().unwrap(), account, books.clone());
+    ModelGateway::serve(&tasks, gateway, Outside::default().http_client().unwrap(), account, books.clone());
 
     let response = client.post(url).header("x-api-key", "placeholder").send().await.unwrap();
     let status = response.status();

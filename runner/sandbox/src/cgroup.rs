@@ -13,15 +13,15 @@ use cgroups_rs::fs::hierarchies::{is_cgroup2_unified_mode, mountinfo_self};
 use cgroups_rs::fs::memory::MemController;
 use cgroups_rs::fs::pid::PidController;
 
-use crate::Error;
 use crate::error::{Result, Step};
+use crate::{Error, Mount, Usage};
 
 const UNIFIED_ROOT: &str = "/sys/fs/cgroup";
 /// On v2, the leaf that the runner moves to.
 const RUNNER_LEAF: &str = "baton-runner";
 const CPU_PERIOD_MICROS: u64 = 100_000;
-/// The launcher and init.
-const OWN_PROCESSES: u32 = 2;
+/// Init.
+const OWN_PROCESSES: u32 = 1;
 /// The kernel rounds a memory limit down to whole pages, which are at most this large.
 const LARGEST_PAGE: u64 = 64 << 10;
 
@@ -33,7 +33,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
+    pub const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Pids];
 
     /// Its name in an SOP, and that of its controller.
     pub fn name(self) -> &'static str {
@@ -73,7 +73,7 @@ pub struct Cgroups {
 }
 
 /// One sandbox's cgroup. Dropping it removes it, so its processes must be gone.
-pub(crate) struct Cgroup {
+pub struct Cgroup {
     unified: bool,
     folders: Vec<(Limit, PathBuf)>,
 }
@@ -99,17 +99,21 @@ impl Cgroups {
         self.parents.iter().map(|(limit, _)| *limit)
     }
 
-    pub(crate) fn create(&self, name: &str, limits: Limits) -> Result<Cgroup> {
+    /// With or without a limit it has every controller, which count what it uses and share out the cores.
+    pub fn create(&self, name: &str, limits: Limits) -> Result<Cgroup> {
         let mut cgroup = Cgroup { unified: self.unified, folders: Vec::new() };
-        for limit in Limit::ALL.into_iter().filter(|&limit| limits.has(limit)) {
-            let step = format!("limit its {}", limit.name());
-            let Some((_, parent)) = self.parents.iter().find(|(enforced, _)| *enforced == limit) else {
-                return Err(Error::new(step, "the runner has no cgroup with that controller"));
+        for limit in Limit::ALL {
+            let step = format_args!("limit its {}", limit.name());
+            let folder = match self.parents.iter().find(|(enforced, _)| *enforced == limit) {
+                Some((_, parent)) => parent.join(format!("{}{name}", self.prefix)),
+                None if limits.has(limit) => return Err(Error::new(step, "no cgroup with that controller is at hand")),
+                None => continue,
             };
-            let folder = parent.join(format!("{}{name}", self.prefix));
             fs::create_dir_all(&folder).step(format_args!("create the cgroup {}", folder.display()))?;
             cgroup.folders.push((limit, folder.clone()));
-            set_limit(&folder, self.unified, limit, limits).step(step)?;
+            if limits.has(limit) {
+                set_limit(&folder, self.unified, limit, limits).step(step)?;
+            }
         }
         Ok(cgroup)
     }
@@ -125,14 +129,43 @@ impl Cgroups {
 
 impl Cgroup {
     /// On v1, moving one thread through `tasks` avoids a lock that is shared by the whole host.
-    pub fn doors(&self) -> Vec<PathBuf> {
+    pub(crate) fn doors(&self) -> Vec<PathBuf> {
         let door = if self.unified { "cgroup.procs" } else { "tasks" };
         let mut doors: Vec<_> = self.folders.iter().map(|(_, folder)| folder.join(door)).collect();
         doors.dedup();
         doors
     }
 
-    pub fn limit_hit(&self) -> Option<Limit> {
+    /// Read-only, where runtimes look for their limits.
+    pub(crate) fn mounts(&self) -> Vec<Mount> {
+        let root = Path::new(UNIFIED_ROOT);
+        let mount = |(limit, folder): &(Limit, PathBuf)| {
+            Mount::read_only(folder, if self.unified { root.to_owned() } else { root.join(limit.name()) })
+        };
+        let mut mounts: Vec<_> = self.folders.iter().map(mount).collect();
+        mounts.dedup();
+        mounts
+    }
+
+    /// `fallback` has the figures that this kernel's cgroups do not keep.
+    pub(crate) fn usage(&self, fallback: Usage) -> Usage {
+        let number = |name: &str| {
+            self.folders.iter().find_map(|(_, folder)| fs::read_to_string(folder.join(name)).ok()?.trim().parse().ok())
+        };
+        let peak_memory_bytes = number(if self.unified { "memory.peak" } else { "memory.max_usage_in_bytes" });
+        let cpu_time = match self.folders.first() {
+            Some((_, folder)) if self.unified => {
+                Some(Duration::from_micros(counter(&folder.join("cpu.stat"), "usage_usec")))
+            }
+            _ => number("cpuacct.usage").map(Duration::from_nanos),
+        };
+        Usage {
+            peak_memory_bytes: peak_memory_bytes.unwrap_or(fallback.peak_memory_bytes),
+            cpu_time: cpu_time.unwrap_or(fallback.cpu_time),
+        }
+    }
+
+    pub(crate) fn limit_hit(&self) -> Option<Limit> {
         let was_hit = |(limit, folder): &&(Limit, PathBuf)| match limit {
             Limit::Memory if self.unified => counter(&folder.join("memory.events"), "oom_kill") > 0,
             Limit::Memory => counter(&folder.join("memory.oom_control"), "oom_kill") > 0,
@@ -204,6 +237,9 @@ fn set_memory(folder: &Path, unified: bool, bytes: u64) -> Written {
         read_back(&folder.join(swap_file), swap_limit)?;
     } else if !unified {
         memory.set_swappiness(0)?;
+        read_back(&folder.join("memory.swappiness"), 0)?;
+    } else if nix::sys::sysinfo::sysinfo()?.swap_total() > 0 {
+        return Err("the host has swap, and its kernel does not account for it".into());
     }
     Ok(())
 }

@@ -4,17 +4,20 @@ use std::net::{Shutdown, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use nix::sys::stat::{Mode, SFlag, fchmod, fstat};
+use nix::sys::statfs::{FsType, fstatfs};
 use serde::{Deserialize, Serialize};
 
-use crate::cgroup::Cgroup;
 use crate::error::{Result, Step};
 use crate::wire::{self, Launch, Notice, Request};
-use crate::{Cgroups, Command, Error, LAUNCHER_ARGUMENT, Limit, Limits, Plan};
+use crate::{Cgroup, Command, Error, LAUNCHER_ARGUMENT, Limit, Plan};
+
+const PIPE_FILE_SYSTEM: FsType = FsType(0x5049_5045);
 
 /// A sandbox whose init waits for commands. Dropping it kills every process in it, and returns
 /// once they are gone.
@@ -46,6 +49,21 @@ pub enum Exit {
     Signal(i32),
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Without a cgroup that counts it, that of the largest process.
+    pub peak_memory_bytes: u64,
+    pub cpu_time: Duration,
+}
+
+/// What is known of a sandbox once it is empty.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Aftermath {
+    pub usage: Usage,
+    /// The limit that the kernel had to enforce, if any.
+    pub limit_hit: Option<Limit>,
+}
+
 impl Exit {
     /// As a shell reports it.
     pub fn code(self) -> i32 {
@@ -57,14 +75,13 @@ impl Exit {
 }
 
 impl Sandbox {
-    /// Also returns a listener for each of the plan's ports.
+    /// Also returns the plan's listeners.
     ///
-    /// It executes the running program again, which must call [`crate::launcher_main`] when its
-    /// first argument is [`LAUNCHER_ARGUMENT`].
-    pub fn start(plan: Plan, cgroups: &Cgroups, name: &str, limits: Limits) -> Result<(Self, Vec<TcpListener>)> {
-        let cgroup = cgroups.create(name, limits)?;
+    /// `program` must call [`crate::launcher_main`] when its first argument is [`LAUNCHER_ARGUMENT`].
+    pub fn start(program: &Path, mut plan: Plan, cgroup: Cgroup) -> Result<(Self, Vec<TcpListener>)> {
+        plan.mounts.extend(cgroup.mounts());
         let (socket, theirs) = UnixStream::pair().step("make its control socket")?;
-        let launcher = std::process::Command::new("/proc/self/exe")
+        let launcher = std::process::Command::new(program)
             .arg0("baton")
             .arg(LAUNCHER_ARGUMENT)
             .env_clear()
@@ -90,7 +107,8 @@ impl Sandbox {
     pub fn run(&mut self, command: Command, streams: Streams) -> Result<Exit> {
         let descriptors = [streams.stdin.as_fd(), streams.stdout.as_fd(), streams.stderr.as_fd()];
         for descriptor in descriptors {
-            allow_reopening(descriptor).step("share its pipes")?;
+            // Another user's pipe stays as it is, and works all the same.
+            let _ = allow_reopening(descriptor);
         }
         // If init is gone, the answer below says so.
         let _ = self.control.send(&Request::Run(command), &descriptors);
@@ -106,13 +124,16 @@ impl Sandbox {
         Stopper(self.control.clone())
     }
 
-    /// Ends what is left as [`Stopper::stop`] does, and waits until it is gone. Returns the limit
-    /// that the kernel had to enforce, if any.
-    pub fn finish(mut self, grace: Duration) -> Result<Option<Limit>> {
+    /// Ends what is left as [`Stopper::stop`] does, and waits until it is gone.
+    pub fn finish(mut self, grace: Duration) -> Result<Aftermath> {
         self.stopper().stop(grace);
+        let counted_by_init = match wire::receive(&self.control.socket) {
+            Ok(Some((Notice::Ended(usage), _))) => usage,
+            _ => Usage::default(),
+        };
         // The launcher ends after init, and init after all of its namespace.
         self.launcher.wait().step("wait for its processes")?;
-        Ok(self.cgroup.limit_hit())
+        Ok(Aftermath { usage: self.cgroup.usage(counted_by_init), limit_hit: self.cgroup.limit_hit() })
     }
 }
 
@@ -142,5 +163,6 @@ impl Control {
 /// `echo > /dev/stderr` opens the pipe anew, and the sandbox's user need not be its owner.
 fn allow_reopening(descriptor: BorrowedFd<'_>) -> nix::Result<()> {
     let kind = SFlag::from_bits_truncate(fstat(descriptor)?.st_mode) & SFlag::S_IFMT;
-    if kind == SFlag::S_IFIFO { fchmod(descriptor, Mode::from_bits_truncate(0o666)) } else { Ok(()) }
+    let is_unnamed_pipe = kind == SFlag::S_IFIFO && fstatfs(descriptor)?.filesystem_type() == PIPE_FILE_SYSTEM;
+    if is_unnamed_pipe { fchmod(descriptor, Mode::from_bits_truncate(0o666)) } else { Ok(()) }
 }

@@ -8,8 +8,8 @@
 //!    └────────────────────── one socket: plan, commands, exits ──────────────┘
 //! ```
 //!
-//! The launcher exists because a threaded program cannot safely fork and go on. It joins the
-//! cgroup, clones init, maps its user, and waits. Init builds the root, gives up its privileges and
+//! The launcher exists because a threaded program cannot safely fork and go on. It clones init,
+//! maps its user, and waits. Init joins the cgroup, builds the root, gives up its privileges and
 //! runs what it is sent. When the socket closes, init exits and the kernel ends every process in
 //! its PID namespace, so not even `kill -9` of the runner leaves one behind.
 
@@ -25,10 +25,11 @@ mod toolchains;
 mod view;
 mod wire;
 
-pub use cgroup::{Cgroups, Limit, Limits};
+pub use cgroup::{Cgroup, Cgroups, Limit, Limits};
 pub use error::Error;
-pub use handle::{Exit, Sandbox, Stopper, Streams};
+pub use handle::{Aftermath, Exit, Sandbox, Stopper, Streams, Usage};
 pub use inside::{LAUNCHER_ARGUMENT, launcher_main};
 pub use plan::{Command, HOME, HostUser, Mount, Plan, UID};
 pub use toolchains::Toolchains;
-pub use view::HostView;
+pub use view::{Additions, View, hosts_file, system_ca_bundle};
+pub use wire::MAX_LISTENERS;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::net::SocketAddr;
 use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
 
@@ -23,8 +24,9 @@ pub struct Plan {
     pub user: HostUser,
     /// The whole file system beside /dev and /proc, in order. Nothing else of the host shows.
     pub mounts: Vec<Mount>,
-    /// Ports of the sandbox's loopback whose connections the runner accepts.
-    pub ports: Vec<u16>,
+    /// Addresses in the sandbox whose connections the runner accepts.
+    pub listeners: Vec<SocketAddr>,
+    pub max_file_bytes: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +46,10 @@ pub enum Mount {
         target: PathBuf,
         points_to: PathBuf,
     },
+    /// Something empty over what an earlier mount may have there.
+    Hidden {
+        target: PathBuf,
+    },
 }
 
 impl Mount {
@@ -53,6 +59,14 @@ impl Mount {
 
     pub fn writable(source: impl Into<PathBuf>, target: impl Into<PathBuf>) -> Self {
         Self::Bind { source: source.into(), target: target.into(), writable: true }
+    }
+
+    pub(crate) fn target(&self) -> &Path {
+        let (Self::Bind { target, .. }
+        | Self::File { target, .. }
+        | Self::Link { target, .. }
+        | Self::Hidden { target }) = self;
+        target
     }
 }
 
@@ -80,6 +94,11 @@ impl HostUser {
         let uid_map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
         let id = if has_id(&uid_map, UNPRIVILEGED_ID) { UNPRIVILEGED_ID } else { NOBODY };
         Self { uid: id, gid: id }
+    }
+
+    /// The user's and the group's.
+    pub fn ids(self) -> (u32, u32) {
+        (self.uid, self.gid)
     }
 
     pub(crate) fn is_the_runner(self) -> bool {

@@ -9,25 +9,34 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::HOME;
-use crate::view::SYSTEM_FOLDERS;
+use crate::view::{OWN_FOLDERS, SYSTEM_FOLDERS};
 
 const DEFAULT_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// Folders that the sandbox has of its own, which nothing of the host's may replace or enter.
-const RESERVED: [&str; 7] = ["/workspace", "/baton", HOME, "/proc", "/sys", "/dev", "/etc"];
+/// Where programs land that a node installs, since the toolchains themselves are read-only.
+const INSTALLED_IN_HOME: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
 
 /// One of these beside a `bin` folder shows an installation of one toolchain: Node, Python, a
-/// virtual environment, conda, Go, a JDK, Homebrew, Rust.
-const INSTALLATION_MARKS: [&str; 8] = [
-    "lib/node_modules",
-    "lib/pkgconfig",
-    "pyvenv.cfg",
-    "conda-meta",
-    "pkg/tool",
-    "lib/jvm.cfg",
-    "Cellar",
-    "lib/rustlib",
+/// virtual environment, conda, Go, a JDK, Maven, Gradle, Homebrew, Rust.
+#[rustfmt::skip]
+const INSTALLATION_MARKS: &[&str] = &[
+    "lib/node_modules", "lib/pkgconfig", "pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "bin/m2.conf",
+    "init.d/readme.txt", "Cellar", "lib/rustlib",
 ];
+
+/// Files of an installation that may hold a password or a token.
+#[rustfmt::skip]
+const CREDENTIAL_FILES: &[&str] = &[
+    ".env", ".netrc", ".npmrc", "etc/npmrc", "pip.conf", "etc/pip.conf", ".pypirc", ".condarc", "condarc", "condarc.d",
+    ".mambarc", "credentials", "credentials.toml", "conf/management/jmxremote.password",
+    "etc/gitconfig", ".git", ".git-credentials",
+];
+
+/// After each `pip install` it rewrites pyenv's shims, and fails the install if it cannot.
+const PYENV_REHASH_HOOK: &str = "pyenv.d/exec/pip-rehash.bash";
+
+/// The runner's variables that are passed on if they name a folder that the sandbox has.
+const HOME_VARIABLES: [&str; 2] = ["JAVA_HOME", "GOROOT"];
 
 /// Version managers that keep `shims` beside `versions`: the folder's name, and its variable.
 const VERSION_MANAGERS: [(&str, &str); 3] =
@@ -37,6 +46,8 @@ const VERSION_MANAGERS: [(&str, &str); 3] =
 pub struct Toolchains {
     /// Shown read-only at their own paths. None lies in another.
     pub(crate) folders: Vec<PathBuf>,
+    /// Paths among them that must show nothing, should they exist.
+    pub(crate) hidden: Vec<PathBuf>,
     /// PATH, and where version managers find their toolchains.
     pub(crate) env: BTreeMap<String, String>,
     path: Vec<PathBuf>,
@@ -68,11 +79,17 @@ impl Toolchains {
             }
         }
 
+        search.pass_on_home_variables();
+
         let Search { folders, mut env, .. } = search;
-        let outermost =
-            folders.iter().filter(|folder| !folder.ancestors().skip(1).any(|above| folders.contains(above)));
-        env.insert("PATH".to_owned(), path.iter().filter_map(|folder| folder.to_str()).collect::<Vec<_>>().join(":"));
-        Self { folders: outermost.cloned().collect(), env, path }
+        let installed = INSTALLED_IN_HOME.iter().map(|folder| format!("{HOME}/{folder}"));
+        let whole_path: Vec<_> = installed.chain(path.iter().map(|folder| folder.display().to_string())).collect();
+        env.insert("PATH".to_owned(), whole_path.join(":"));
+        env.insert("NPM_CONFIG_PREFIX".to_owned(), format!("{HOME}/.local"));
+
+        let is_outermost = |folder: &&PathBuf| !folder.ancestors().skip(1).any(|above| folders.contains(above));
+        let outermost = folders.iter().filter(is_outermost).cloned().collect();
+        Self { folders: outermost, hidden: paths_to_hide(&folders), env, path }
     }
 
     /// The program that a sandbox would run under this name.
@@ -84,7 +101,27 @@ impl Toolchains {
     }
 }
 
+/// They are looked for at each start, so a login after the runner started is hidden too.
+fn paths_to_hide(shown: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    let mut installations: BTreeSet<_> = shown.iter().filter(|path| path.is_dir()).cloned().collect();
+    for collection in shown.iter().flat_map(|folder| ["versions", "envs"].map(|name| folder.join(name))) {
+        installations.extend(fs::read_dir(collection).into_iter().flatten().flatten().map(|entry| entry.path()));
+    }
+    installations.extend(["/usr", "/usr/local"].map(PathBuf::from));
+    let names = CREDENTIAL_FILES.iter().chain(&[PYENV_REHASH_HOOK]);
+    installations.iter().flat_map(|installation| names.clone().map(|name| installation.join(name))).collect()
+}
+
 impl Search<'_> {
+    fn pass_on_home_variables(&mut self) {
+        for name in HOME_VARIABLES {
+            let Some(Ok(folder)) = self.variables.get(name).map(fs::canonicalize) else { continue };
+            if is_in_system(&folder) || folder.ancestors().any(|above| self.folders.contains(above)) {
+                self.env.insert(name.to_owned(), folder.display().to_string());
+            }
+        }
+    }
+
     /// Returns whether the sandbox will have the folder.
     fn add_path_folder(&mut self, folder: &Path) -> bool {
         if !self.add(folder) {
@@ -107,7 +144,9 @@ impl Search<'_> {
         if let Some(packages) = folder.ancestors().filter(|above| above.ends_with("node_modules")).last() {
             self.add(packages);
         }
-        let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
+        let Some(prefix) = folder.parent().filter(|_| folder.ends_with("bin") || folder.ends_with("condabin")) else {
+            return;
+        };
         // A checkout may have a `bin` and a virtual environment at its top, and is no toolchain.
         if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) && !prefix.join(".git").exists() {
             self.add(prefix);
@@ -141,11 +180,13 @@ impl Search<'_> {
 
     /// Returns whether the sandbox will have the path.
     fn add(&mut self, path: &Path) -> bool {
-        if SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system)) {
+        if is_in_system(path) {
             return true;
         }
-        let collides =
-            RESERVED.iter().any(|reserved| path.starts_with(reserved) || Path::new(reserved).starts_with(path));
+        let collides = OWN_FOLDERS
+            .iter()
+            .chain(&["/etc"])
+            .any(|reserved| path.starts_with(reserved) || Path::new(reserved).starts_with(path));
         let exposes = self.private.iter().any(|private| private.starts_with(path));
         let is_shown = !collides && !exposes && path.to_str().is_some();
         if is_shown {
@@ -153,6 +194,10 @@ impl Search<'_> {
         }
         is_shown
     }
+}
+
+fn is_in_system(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|system| path.starts_with(system))
 }
 
 #[cfg(test)]
@@ -214,6 +259,18 @@ mod tests {
         let toolchains = home.discover(&[".nvm/v22/bin", ".pyenv/shims"]);
         assert_eq!(home.shown(&toolchains), [".nvm/v22", ".pyenv"]);
         assert!(toolchains.env["PYENV_ROOT"].ends_with("/.pyenv"));
+    }
+
+    #[test]
+    fn conda_go_and_a_jdk_come_whole_and_their_credentials_are_hidden() {
+        let programs = ["conda/condabin/conda", "go/bin/go", "jdk/bin/java"];
+        let marks = ["conda/conda-meta/history", "conda/envs/web/pip.conf", "go/pkg/tool/vet", "jdk/lib/jvm.cfg"];
+        let home = Home::with(&[&programs[..], &marks].concat());
+        let toolchains = home.discover(&["conda/condabin", "go/bin", "jdk/bin"]);
+        assert_eq!(home.shown(&toolchains), ["conda", "go", "jdk"]);
+        for file in ["conda/.condarc", "conda/envs/web/pip.conf"] {
+            assert!(toolchains.hidden.contains(&home.0.path().join(file)), "{file}");
+        }
     }
 
     #[test]

@@ -11,9 +11,10 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Error, Exit, Plan};
+use crate::{Command, Error, Exit, Plan, Usage};
 
-const MAX_DESCRIPTORS: usize = 64;
+/// The most descriptors that the kernel passes in one message.
+pub const MAX_LISTENERS: usize = 253;
 
 /// The first message, for the launcher.
 #[derive(Serialize, Deserialize)]
@@ -33,10 +34,12 @@ pub(crate) enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Notice {
-    /// Comes with a listening socket for each of the plan's ports.
+    /// Comes with a listening socket for each of the plan's listeners.
     Ready,
     Exited(Exit),
     Failed(Error),
+    /// Init's last word: what all of its processes used.
+    Ended(Usage),
 }
 
 pub(crate) fn send(
@@ -68,7 +71,7 @@ pub(crate) fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Resul
 }
 
 fn receive_header(socket: &UnixStream, header: &mut [u8]) -> nix::Result<(usize, Vec<OwnedFd>)> {
-    let mut space = nix::cmsg_space!([RawFd; MAX_DESCRIPTORS]);
+    let mut space = nix::cmsg_space!([RawFd; MAX_LISTENERS]);
     let mut buffers = [IoSliceMut::new(header)];
     let message = recvmsg::<()>(socket.as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::MSG_CMSG_CLOEXEC)?;
     let mut descriptors = Vec::new();

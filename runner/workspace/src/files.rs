@@ -32,8 +32,8 @@ pub struct Found {
     pub is_folder: bool,
 }
 
-/// Finds `relative` beneath `root`. A folder may hold only folders and regular files.
-pub fn find(root: &Path, relative: &Path, max_bytes: u64) -> Result<Found, FileError> {
+/// The path of a regular file or a folder beneath `root`, with no link at any level.
+pub fn beneath(root: &Path, relative: &Path) -> Result<PathBuf, FileError> {
     let mut path = root.to_owned();
     for component in relative.components() {
         match component {
@@ -48,6 +48,35 @@ pub fn find(root: &Path, relative: &Path, max_bytes: u64) -> Result<Found, FileE
             metadata => check_kind(root, &path, &metadata?)?,
         }
     }
+    Ok(path)
+}
+
+/// Creates the folders on the way to a path beneath `root`, and removes a file or link that is at it.
+pub fn make_way(root: &Path, relative: &Path) -> Result<PathBuf, FileError> {
+    let name = relative.file_name().ok_or(FileError::Missing)?;
+    let mut folder = root.to_owned();
+    for part in relative.parent().into_iter().flat_map(Path::components) {
+        folder = match beneath(&folder, part.as_ref()) {
+            Err(FileError::Missing) => fs::create_dir(folder.join(part)).map(|()| folder.join(part))?,
+            found => found?,
+        };
+    }
+    match fs::remove_file(folder.join(name)) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(folder.join(name)),
+    }
+}
+
+/// Whether a path beneath `root` is a regular file or a link, with no link on the way to it.
+pub(crate) fn is_storable(root: &Path, relative: &Path) -> bool {
+    let (Some(parent), Some(name)) = (relative.parent(), relative.file_name()) else { return false };
+    let metadata = beneath(root, parent).ok().and_then(|folder| fs::symlink_metadata(folder.join(name)).ok());
+    metadata.is_some_and(|metadata| metadata.is_file() || metadata.is_symlink())
+}
+
+/// Like [`beneath`]. A folder may hold only folders and regular files.
+pub fn find(root: &Path, relative: &Path, max_bytes: u64) -> Result<Found, FileError> {
+    let path = beneath(root, relative)?;
     let mut bytes = 0;
     for entry in WalkDir::new(&path) {
         let entry = entry.map_err(io::Error::from)?;
@@ -103,21 +132,27 @@ pub fn remove_tree(folder: &Path) -> io::Result<()> {
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            unlock_folders(folder)?;
+            tidy(folder)?;
             fs::remove_dir_all(folder)
         }
         removed => removed,
     }
 }
 
-fn unlock_folders(top: &Path) -> io::Result<()> {
-    let mut locked = vec![top.to_owned()];
-    while let Some(folder) = locked.pop() {
-        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+/// Readies a folder for git, which would skip a folder that it may not read, and wait for ever on a
+/// named pipe that is called `.gitignore`. Pipes and sockets are removed.
+pub fn tidy(top: &Path) -> io::Result<()> {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        if fs::symlink_metadata(&folder)?.permissions().mode() & 0o700 != 0o700 {
+            fs::set_permissions(&folder, Permissions::from_mode(0o755))?;
+        }
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                locked.push(entry.path());
+            match entry.file_type()? {
+                kind if kind.is_dir() => folders.push(entry.path()),
+                kind if kind.is_file() || kind.is_symlink() => {}
+                _ => fs::remove_file(entry.path())?,
             }
         }
     }

@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::process::{Output, Stdio};
 
 use tokio::io::AsyncWriteExt;
@@ -146,6 +148,10 @@ pub async fn check_version() -> Result<()> {
 
 pub(crate) fn text_of(output: &[u8]) -> String {
     String::from_utf8_lossy(output).trim_end_matches('\n').to_owned()
+}
+
+pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
 }
 
 pub(crate) fn complaint_in(stderr: &[u8]) -> String {

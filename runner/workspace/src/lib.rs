@@ -6,24 +6,33 @@
 mod bundle;
 mod checkout;
 mod deliver;
+mod extras;
 pub mod files;
 mod git;
+mod git_dir;
+mod lfs;
 mod local;
 mod merge;
 mod mirror;
 mod repository;
+mod snapshot;
 #[cfg(test)]
 mod tests;
+mod working_copy;
 
 use std::path::{Path, PathBuf};
 
 pub use checkout::Checkout;
 pub use deliver::{Delivered, Delivery, Earlier};
+pub use extras::{Submodule, Tag};
 pub use git::check_version;
+pub use git_dir::GitDir;
+pub use lfs::LfsFile;
 pub use local::{LocalRepository, Received};
 pub use merge::{Merged, has_conflict_markers};
 pub use mirror::Mirror;
 pub use repository::{Author, Repository};
+pub use snapshot::Changes;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

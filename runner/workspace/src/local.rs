@@ -1,11 +1,9 @@
 //! A person's own repository. Its files, its index and its current branch are only ever read.
 
-use std::ffi::OsString;
 use std::ops::Deref;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use crate::git::{Git, Settings};
+use crate::git::{Git, Settings, path_of};
 use crate::repository::NewCommit;
 use crate::{Author, Error, Repository, Result};
 
@@ -95,7 +93,7 @@ impl LocalRepository {
         Ok(Received::Moved)
     }
 
-    fn git_here(&self, command: &'static str) -> Git {
+    pub(crate) fn git_here(&self, command: &'static str) -> Git {
         Git::new(Settings::Users, command).in_folder(&self.folder)
     }
 }
@@ -109,5 +107,5 @@ impl Deref for LocalRepository {
 }
 
 fn path_in(line: &[u8]) -> PathBuf {
-    OsString::from_vec(line.strip_suffix(b"\n").unwrap_or(line).to_vec()).into()
+    path_of(line.strip_suffix(b"\n").unwrap_or(line))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::git::Settings;
 use crate::repository::NewCommit;
@@ -40,11 +40,6 @@ impl Mirror {
             fs::write(&head, "ref: refs/heads/unused\n").at(&head)?;
         }
         Ok(Self(Repository { git_dir: path.to_owned(), settings: Settings::None }))
-    }
-
-    /// What a checkout's own git directory borrows its history from.
-    pub fn objects(&self) -> PathBuf {
-        self.git_dir.join("objects")
     }
 
     /// Notes commits whose parents will be missing. Do it before they arrive.

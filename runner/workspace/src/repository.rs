@@ -36,6 +36,11 @@ impl Repository {
         Git::new(settings, command).env("GIT_DIR", &self.git_dir)
     }
 
+    /// What a checkout's own git directory borrows its history from.
+    pub fn objects(&self) -> PathBuf {
+        self.git_dir.join("objects")
+    }
+
     /// Those of the commits that are here, in the same order.
     pub async fn present(&self, commits: &[String]) -> Result<Vec<String>> {
         let query: String = commits.iter().map(|commit| format!("{commit}\n")).collect();

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{Author, Checkout, Delivered, Delivery, Earlier, Mirror};
+use crate::{Author, Checkout, Delivered, Delivery, Earlier, GitDir, Mirror};
 
 struct Bench {
     folder: TempDir,
@@ -25,9 +25,11 @@ impl Bench {
         let attempt = TempDir::new_in(&self.folder).unwrap();
         let (files, private) = (attempt.path().join("files"), attempt.path().join("private"));
         let checkout = Checkout::lay(self.mirror.clone(), commit, &files, &private).await.unwrap();
-        checkout.add_git_dir(&self.mirror.objects(), &[]).unwrap();
+        checkout.add_git_dir(GitDir { objects: &self.mirror.objects(), refs: &[] }, &[]).await.unwrap();
         shell(&files, script);
-        checkout.snapshot("edit").await.unwrap().map_or(commit.to_owned(), |(commit, _)| commit)
+        crate::files::tidy(&files).unwrap();
+        let changes = checkout.changes(&[]).await.unwrap();
+        checkout.commit(&changes, "edit").await.unwrap().map_or(commit.to_owned(), |(commit, _)| commit)
     }
 
     /// Each file as its mode and its path.
@@ -57,12 +59,22 @@ fn shell(folder: &Path, script: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_snapshot_keeps_modes_links_deletions_and_odd_names() {
+async fn a_snapshot_keeps_modes_links_deletions_renames_and_odd_names() {
     let bench = Bench::new().await;
-    let first = bench.edit(&bench.empty, "mkdir folder; touch gone tool file folder/inner").await;
+    let first = bench.edit(&bench.empty, "mkdir folder; touch gone old tool file folder/inner").await;
     let script = r#"rm -r gone file folder; chmod +x tool; mkdir file; touch file/inner folder -- -n "$(printf 'a\nb')"
-        ln -s /nowhere link; mkfifo pipe"#;
-    let expected = ["100644 -n", "100644 a\nb", "100644 file/inner", "100644 folder", "120000 link", "100755 tool"];
+        ln -s /nowhere link; mkfifo .gitignore; mv old renamed; touch "$(printf '\377')" 'a\b "c"'"#;
+    let expected = [
+        "100644 -n",
+        "100644 a\nb",
+        "100644 a\\b \"c\"",
+        "100644 file/inner",
+        "100644 folder",
+        "120000 link",
+        "100644 renamed",
+        "100755 tool",
+        "100644 \u{fffd}",
+    ];
     assert_eq!(bench.listing(&bench.edit(&first, script).await), expected);
 }
 

@@ -86,6 +86,8 @@ impl Planner<'_> {
             program,
             setup: process.setup.clone(),
             env,
+            secrets: process.secrets.clone(),
+            cache: process.cache.clone(),
             sandbox: process.sandbox.clone(),
             runs_on: process.runs_on.clone(),
             timeout: self.step.sop.node(self.node).timeout.unwrap_or_default(),

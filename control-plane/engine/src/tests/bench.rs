@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use baton_sop::{Role, Sop};
+use baton_sop::{Project, Role, Sop};
 
 use crate::*;
 
@@ -38,7 +38,8 @@ impl Bench {
     pub fn unstarted(nodes: &str) -> Self {
         let sop = Sop::load("test", format!("name: test\nnodes:\n{nodes}").as_bytes(), &["developer"]);
         let roles = [("developer".to_owned(), Role::default())].into();
-        let procedure = Procedure::new(sop.unwrap_or_else(|report| panic!("{report}")).value, roles);
+        let procedure =
+            Procedure::new(sop.unwrap_or_else(|report| panic!("{report}")).value, roles, Project::default());
         let mut bench = Self {
             procedure,
             state: RunState::default(),

@@ -4,6 +4,7 @@ mod accounts;
 mod fleet;
 mod runner;
 mod runs;
+mod secrets;
 mod storage;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use baton_proto::v1::fleet_service_server::FleetServiceServer;
 use baton_proto::v1::repository_service_server::RepositoryServiceServer;
 use baton_proto::v1::run_service_server::RunServiceServer;
 use baton_proto::v1::runner_service_server::RunnerServiceServer;
+use baton_proto::v1::secret_service_server::SecretServiceServer;
 use baton_service::{Caller, ControlPlane, Error};
 use futures::stream::BoxStream;
 use tonic::service::Routes;
@@ -60,6 +62,7 @@ impl Api {
             .add_service(BlobServiceServer::new(self.clone()))
             .add_service(RepositoryServiceServer::new(self.clone()))
             .add_service(AccountServiceServer::new(self.clone()))
+            .add_service(SecretServiceServer::new(self.clone()))
             .add_service(FleetServiceServer::new(self)))
     }
 

@@ -83,7 +83,7 @@ impl RunnerService for Api {
         let (caller, request) = self.authenticate(request).await?;
         let lease = required(request.lease, "lease")?.into_domain();
         let report = convert::report(required(request.report, "report")?)?;
-        self.plane.finish_attempt(&caller, &lease, report).await.map_err(status)?;
+        self.plane.finish_attempt(&caller, &lease, report, request.footprint.into_domain()).await.map_err(status)?;
         reply(v1::FinishAttemptResponse {})
     }
 }

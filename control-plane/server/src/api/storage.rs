@@ -2,7 +2,8 @@ use baton_proto::v1::blob_service_server::BlobService;
 use baton_proto::v1::repository_service_server::RepositoryService;
 use baton_proto::v1::{
     AddBundleRequest, AddBundleResponse, DownloadBlobRequest, DownloadBlobResponse, EnsureRepositoryRequest,
-    EnsureRepositoryResponse, GetBundleRequest, GetBundleResponse, UploadBlobRequest, UploadBlobResponse,
+    EnsureRepositoryResponse, FindMissingBlobsRequest, FindMissingBlobsResponse, GetBundleRequest, GetBundleResponse,
+    UploadBlobRequest, UploadBlobResponse,
 };
 use baton_service::Error;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -31,6 +32,12 @@ impl BlobService for Api {
         let (caller, request) = self.authenticate(request).await?;
         let pieces = self.plane.download_blob(&caller, &request.project, &request.digest).await.map_err(status)?;
         reply(pieces.map_ok(|data| DownloadBlobResponse { data }).map_err(status).boxed())
+    }
+
+    async fn find_missing_blobs(&self, request: Request<FindMissingBlobsRequest>) -> Reply<FindMissingBlobsResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let digests = self.plane.missing_blobs(&caller, &request.project, request.digests).await.map_err(status)?;
+        reply(FindMissingBlobsResponse { digests })
     }
 }
 

@@ -12,6 +12,7 @@ use baton_engine::Timestamp;
 use baton_proto::reason::Reason;
 use tonic::Status;
 
+pub use self::plan::{network, sandbox_spec};
 pub(crate) use self::report::report;
 pub(crate) use self::run::{new_run, node};
 

@@ -3,7 +3,7 @@
 use baton_engine::{Ancestor, Assignment, Job, ProcessJob, Program, PromptSection};
 use baton_proto::v1;
 use baton_proto::v1::{plan, process_job};
-use baton_service::{DeliveryTarget, Grant, ModelAccess, Provider};
+use baton_service::{DeliveryTarget, Grant, ModelAccess, Provider, SandboxSetting};
 use baton_sop::{HostRule, Network, Sandbox, Script};
 
 use super::ToProto;
@@ -18,15 +18,16 @@ impl ToProto for Grant {
             node: self.node.unwrap_or_default(),
             number: self.number.unwrap_or_default(),
             base: Some(self.base.into_proto()),
-            job: Some(job(self.job, self.access, self.target)),
+            extras: Some(self.extras.into_proto()),
+            job: Some(job(self.job, self.setting, self.target)),
         };
         v1::Grant { lease: Some(self.lease.into_proto()), plan: Some(plan) }
     }
 }
 
-fn job(job: Job, access: Option<ModelAccess>, target: DeliveryTarget) -> plan::Job {
+fn job(job: Job, setting: SandboxSetting, target: DeliveryTarget) -> plan::Job {
     match job {
-        Job::Process(process) => plan::Job::Process(process_job(*process, access)),
+        Job::Process(process) => plan::Job::Process(process_job(*process, setting)),
         Job::Merge { parents } => plan::Job::Merge(v1::MergeJob { parents: parents.into_proto() }),
         Job::Diff { parents } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
         Job::Deliver { input, branch, message, timeout } => plan::Job::Deliver(v1::DeliverJob {
@@ -43,7 +44,9 @@ fn job(job: Job, access: Option<ModelAccess>, target: DeliveryTarget) -> plan::J
     }
 }
 
-fn process_job(job: ProcessJob, access: Option<ModelAccess>) -> v1::ProcessJob {
+fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
+    let SandboxSetting { access, secrets, project_network, cache_key } = setting;
+    let image_credentials = secrets.image_credentials.unwrap_or_default();
     let program = match job.program {
         Program::Script(script) => process_job::Program::Script(script.into_proto()),
         Program::Agent(assignment) => process_job::Program::Agent(agent(assignment, access)),
@@ -53,7 +56,9 @@ fn process_job(job: ProcessJob, access: Option<ModelAccess>) -> v1::ProcessJob {
         program: Some(program),
         setup: job.setup.into_proto(),
         env: job.env,
-        sandbox: Some(job.sandbox.into_proto()),
+        sandbox: Some(sandbox_spec(job.sandbox, project_network)),
+        secrets: Some(v1::SecretValues { variables: secrets.variables, image_credentials }),
+        cache: Some(v1::Cache { key: cache_key, patterns: job.cache }),
         timeout: Some(job.timeout.into_proto()),
         keep_changes: job.keep_changes,
         artifacts: job.artifacts,
@@ -107,23 +112,20 @@ impl ToProto for Ancestor {
     }
 }
 
-impl ToProto for Sandbox {
-    type Message = v1::SandboxSpec;
-
-    fn into_proto(self) -> v1::SandboxSpec {
-        let rule =
-            |HostRule { host, subdomains, port }| v1::HostRule { host, subdomains, port: port.unwrap_or(0).into() };
-        let (open_network, hosts) = match self.network {
-            Network::None => (false, Vec::new()),
-            Network::Open => (true, Vec::new()),
-            Network::Hosts(hosts) => (false, hosts.into_iter().map(rule).collect()),
-        };
-        v1::SandboxSpec {
-            cpu_millis: self.cpu_millis.unwrap_or(0),
-            memory_bytes: self.memory_bytes.unwrap_or(0),
-            pids: self.pids.unwrap_or(0),
-            open_network,
-            hosts,
-        }
+pub fn sandbox_spec(sandbox: Sandbox, project_network: Option<Network>) -> v1::SandboxSpec {
+    v1::SandboxSpec {
+        cpu_millis: sandbox.cpu_millis.unwrap_or(0),
+        memory_bytes: sandbox.memory_bytes.unwrap_or(0),
+        pids: sandbox.pids.unwrap_or(0),
+        disk_bytes: sandbox.disk_bytes.unwrap_or(0),
+        log_bytes: sandbox.log_bytes.unwrap_or(0),
+        network: Some(network(sandbox.network)),
+        project_network: project_network.map(network),
+        image: sandbox.image.map(|image| image.name).unwrap_or_default(),
     }
+}
+
+pub fn network(Network { open, hosts }: Network) -> v1::Network {
+    let rule = |HostRule { host, subdomains, port }| v1::HostRule { host, subdomains, port: port.unwrap_or(0).into() };
+    v1::Network { open, hosts: hosts.into_iter().map(rule).collect() }
 }

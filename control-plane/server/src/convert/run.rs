@@ -34,10 +34,11 @@ same_variants!(RunStatus { Queued, Running, Waiting, Succeeded, Failed, Cancelle
 
 pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
     let file = |v1::DefinitionFile { path, content }| DefinitionFile { path, content };
-    let source = |v1::RunSource { repository, commit, origin }| Source {
+    let source = |v1::RunSource { repository, commit, origin, extras }| Source {
         repository,
         commit,
         origin: origin.map(|v1::LocalPath { runner, path }| Origin { runner, path }),
+        extras: extras.unwrap_or_default().into_domain(),
     };
     let sop = match required(request.sop, "sop_name` or `sop_file")? {
         v1::create_run_request::Sop::SopName(name) => SopChoice::BuiltIn(name),
@@ -48,6 +49,7 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
         request_id: request.request_id,
         sop,
         roles: request.roles.into_iter().map(|(name, role)| (name, file(role))).collect(),
+        project_file: request.project_file.map(file),
         inputs: json::from_struct(request.inputs.unwrap_or_default()),
         source: request.source.map(source),
         author: request.author.unwrap_or_default().into_domain(),
@@ -94,6 +96,7 @@ impl ToProto for RunView {
     fn into_proto(self) -> v1::Run {
         v1::Run {
             base: Some(self.spec().base.clone().into_proto()),
+            lfs: self.spec().extras.lfs.into_proto(),
             inputs: Some(json::to_struct(self.spec().inputs.clone())),
             outputs: Some(json::to_struct(self.row.state.outputs.clone())),
             ..self.row.into_proto()
@@ -132,6 +135,7 @@ impl ToProto for NodeAttempt {
             end_time: attempt.end_time.map(Timestamp).into_proto(),
             usd: attempt.spend.usd(),
             tokens: attempt.spend.tokens,
+            footprint: attempt.footprint.into_proto(),
             ..v1::Attempt::default()
         };
         if let Some(result) = attempt.result {

@@ -2,7 +2,7 @@
 
 use baton_engine::{Artifact, Checkout, Conversation, Workspace};
 use baton_proto::v1;
-use baton_service::{Author, Bundle, Lease};
+use baton_service::{Author, Bundle, Footprint, Lease, Lfs, RefusedHost, SourceExtras, Tag};
 
 use super::{FromProto, ToProto};
 
@@ -33,6 +33,7 @@ same_fields!(Bundle { repository, commit, tree, digest, requires, shallow });
 same_fields!(Checkout { path, repository, commit, tree });
 same_fields!(Conversation { session, digest });
 same_fields!(Lease { attempt, fence });
+same_fields!(RefusedHost { host, remedy });
 
 impl ToProto for Workspace {
     type Message = v1::Workspace;
@@ -47,5 +48,61 @@ impl FromProto for v1::Workspace {
 
     fn into_domain(self) -> Workspace {
         Workspace(self.checkouts.into_domain())
+    }
+}
+
+impl ToProto for Footprint {
+    type Message = v1::Footprint;
+
+    fn into_proto(self) -> v1::Footprint {
+        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings } = self;
+        let (cpu_time, refused_hosts) = (Some(cpu_time.into_proto()), refused_hosts.into_proto());
+        v1::Footprint { peak_memory_bytes, cpu_time, refused_hosts, warnings }
+    }
+}
+
+impl FromProto for v1::Footprint {
+    type Domain = Footprint;
+
+    fn into_domain(self) -> Footprint {
+        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings } = self;
+        let cpu_time = cpu_time.and_then(|time| time.try_into().ok()).unwrap_or_default();
+        Footprint { peak_memory_bytes, cpu_time, refused_hosts: refused_hosts.into_domain(), warnings }
+    }
+}
+
+impl ToProto for Lfs {
+    type Message = i32;
+
+    fn into_proto(self) -> i32 {
+        i32::from(match self {
+            Self::Unused => v1::Lfs::Unspecified,
+            Self::Fetch => v1::Lfs::Fetch,
+            Self::Skip => v1::Lfs::Skip,
+        })
+    }
+}
+
+impl ToProto for SourceExtras {
+    type Message = v1::SourceExtras;
+
+    fn into_proto(self) -> v1::SourceExtras {
+        let tag = |Tag { name, commit, annotation }| v1::Tag { name, commit, annotation: annotation.into() };
+        let tags = self.tags.into_iter().map(tag).collect();
+        v1::SourceExtras { submodules: self.submodules.into_proto(), lfs: self.lfs.into_proto(), tags }
+    }
+}
+
+impl FromProto for v1::SourceExtras {
+    type Domain = SourceExtras;
+
+    fn into_domain(self) -> SourceExtras {
+        let lfs = match self.lfs() {
+            v1::Lfs::Unspecified => Lfs::Unused,
+            v1::Lfs::Fetch => Lfs::Fetch,
+            v1::Lfs::Skip => Lfs::Skip,
+        };
+        let tag = |v1::Tag { name, commit, annotation }| Tag { name, commit, annotation: annotation.into() };
+        SourceExtras { submodules: self.submodules.into_domain(), lfs, tags: self.tags.into_iter().map(tag).collect() }
     }
 }

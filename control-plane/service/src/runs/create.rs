@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_engine::{Event, Object, Procedure, RunState};
-use baton_sop::{NodeKind, Role, names};
+use baton_sop::{Node, NodeKind, Process, Project, Role, names};
 use baton_store::Reader;
 use baton_store::blobs::digest_of;
 use bytes::Bytes;
@@ -12,7 +12,9 @@ use super::LockedRun;
 use super::pins::{Pinned, load_procedure};
 use crate::access::{Action, project_or_default};
 use crate::work::Work;
-use crate::{Author, Caller, ControlPlane, Error, Origin, Result, Run, RunSpec, RunView, accounts, ids};
+use crate::{
+    Author, Caller, ControlPlane, Error, Origin, Result, Run, RunSpec, RunView, SourceExtras, accounts, ids, secrets,
+};
 
 const MAX_INPUT_BYTES: usize = 1 << 20;
 
@@ -23,6 +25,7 @@ pub struct NewRun {
     pub sop: SopChoice,
     /// By name. They win over the built-in ones.
     pub roles: BTreeMap<String, DefinitionFile>,
+    pub project_file: Option<DefinitionFile>,
     pub inputs: Object,
     /// `None` starts with an empty workspace.
     pub source: Option<Source>,
@@ -46,6 +49,7 @@ pub struct Source {
     pub repository: String,
     pub commit: String,
     pub origin: Option<Origin>,
+    pub extras: SourceExtras,
 }
 
 impl From<baton_catalog::Definition> for DefinitionFile {
@@ -62,19 +66,19 @@ struct Definitions {
 }
 
 impl ControlPlane {
-    /// Fails as `create_run` would for the definitions, the inputs or the accounts.
+    /// Fails as `create_run` would for the definitions, the inputs, the accounts or the secrets.
     pub async fn check_run(&self, caller: &Caller, new: NewRun) -> Result<()> {
         let project = project_or_default(&new.project);
         self.authorize(caller, Action::UseProject(project)).await?;
-        let Definitions { procedure, .. } = Definitions::load(new.sop, new.roles)?;
+        let Definitions { procedure, .. } = Definitions::load(new.sop, new.roles, new.project_file.as_ref())?;
         checked_inputs(&procedure, &new.inputs)?;
-        check_accounts(&mut self.store.read().await?, project, caller, &procedure).await
+        check_credentials(&mut self.store.read().await?, project, caller, &procedure).await
     }
 
     pub async fn create_run(&self, caller: &Caller, new: NewRun) -> Result<RunView> {
         let project = project_or_default(&new.project);
         self.authorize(caller, Action::UseProject(project)).await?;
-        let definitions = Definitions::load(new.sop, new.roles)?;
+        let definitions = Definitions::load(new.sop, new.roles, new.project_file.as_ref())?;
         let inputs = checked_inputs(&definitions.procedure, &new.inputs)?;
         let id = ids::short()?;
         let request_id = if new.request_id.is_empty() { id.clone() } else { new.request_id };
@@ -83,9 +87,10 @@ impl ControlPlane {
         if let Some(run) = work.db.run_of_request(project, &request_id).await? {
             return self.view_of(&mut work.db, run).await;
         }
-        check_accounts(&mut work.db, project, caller, &definitions.procedure).await?;
+        check_credentials(&mut work.db, project, caller, &definitions.procedure).await?;
         let base = work.base_workspace(project, new.source.as_ref()).await?;
-        let origin = new.source.and_then(|source| source.origin);
+        let (origin, extras) = new.source.map(|source| (source.origin, source.extras)).unwrap_or_default();
+        work.check_extras(project, &extras).await?;
         work.check_origin(origin.as_ref()).await?;
 
         let mut roles = BTreeMap::new();
@@ -93,7 +98,20 @@ impl ControlPlane {
             roles.insert(name.clone(), work.pin(project, file).await?);
         }
         let author = author_or_caller(new.author, caller);
-        let spec = RunSpec { roles, inputs, base, origin, author, approve_in_advance: new.approve_in_advance };
+        let project_file = match &new.project_file {
+            Some(file) => Some(work.pin(project, file).await?),
+            None => None,
+        };
+        let spec = RunSpec {
+            roles,
+            project_file,
+            inputs,
+            base,
+            extras,
+            origin,
+            author,
+            approve_in_advance: new.approve_in_advance,
+        };
         let row = Run {
             id,
             project: project.to_owned(),
@@ -122,7 +140,11 @@ impl ControlPlane {
 }
 
 impl Definitions {
-    fn load(sop: SopChoice, own_roles: BTreeMap<String, DefinitionFile>) -> Result<Self> {
+    fn load(
+        sop: SopChoice,
+        own_roles: BTreeMap<String, DefinitionFile>,
+        project: Option<&DefinitionFile>,
+    ) -> Result<Self> {
         let sop = match sop {
             SopChoice::File(file) => file,
             SopChoice::BuiltIn(name) => match baton_catalog::sops().find(|sop| sop.name == name) {
@@ -139,7 +161,9 @@ impl Definitions {
         for (name, file) in &roles {
             parsed_roles.insert(name.clone(), Role::load(&file.path, &file.content)?.value);
         }
-        let procedure = load_procedure(&sop.path, &sop.content, parsed_roles)?;
+        let project = project.map(|file| Project::load(&file.path, &file.content)).transpose()?;
+        let project = project.map(|loaded| loaded.value).unwrap_or_default();
+        let procedure = load_procedure(&sop.path, &sop.content, parsed_roles, project)?;
         Ok(Self { sop, roles, procedure })
     }
 }
@@ -165,14 +189,18 @@ impl Work<'_> {
     }
 }
 
-/// A run that would stop at its first agent should not start.
-async fn check_accounts(db: &mut Reader, project: &str, caller: &Caller, procedure: &Procedure) -> Result<()> {
+/// A run that would stop for want of an account or a secret should not start.
+async fn check_credentials(db: &mut Reader, project: &str, caller: &Caller, procedure: &Procedure) -> Result<()> {
     let wanted = procedure.sop.nodes.values().filter_map(|node| match &node.kind {
         NodeKind::Agent { agent, .. } => Some(agent.account.as_deref()),
         _ => None,
     });
     for name in wanted.collect::<BTreeSet<_>>() {
         accounts::choose(db, project, name, caller.name()).await?;
+    }
+    let processes = procedure.sop.nodes.values().filter_map(Node::process);
+    for name in processes.flat_map(Process::all_secrets).collect::<BTreeSet<_>>() {
+        secrets::sealed(db, project, name).await?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
 use baton_engine::{NodeIndex, Procedure};
-use baton_sop::{Role, Sop, names};
+use baton_sop::{Project, Role, Sop, names};
 use baton_store::Reader;
 use lru::LruCache;
 
@@ -43,7 +43,11 @@ impl Pins {
         for (name, digest) in &spec.roles {
             roles.insert(name.clone(), Role::load(name, &db.definition(&run.project, digest).await?)?.value);
         }
-        let procedure = load_procedure(&run.sop, &db.definition(&run.project, &run.sop_digest).await?, roles)?;
+        let project = match &spec.project_file {
+            Some(digest) => Project::load("project.yaml", &db.definition(&run.project, digest).await?)?.value,
+            None => Project::default(),
+        };
+        let procedure = load_procedure(&run.sop, &db.definition(&run.project, &run.sop_digest).await?, roles, project)?;
         Ok(self.insert(&run.id, Pinned { procedure, spec }))
     }
 }
@@ -63,8 +67,13 @@ impl Pinned {
     }
 }
 
-pub(super) fn load_procedure(path: &str, sop: &[u8], roles: BTreeMap<String, Role>) -> Result<Procedure> {
+pub(super) fn load_procedure(
+    path: &str,
+    sop: &[u8],
+    roles: BTreeMap<String, Role>,
+    project: Project,
+) -> Result<Procedure> {
     let role_names: Vec<_> = roles.keys().map(String::as_str).collect();
     let sop = Sop::load(path, sop, &role_names)?.value;
-    Ok(Procedure::new(sop, roles))
+    Ok(Procedure::new(sop, roles, project))
 }

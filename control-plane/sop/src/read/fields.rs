@@ -64,6 +64,12 @@ impl<'a> Fields<'a> {
         found.unwrap_or_default().iter().filter_map(read_entry).collect()
     }
 
+    /// Reads a list, or a single value. Items with a mistake are reported and left out.
+    pub fn list<T>(&mut self, key: &'static str, read: impl Fn(&Value) -> Result<T, Diagnostic>) -> Vec<T> {
+        let found = self.take(key).map(items).unwrap_or_default();
+        found.iter().filter_map(|item| self.problems.keep(read(item))).collect()
+    }
+
     /// Refuses keys that the format reserves. Ignoring one would run something else than was written.
     pub fn refuse_reserved(&mut self, keys: &[&str]) {
         for key in keys {

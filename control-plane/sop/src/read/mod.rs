@@ -2,6 +2,7 @@
 
 mod defaults;
 mod fields;
+pub(crate) mod network;
 mod node;
 mod process;
 mod references;

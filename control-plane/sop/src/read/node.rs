@@ -39,6 +39,8 @@ pub(super) const OPTIONS: &[NodeOption] = &[
     NodeOption { key: "workspace", applies_to: SANDBOXED },
     NodeOption { key: "artifacts", applies_to: SANDBOXED },
     NodeOption { key: "env", applies_to: SANDBOXED },
+    NodeOption { key: "secrets", applies_to: SANDBOXED },
+    NodeOption { key: "cache", applies_to: SANDBOXED },
     NodeOption { key: "sandbox", applies_to: SANDBOXED },
     NodeOption { key: "runs_on", applies_to: SANDBOXED },
     NodeOption { key: "shell", applies_to: &[Kind::Run] },
@@ -55,7 +57,7 @@ const RESERVED_KINDS: &[&str] = &["wait", "call"];
 #[rustfmt::skip]
 pub(super) const RESERVED_KEYS: &[&str] = &[
     "if", "join", "after", "for_each", "max_parallel", "from", "outputs", "permissions", "on_failure", "repeatable",
-    "secrets", "cache", "lock", "column", "approvers", "quorum", "with", "into",
+    "lock", "column", "approvers", "quorum", "with", "into",
 ];
 
 impl Kind {

@@ -22,6 +22,8 @@ pub(super) fn read(fields: &mut Fields<'_>, shell: Option<Vec<String>>) -> Proce
         workspace: fields.optional("workspace", |value| scalars::choice(value, &accesses)).unwrap_or(Access::Write),
         artifacts: fields.named("artifacts", artifact),
         env: fields.named("env", variable),
+        secrets: fields.list("secrets", scalars::variable_name),
+        cache: fields.list("cache", cache_pattern),
         sandbox: fields.take("sandbox").and_then(|value| sandbox::read(value, problems)).unwrap_or_default(),
         runs_on: fields.named("runs_on", |entry| scalars::text(&entry.value)),
     }
@@ -68,17 +70,17 @@ fn artifact(entry: &Entry) -> Result<String, Diagnostic> {
     Ok(text)
 }
 
+fn cache_pattern(value: &Value) -> Result<String, Diagnostic> {
+    let example = "`target`, `\"**/node_modules\"` or `~/.cargo/registry`";
+    scalars::parsed(value, "a folder below the workspace or HOME", example, |text| {
+        let pattern = text.trim_start_matches("./").trim_end_matches('/');
+        let below = pattern.strip_prefix("~/").unwrap_or(pattern);
+        let is_below = below.split('/').all(|part| !matches!(part, "" | "." | ".." | "~" | ".git"));
+        (is_below && globset::Glob::new(below).is_ok()).then(|| pattern.to_owned())
+    })
+}
+
 fn variable(entry: &Entry) -> Result<Template, Diagnostic> {
-    let name = &entry.key;
-    let well_formed = name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
-        && name.starts_with(|first: char| !first.is_ascii_digit());
-    if !well_formed {
-        let remedy = "use letters, digits and `_`, and start with a letter";
-        return Err(Diagnostic::error(entry.key_span, format!("`{name}` cannot be a variable's name"), remedy));
-    }
-    if name.starts_with("BATON_") {
-        let message = "variables that start with `BATON_` are Baton's own";
-        return Err(Diagnostic::error(entry.key_span, message, "choose another name"));
-    }
+    scalars::check_variable_name(&entry.key, entry.key_span)?;
     scalars::template(&entry.value)
 }

@@ -1,12 +1,9 @@
 //! Reads a node's `sandbox`.
 
-use std::net::{IpAddr, SocketAddr};
-
-use super::fields::{self, Fields};
-use super::scalars;
-use crate::diagnostic::{Diagnostic, Problems};
-use crate::yaml::Value;
-use crate::{HostRule, Network, Sandbox};
+use super::{Fields, network, scalars};
+use crate::diagnostic::{Diagnostic, Problems, Span};
+use crate::yaml::{Content, Entry, Value};
+use crate::{Image, Sandbox};
 
 /// Below these, not even a shell starts.
 const MIN_MEMORY_BYTES: u64 = 8 << 20;
@@ -14,15 +11,36 @@ const MIN_PIDS: u32 = 4;
 /// The kernel's own ceiling.
 const MAX_PIDS: u32 = 1 << 22;
 
+impl Sandbox {
+    /// From keys with their values, as a command line gives them.
+    pub fn from_options(options: &[(&str, &str)]) -> Result<Self, String> {
+        let entry = |&(key, text): &(&str, &str)| Entry {
+            key: key.into(),
+            key_span: Span::default(),
+            value: Value::text(text),
+        };
+        let problems = Problems::default();
+        let sandbox = read(&Value::map(Span::default(), options.iter().map(entry).collect()), &problems);
+        let loaded = problems.conclude(sandbox, "", String::new()).map_err(|report| {
+            let problems =
+                report.diagnostics().iter().map(|problem| format!("{}: {}", problem.message, problem.remedy));
+            problems.collect::<Vec<_>>().join("\n")
+        })?;
+        Ok(loaded.value)
+    }
+}
+
 pub(super) fn read(value: &Value, problems: &Problems) -> Option<Sandbox> {
     let mut fields = Fields::of(value, "`sandbox`", problems)?;
     let sandbox = Sandbox {
         cpu_millis: fields.optional("cpu", cpu_millis),
         memory_bytes: fields.optional("memory", memory_bytes),
         pids: fields.optional("pids", |value| scalars::count(value, MIN_PIDS..=MAX_PIDS)),
-        network: fields.optional("network", network).unwrap_or_default(),
+        disk_bytes: fields.optional("disk", room),
+        log_bytes: fields.optional("log", room),
+        network: fields.optional("network", network::read).unwrap_or_default(),
+        image: fields.take("image").and_then(|value| image(value, problems)),
     };
-    fields.refuse_reserved(&["disk", "image"]);
     fields.finish();
     Some(sandbox)
 }
@@ -47,40 +65,31 @@ fn memory_bytes(value: &Value) -> Result<u64, Diagnostic> {
     }
 }
 
-fn network(value: &Value) -> Result<Network, Diagnostic> {
-    match scalars::text(value).as_deref() {
-        Ok("none") => Ok(Network::None),
-        Ok("open") => Ok(Network::Open),
-        // A lone word without a dot is far more likely a mistake than a host.
-        Ok(word) if !word.contains(['.', ':']) => {
-            let remedy = format!("write `none`, `open`, or hosts in a list: `[{word}]`");
-            Err(Diagnostic::error(value.span, format!("`{word}` is not a kind of network"), remedy))
-        }
-        _ => fields::items(value).iter().map(host_rule).collect::<Result<_, _>>().map(Network::Hosts),
+/// A node that may write or print nothing at all was not meant.
+fn room(value: &Value) -> Result<u64, Diagnostic> {
+    match scalars::size(value)? {
+        0 => Err(Diagnostic::error(value.span, "a limit cannot be zero", "raise it, or remove the key")),
+        bytes => Ok(bytes),
     }
 }
 
-fn host_rule(value: &Value) -> Result<HostRule, Diagnostic> {
-    let example = "`example.com`, `\"*.example.com\"` or `db.example.com:5432`";
-    scalars::parsed(value, "a host", example, parse_host_rule)
+fn image(value: &Value, problems: &Problems) -> Option<Image> {
+    if !matches!(value.content, Content::Map(_)) {
+        return Some(Image { name: problems.keep(image_name(value))?, credentials: None });
+    }
+    let mut fields = Fields::of(value, "`image`", problems)?;
+    let name = fields.required("name", "registry.example.com/team/build:1", image_name);
+    let credentials = fields.optional("credentials", scalars::variable_name);
+    fields.finish();
+    Some(Image { name: name?, credentials })
 }
 
-fn parse_host_rule(text: &str) -> Option<HostRule> {
-    if let Ok(address) = text.parse::<SocketAddr>() {
-        return Some(HostRule { host: address.ip().to_string(), subdomains: false, port: Some(address.port()) });
-    }
-    if let Ok(address) = text.trim_matches(['[', ']']).parse::<IpAddr>() {
-        return Some(HostRule { host: address.to_string(), subdomains: false, port: None });
-    }
-    let (name, port) = match text.split_once(':') {
-        Some((name, port)) => (name, Some(port.parse().ok().filter(|&port| port > 0)?)),
-        None => (text, None),
-    };
-    let host = name.strip_prefix("*.").unwrap_or(name).trim_end_matches('.');
-    let is_label = |label: &str| {
-        !label.is_empty()
-            && label.chars().all(|character| character.is_ascii_alphanumeric() || "-_".contains(character))
-    };
-    let rule = HostRule { host: host.to_ascii_lowercase(), subdomains: name.starts_with("*."), port };
-    host.split('.').all(is_label).then_some(rule)
+fn image_name(value: &Value) -> Result<String, Diagnostic> {
+    let example = "`debian:12`, or as an absolute path on the runner: `/srv/images/build.tar`";
+    scalars::parsed(value, "an image", example, |text| {
+        let is_reference = text.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && text.chars().all(|character| character.is_ascii_alphanumeric() || "._-/:@".contains(character))
+            && !text.contains("://");
+        (text.starts_with('/') || is_reference).then(|| text.to_owned())
+    })
 }

@@ -35,6 +35,19 @@ pub(crate) fn check_name(name: &str, span: Span) -> Result<(), Diagnostic> {
     Err(Diagnostic::error(span, format!("`{name}` cannot be a name"), names::NAME_RULE))
 }
 
+pub(crate) fn variable_name(value: &Value) -> Result<String, Diagnostic> {
+    let name = text(value)?;
+    check_variable_name(&name, value.span)?;
+    Ok(name)
+}
+
+pub(crate) fn check_variable_name(name: &str, span: Span) -> Result<(), Diagnostic> {
+    if names::is_variable(name) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(span, format!("`{name}` cannot be a variable's name"), names::VARIABLE_RULE))
+}
+
 pub(crate) fn template(value: &Value) -> Result<Template, Diagnostic> {
     Template::compile(&text(value)?, value.span).map_err(|cause| {
         let remedy = "close each `{{` and `{%`; to keep them as text, put them between `{% raw %}` and `{% endraw %}`";

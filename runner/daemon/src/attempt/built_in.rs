@@ -4,8 +4,10 @@
 use std::path::Path;
 
 use baton_proto::v1::finish_attempt_request::Report;
-use baton_proto::v1::{Checkout, DeliverJob, DeliverReport, DiffJob, DiffReport, MergeJob, MergeReport, Workspace};
-use baton_workspace::{Author, Delivered, Delivery, Earlier, Merged};
+use baton_proto::v1::{
+    Checkout, DeliverJob, DeliverReport, DiffJob, DiffReport, Lfs, MergeJob, MergeReport, Workspace,
+};
+use baton_workspace::{Author, Delivered, Delivery, Earlier, LocalRepository, Merged};
 
 use super::history::{History, checkouts, commit_at};
 use super::{Attempt, Error, Result, duration_of};
@@ -50,6 +52,14 @@ impl Attempt {
             origin: Some(Path::new(&job.origin)).filter(|_| !job.origin.is_empty()),
             earlier: job.earlier.as_ref().map(|_| Earlier { snapshot: &commits[2], commit: &commits[3] }),
         };
+        if let Some(origin) = delivery.origin.filter(|_| self.lfs() != Lfs::Unspecified) {
+            // First, so that the branch never points to a content that is not there.
+            let gone = || Error::Failed(format!("there is no repository at {} any more", origin.display()));
+            let origin = LocalRepository::around(origin).await?.ok_or_else(gone)?;
+            for digest in history.mirror.new_lfs_digests(delivery.base, delivery.snapshot).await? {
+                self.download_lfs_object(&origin, &digest).await?;
+            }
+        }
         let timeout = duration_of(job.timeout);
         let delivered = tokio::time::timeout(timeout, history.mirror.deliver(&delivery)).await;
         Ok(Report::Deliver(match delivered.map_err(|_| Error::TimedOut(timeout))?? {

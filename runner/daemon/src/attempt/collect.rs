@@ -1,62 +1,64 @@
 //! Stores what a sandbox left, once its last process is gone, and makes the report.
 
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
-use std::time::Duration;
 
-use baton_agents::{Progress, Runtime};
+use baton_agents::Progress;
 use baton_proto::v1::finish_attempt_request::Report;
-use baton_proto::v1::{Artifact, Checkout, Conversation, Failure, ProcessJob, ProcessReport, Workspace};
+use baton_proto::v1::{Artifact, Conversation, Failure, ProcessReport};
+use baton_sandbox::Exit;
 use baton_workspace::files::{self, FileError};
+use walkdir::WalkDir;
 
 use super::commands::OUTPUT_FILE;
-use super::layout::{ANSWERS, HOME_FOLDER, LaidRepository, OUT, WORKSPACE};
-use super::process::Ended;
-use super::{Attempt, Error, Result, blocking};
+use super::output::Printed;
+use super::process::Process;
+use super::{Error, Result, blocking};
+use crate::cell::{ANSWERS, HOME_FOLDER, OUT, WORKSPACE};
 
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 const MAX_ARTIFACT_BYTES: u64 = 4 << 30;
 const MAX_CONVERSATION_BYTES: u64 = 256 << 20;
-/// Git would wait for ever on a named pipe that is called `.gitignore`.
-const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(600);
 
-impl Attempt {
-    pub(super) async fn collect(
-        &self,
-        job: &ProcessJob,
-        repositories: &[LaidRepository<'_>],
-        runtime: Option<&dyn Runtime>,
-        Ended { exit, printed }: Ended,
-    ) -> Result<Report> {
+impl Process<'_> {
+    pub(super) async fn collect(&mut self, mut exit: Result<Exit>, printed: Printed) -> Result<Report> {
         // A report from failed tests is worth the most, so artifacts are kept whatever the outcome.
         let mut artifacts = Vec::new();
         let mut first_missing = None;
-        for (name, path) in &job.artifacts {
+        for (name, path) in &self.job.artifacts {
             match self.store_artifact(name, path).await {
                 Ok(artifact) => artifacts.push(artifact),
+                Err(leak @ Error::Leak { .. }) => exit = Err(leak),
                 Err(error) => first_missing = first_missing.or(Some(error)),
             }
         }
-
-        let report = async {
-            let exit_code = exit?.code();
-            if runtime.is_some() {
-                check_agent(exit_code, &printed.progress)?;
-            }
-            if exit_code != 0 {
-                return Ok(ProcessReport { exit_code, log_tail: printed.tail, ..ProcessReport::default() });
-            }
-            first_missing.map_or(Ok(()), Err)?;
-            self.check_resolved(&job.conflicts)?;
-            Ok::<_, Error>(ProcessReport {
-                outputs: self.read_outputs()?,
-                workspace: if job.keep_changes { Some(self.store_workspace(repositories).await?) } else { None },
-                conversation: self.store_conversation(runtime, printed.progress.session).await?,
-                ..ProcessReport::default()
-            })
-        };
-        Ok(match report.await {
+        Ok(match self.report(exit, first_missing, printed).await {
             Ok(report) => Report::Process(ProcessReport { artifacts, ..report }),
             Err(error) => Report::Failure(Failure { reason: error.to_string(), artifacts }),
+        })
+    }
+
+    async fn report(
+        &mut self,
+        exit: Result<Exit>,
+        missing_artifact: Option<Error>,
+        printed: Printed,
+    ) -> Result<ProcessReport> {
+        let exit_code = exit?.code();
+        if self.runtime.is_some() {
+            check_agent(exit_code, &printed.progress)?;
+        }
+        if exit_code != 0 {
+            return Ok(ProcessReport { exit_code, log_tail: printed.tail, ..ProcessReport::default() });
+        }
+        missing_artifact.map_or(Ok(()), Err)?;
+        self.check_resolved()?;
+        Ok(ProcessReport {
+            outputs: self.read_outputs()?,
+            workspace: if self.job.keep_changes { Some(self.store_workspace().await?) } else { None },
+            conversation: self.store_conversation(printed.progress.session).await?,
+            ..ProcessReport::default()
         })
     }
 
@@ -66,29 +68,35 @@ impl Attempt {
             [OUT, WORKSPACE].into_iter().find_map(|place| Some((place, inside.strip_prefix(place.inside).ok()?)));
         let unusable = |error| Error::Failed(format!("the artifact `{name}` at `{path}` {error}"));
         let (place, relative) = located.ok_or_else(|| unusable(FileError::Missing))?;
-        let (root, relative) = (self.path_of(place), relative.to_owned());
+        let (root, relative) = (self.cell.path_of(place), relative.to_owned());
         let found = blocking(move || Ok(files::find(&root, &relative, MAX_ARTIFACT_BYTES))).await?.map_err(unusable)?;
 
+        let root = self.cell.path_of(place);
+        let contents = WalkDir::new(&found.path).into_iter().flatten();
+        let contents = contents.filter_map(|entry| Some(entry.path().strip_prefix(&root).ok()?.to_owned()));
+        self.refuse_secrets(&root, if self.secrets.is_empty() { Vec::new() } else { contents.collect() }).await?;
+
+        let remote = &self.attempt.remote;
         let uploaded = if found.is_folder {
-            let archive = self.scratch_file()?;
-            let archive = blocking(move || Ok(files::pack(&found.path, &archive).map(|()| archive)?)).await?;
-            self.remote.upload(&archive).await?
+            let archive = self.attempt.scratch_file()?;
+            remote.upload(&blocking(move || Ok(files::pack(&found.path, &archive).map(|()| archive)?)).await?).await?
         } else {
-            self.remote.upload(&found.path).await?
+            remote.upload(&found.path).await?
         };
         Ok(Artifact { name: name.to_owned(), digest: uploaded.digest, size: uploaded.size, folder: found.is_folder })
     }
 
-    fn check_resolved(&self, conflicts: &[String]) -> Result<()> {
-        let workspace = self.path_of(WORKSPACE);
-        match conflicts.iter().find(|file| baton_workspace::has_conflict_markers(&workspace, Path::new(file))) {
+    fn check_resolved(&self) -> Result<()> {
+        let workspace = self.cell.path_of(WORKSPACE);
+        match self.job.conflicts.iter().find(|file| baton_workspace::has_conflict_markers(&workspace, Path::new(file)))
+        {
             Some(file) => Err(Error::Failed(format!("the agent left the conflict in `{file}` unresolved"))),
             None => Ok(()),
         }
     }
 
     fn read_outputs(&self) -> Result<String> {
-        let bytes = match files::read(&self.path_of(ANSWERS), Path::new(OUTPUT_FILE), MAX_OUTPUT_BYTES) {
+        let bytes = match files::read(&self.cell.path_of(ANSWERS), Path::new(OUTPUT_FILE), MAX_OUTPUT_BYTES) {
             Err(FileError::Missing) => Vec::new(),
             read => read.map_err(|error| Error::Failed(format!("the file in BATON_OUTPUT {error}")))?,
         };
@@ -97,42 +105,30 @@ impl Attempt {
             return Ok(String::new());
         }
         match serde_json::from_slice::<serde_json::Map<_, _>>(json) {
-            Ok(outputs) => Ok(serde_json::Value::Object(outputs).to_string()),
+            Ok(outputs) => Ok(self.secrets.mask_json(&outputs.into()).to_string()),
             Err(error) => Err(Error::Failed(format!(
                 r#"BATON_OUTPUT must hold one JSON object, such as {{"count": 3}}: {error}"#
             ))),
         }
     }
 
-    async fn store_workspace(&self, repositories: &[LaidRepository<'_>]) -> Result<Workspace> {
-        let message = format!("{}, attempt {}\n\nBaton-Run: {}", self.plan.node, self.plan.number, self.plan.run);
-        let mut checkouts = Vec::new();
-        for LaidRepository { input, history, checkout } in repositories {
-            let too_slow = |_| Error::Failed("git did not finish reading the workspace in ten minutes".into());
-            match tokio::time::timeout(SNAPSHOT_TIMEOUT, checkout.snapshot(&message)).await.map_err(too_slow)?? {
-                None => checkouts.push((*input).clone()),
-                Some((commit, tree)) => {
-                    history.store(&commit, &tree, &[&input.commit]).await?;
-                    checkouts.push(Checkout { commit, tree, ..(*input).clone() });
-                }
-            }
-        }
-        Ok(Workspace { checkouts })
-    }
-
     /// Without its conversation the work still counts, and a send-back starts a new one.
-    async fn store_conversation(
-        &self,
-        runtime: Option<&dyn Runtime>,
-        session: Option<String>,
-    ) -> Result<Option<Conversation>> {
-        let (Some(runtime), Some(session)) = (runtime, session) else { return Ok(None) };
-        match files::find(&self.path_of(HOME_FOLDER), &runtime.conversation_file(&session), MAX_CONVERSATION_BYTES) {
-            Ok(found) if !found.is_folder => {
-                Ok(Some(Conversation { session, digest: self.remote.upload(&found.path).await?.digest }))
+    async fn store_conversation(&self, session: Option<String>) -> Result<Option<Conversation>> {
+        let (Some(runtime), Some(session)) = (self.runtime, session) else { return Ok(None) };
+        let found =
+            files::find(&self.cell.path_of(HOME_FOLDER), &runtime.conversation_file(&session), MAX_CONVERSATION_BYTES);
+        let Some(found) = found.ok().filter(|found| !found.is_folder) else { return Ok(None) };
+
+        let (secrets, copy) = (self.secrets.clone(), self.attempt.scratch_file()?);
+        let masked = blocking(move || {
+            let mut writer = BufWriter::new(File::create(&copy)?);
+            for line in BufReader::new(fs::File::open(found.path)?).split(b'\n') {
+                writer.write_all(&secrets.mask_line(&line?))?;
+                writer.write_all(b"\n")?;
             }
-            _ => Ok(None),
-        }
+            Ok(writer.flush().map(|()| copy)?)
+        });
+        Ok(Some(Conversation { session, digest: self.attempt.remote.upload(&masked.await?).await?.digest }))
     }
 }
 

@@ -15,7 +15,8 @@ pub(super) struct History<'a> {
 
 impl Attempt {
     pub(super) async fn history<'a>(&'a self, repository: &'a str) -> Result<History<'a>> {
-        let (path, _turn) = self.host.lock_mirror(&self.plan.project, repository).await;
+        let path = self.host.mirror(&self.plan.project, repository);
+        let _turn = self.host.lock(&path).await;
         Ok(History { attempt: self, repository, mirror: Mirror::open(&path)? })
     }
 }
@@ -41,7 +42,7 @@ impl History<'_> {
 
     async fn download(&self, commit: &str) -> Result<()> {
         let Attempt { host, remote, plan, .. } = self.attempt;
-        let _turn = host.lock_mirror(&plan.project, self.repository).await;
+        let _turn = host.lock(&host.mirror(&plan.project, self.repository)).await;
         let file = self.attempt.scratch_file()?;
         let mut chain = Chain::to(commit);
         while let Some(step) = chain.next_step() {

@@ -1,106 +1,114 @@
-//! Lays out what a sandbox will see: the checkout, its inputs, and its writable folders.
+//! Lays out what a sandbox will see: the checkouts, and the artifacts of earlier nodes.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use baton_proto::v1::{self, Ancestor, ProcessJob};
-use baton_sandbox::{HOME, Mount};
-use baton_workspace::{Checkout, files};
+use baton_proto::v1::{self, Lfs};
+use baton_sandbox::Mount;
+use baton_workspace::{Checkout, GitDir, LfsFile, Tag, files};
 
 use super::history::{History, checkouts, commit_at};
-use super::{Attempt, Result, blocking};
-
-/// A writable folder: its name in the attempt's folder, and its path in the sandbox.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    name: &'static str,
-    pub inside: &'static str,
-}
-
-pub(super) const WORKSPACE: Place = Place { name: "workspace", inside: "/workspace" };
-pub(super) const HOME_FOLDER: Place = Place { name: "home", inside: HOME };
-pub(super) const OUT: Place = Place { name: "out", inside: "/baton/out" };
-/// For the files in which a node answers Baton.
-pub(super) const ANSWERS: Place = Place { name: "answers", inside: "/baton/answers" };
-const TMP: Place = Place { name: "tmp", inside: "/tmp" };
+use super::process::Process;
+use super::{Result, blocking};
+use crate::cell::WORKSPACE;
 
 const INPUTS: &str = "/baton/inputs";
 const OBJECTS: &str = "/baton/objects";
-pub(super) const BIN: &str = "/baton/bin";
-
-pub(super) struct Layout<'a> {
-    pub mounts: Vec<Mount>,
-    pub repositories: Vec<LaidRepository<'a>>,
-}
 
 pub(super) struct LaidRepository<'a> {
     pub input: &'a v1::Checkout,
     pub history: History<'a>,
     pub checkout: Checkout,
+    pub is_submodule: bool,
 }
 
-impl Attempt {
-    pub(super) fn path_of(&self, place: Place) -> PathBuf {
-        self.folder.join(place.name)
+impl<'a> Process<'a> {
+    pub(super) async fn lay_out(&mut self) -> Result<()> {
+        let inputs = self.lay_inputs().await?;
+        self.cell.mounts.push(Mount::read_only(inputs, INPUTS));
+        for input in checkouts(&self.job.input) {
+            let history = self.attempt.history(&input.repository).await?;
+            let (commit, refs) = self.fetch_with_refs(&history, input).await?;
+            self.lay_repository(input, history, &commit, &refs, false).await?;
+        }
+        for submodule in self.attempt.plan.extras.iter().flat_map(|extras| &extras.submodules).collect::<Vec<_>>() {
+            // Git leaves an empty folder for a submodule, unless an earlier node has removed it.
+            let place = files::beneath(&self.cell.path_of(WORKSPACE), Path::new(&submodule.path));
+            if place.is_ok_and(|place| fs::read_dir(place).is_ok_and(|mut entries| entries.next().is_none())) {
+                let history = self.attempt.history(&submodule.repository).await?;
+                history.fetch(&[&submodule.commit]).await?;
+                self.lay_repository(submodule, history, &submodule.commit, &[], true).await?;
+            }
+        }
+        Ok(())
     }
 
-    pub(super) async fn lay_out<'a>(&'a self, job: &'a ProcessJob) -> Result<Layout<'a>> {
-        let mut mounts = Vec::new();
-        for place in [WORKSPACE, HOME_FOLDER, OUT, ANSWERS, TMP] {
-            fs::create_dir(self.path_of(place))?;
-            self.host.user.give(&self.path_of(place))?;
-            mounts.push(Mount::writable(self.path_of(place), place.inside));
-        }
-        // After /tmp, which may have toolchains in it.
-        mounts.extend(self.host.view.mounts.iter().cloned());
-        mounts.push(Mount::Link { target: "/var/tmp".into(), points_to: TMP.inside.into() });
-        mounts.push(Mount::read_only(self.lay_inputs(&job.ancestors).await?, INPUTS));
-        // The program's file is gone if it was replaced while the runner ran.
-        let program = std::env::current_exe().ok().filter(|program| program.exists());
-        mounts.extend(program.map(|program| Mount::read_only(program, Path::new(BIN).join("baton"))));
-
-        let mut repositories = Vec::new();
-        for (index, input) in checkouts(&job.input).iter().enumerate() {
-            let objects = Path::new(OBJECTS).join(index.to_string());
-            let laid = self.lay_repository(input, &job.ancestors, &objects).await?;
-            mounts.push(Mount::read_only(laid.history.mirror.objects(), objects));
-            repositories.push(laid);
-        }
-        Ok(Layout { mounts, repositories })
-    }
-
-    async fn lay_repository<'a>(
-        &'a self,
-        input: &'a v1::Checkout,
-        ancestors: &[Ancestor],
-        objects: &Path,
-    ) -> Result<LaidRepository<'a>> {
-        let mut ref_names = vec!["refs/baton/base".to_owned()];
-        let mut wanted = vec![commit_at(checkouts(&self.plan.base), input)?];
-        for ancestor in ancestors {
-            ref_names.push(format!("refs/baton/nodes/{}", ancestor.node));
+    /// Returns the input's commit, and the refs that its checkout is to have.
+    async fn fetch_with_refs(
+        &self,
+        history: &History<'_>,
+        input: &v1::Checkout,
+    ) -> Result<(String, Vec<(String, String)>)> {
+        let plan = &self.attempt.plan;
+        let mut names = vec!["refs/baton/base".to_owned()];
+        let mut wanted = vec![commit_at(checkouts(&plan.base), input)?];
+        for ancestor in &self.job.ancestors {
+            names.push(format!("refs/baton/nodes/{}", ancestor.node));
             wanted.push(commit_at(checkouts(&ancestor.workspace), input)?);
         }
         wanted.push(&input.commit);
-        let history = self.history(&input.repository).await?;
-        let commits = history.fetch(&wanted).await?;
+        let mut commits = history.fetch(&wanted).await?;
+        let commit = commits.pop().unwrap_or_default();
 
-        // A path that ends in `.` cannot be created.
-        let below = |root: PathBuf| root.join(&input.path).components().collect::<PathBuf>();
-        let (folder, private) = (below(self.path_of(WORKSPACE)), below(self.folder.join("git")));
-        let checkout = Checkout::lay(history.mirror.clone(), &commits[ref_names.len()], &folder, &private).await?;
-        self.give(folder).await?;
-        checkout.refresh().await?;
-        let refs: Vec<_> = ref_names.into_iter().zip(commits).collect();
-        self.give(checkout.add_git_dir(objects, &refs)?).await?;
-        Ok(LaidRepository { input, history, checkout })
+        let mut refs: Vec<_> = names.into_iter().zip(commits).collect();
+        for v1::Tag { name, commit, annotation } in plan.extras.clone().unwrap_or_default().tags {
+            let tag = Tag { name, commit, annotation: annotation.into() };
+            refs.push((format!("refs/tags/{}", tag.name), history.mirror.add_tag(&tag).await?));
+        }
+        Ok((commit, refs))
     }
 
-    async fn lay_inputs(&self, ancestors: &[Ancestor]) -> Result<PathBuf> {
-        let inputs = self.folder.join("inputs");
+    async fn lay_repository(
+        &mut self,
+        input: &'a v1::Checkout,
+        history: History<'a>,
+        commit: &str,
+        refs: &[(String, String)],
+        is_submodule: bool,
+    ) -> Result<()> {
+        let number = self.repositories.len().to_string();
+        // A path that ends in `.` cannot be created.
+        let folder: PathBuf = self.cell.path_of(WORKSPACE).join(&input.path).components().collect();
+        let private = self.attempt.folder.join("git").join(&number);
+        let checkout = Checkout::lay(history.mirror.clone(), commit, &folder, &private).await?;
+        let filled = self.fill_lfs_files(&history, &checkout, commit).await?;
+        self.cell.give(folder).await?;
+        checkout.refresh().await?;
+
+        let objects = Path::new(OBJECTS).join(number);
+        self.cell.give(checkout.add_git_dir(GitDir { objects: &objects, refs }, &filled).await?).await?;
+        self.cell.mounts.push(Mount::read_only(history.mirror.objects(), objects));
+        self.repositories.push(LaidRepository { input, history, checkout, is_submodule });
+        Ok(())
+    }
+
+    async fn fill_lfs_files(&self, history: &History<'_>, checkout: &Checkout, commit: &str) -> Result<Vec<LfsFile>> {
+        if self.attempt.lfs() != Lfs::Fetch {
+            return Ok(Vec::new());
+        }
+        let lfs_files = history.mirror.lfs_files(commit).await?;
+        for file in &lfs_files {
+            self.attempt.download_lfs_object(&history.mirror, &file.digest).await?;
+            checkout.fill(file)?;
+        }
+        Ok(lfs_files)
+    }
+
+    async fn lay_inputs(&self) -> Result<PathBuf> {
+        let inputs = self.attempt.folder.join("inputs");
         files::create_shared_folder(&inputs)?;
-        for ancestor in ancestors {
+        for ancestor in &self.job.ancestors {
             let folder = inputs.join(&ancestor.node);
             for artifact in &ancestor.artifacts {
                 files::create_shared_folder(&folder)?;
@@ -111,18 +119,14 @@ impl Attempt {
     }
 
     async fn lay_artifact(&self, artifact: &v1::Artifact, path: PathBuf) -> Result<()> {
+        let remote = &self.attempt.remote;
         if artifact.folder {
-            let archive = self.scratch_file()?;
-            self.remote.download(&artifact.digest, &archive).await?;
+            let archive = self.attempt.scratch_file()?;
+            remote.download(&artifact.digest, &archive).await?;
             return blocking(move || Ok(files::unpack(&archive, &path)?)).await;
         }
-        self.remote.download(&artifact.digest, &path).await?;
+        remote.download(&artifact.digest, &path).await?;
         // A blob has no mode, and the file may be a program that an earlier node built.
         Ok(fs::set_permissions(&path, Permissions::from_mode(0o755))?)
-    }
-
-    pub(super) async fn give(&self, folder: PathBuf) -> Result<()> {
-        let user = self.host.user;
-        blocking(move || Ok(user.give(&folder)?)).await
     }
 }

@@ -1,14 +1,15 @@
 //! The life of an attempt on its runner: do the job, store what it left, and only then report.
 
 mod built_in;
+mod cache;
 mod collect;
 mod commands;
-mod error;
 mod history;
 mod layout;
 mod output;
 mod process;
 mod remote;
+mod snapshot;
 mod spool;
 
 use std::path::PathBuf;
@@ -17,16 +18,18 @@ use std::sync::Arc;
 use baton_proto::dial::Connection;
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::plan::Job;
-use baton_proto::v1::{Failure, Lease, Plan};
-use baton_workspace::files;
+use baton_proto::v1::{Failure, Footprint, Lease, Lfs, Plan};
+use baton_workspace::{Repository, files};
 use tokio_util::sync::CancellationToken;
 
-use self::error::{Error, Result};
 use self::remote::Remote;
+use crate::error::{Error, Result, blocking};
 use crate::host::Host;
 
 pub(crate) struct Attempt {
     host: Arc<Host>,
+    /// For model gateways.
+    http: reqwest::Client,
     remote: Remote,
     plan: Plan,
     /// All of the attempt's files. No sandbox sees this folder itself.
@@ -36,17 +39,24 @@ pub(crate) struct Attempt {
 }
 
 impl Attempt {
-    pub fn new(host: Arc<Host>, connection: Connection, lease: Lease, plan: Plan, stop: CancellationToken) -> Self {
+    pub fn new(
+        host: Arc<Host>,
+        http: reqwest::Client,
+        connection: Connection,
+        lease: Lease,
+        plan: Plan,
+        stop: CancellationToken,
+    ) -> Self {
         let folder = host.attempts().join(format!("{}-{}", lease.attempt, lease.fence));
-        Self { remote: Remote::new(connection, &plan.project, lease), host, plan, folder, stop }
+        Self { remote: Remote::new(connection, &plan.project, lease), host, http, plan, folder, stop }
     }
 
     pub async fn run(self) {
         let Plan { run, node, .. } = &self.plan;
-        let report = self.execute().await.unwrap_or_else(|error| failure(&error));
-        let reported = match self.remote.finish(report).await {
+        let (report, footprint) = self.execute().await.unwrap_or_else(|error| (failure(&error), None));
+        let reported = match self.remote.finish(report, footprint).await {
             // A report that cannot be taken must not leave the node running for ever.
-            Err(error @ Error::Refused(_)) => self.remote.finish(failure(&error)).await,
+            Err(error @ Error::Refused(_)) => self.remote.finish(failure(&error), None).await,
             reported => reported,
         };
         if let Err(error) = reported {
@@ -58,15 +68,26 @@ impl Attempt {
         }
     }
 
-    async fn execute(&self) -> Result<Report> {
+    async fn execute(&self) -> Result<(Report, Option<Footprint>)> {
         std::fs::create_dir_all(&self.folder)?;
-        match &self.plan.job {
-            Some(Job::Process(job)) => self.run_process(job).await,
-            Some(Job::Merge(job)) => self.unless_stopped(self.merge(job)).await,
-            Some(Job::Diff(job)) => self.unless_stopped(self.diff(job)).await,
-            Some(Job::Deliver(job)) => self.unless_stopped(self.deliver(job)).await,
-            None => Err(Error::Failed("this runner does not know the kind of job: upgrade it".into())),
-        }
+        let report = match &self.plan.job {
+            Some(Job::Process(job)) => return self.run_process(job).await,
+            Some(Job::Merge(job)) => self.unless_stopped(self.merge(job)).await?,
+            Some(Job::Diff(job)) => self.unless_stopped(self.diff(job)).await?,
+            Some(Job::Deliver(job)) => self.unless_stopped(self.deliver(job)).await?,
+            None => return Err(Error::Failed("this runner does not know the kind of job: upgrade it".into())),
+        };
+        Ok((report, None))
+    }
+
+    fn lfs(&self) -> Lfs {
+        self.plan.extras.as_ref().map_or(Lfs::Unspecified, |extras| extras.lfs())
+    }
+
+    async fn download_lfs_object(&self, repository: &Repository, digest: &str) -> Result<()> {
+        let Some(draft) = repository.lfs_draft(digest)? else { return Ok(()) };
+        self.remote.download(digest, &draft).await?;
+        Ok(draft.persist(repository.lfs_object(digest)).map_err(std::io::Error::from)?)
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -81,10 +102,6 @@ impl Attempt {
 
 fn failure(error: &Error) -> Report {
     Report::Failure(Failure { reason: error.to_string(), artifacts: Vec::new() })
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|panic| Error::Failed(format!("the runner crashed: {panic}")))?
 }
 
 fn duration_of(duration: Option<prost_types::Duration>) -> std::time::Duration {

@@ -1,9 +1,10 @@
-//! Reads what a sandbox prints into the attempt's logs.
+//! Reads what a sandbox prints into the attempt's logs. Secrets are masked before anything is written.
 
 use baton_agents::{Progress, Runtime};
 use baton_proto::v1::AgentEvent;
 use baton_proto::v1::agent_event::Kind;
-use bytes::{Buf, BytesMut};
+use baton_secrets::{Masker, Secrets};
+use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
@@ -16,7 +17,7 @@ const READ_BYTES: usize = 64 << 10;
 /// What an agent is shown of the output that rejected its work.
 const TAIL_BYTES: usize = 16 << 10;
 const MAX_LAST_LINE_BYTES: usize = 400;
-/// A longer line of an agent's stdout is in the raw log, and makes no event.
+/// An agent's stdout is masked line by line, so a longer line cannot be kept.
 const MAX_EVENT_LINE_BYTES: usize = 16 << 20;
 
 /// What is known once a sandbox's output has ended.
@@ -26,7 +27,9 @@ pub(super) struct Printed {
     pub progress: Progress,
 }
 
-pub(super) struct Recorder {
+pub(super) struct Recorder<'a> {
+    secrets: &'a Secrets,
+    masker: Masker<'a>,
     raw: Spool,
     tail: BytesMut,
     agent: Option<AgentRecorder>,
@@ -40,9 +43,9 @@ struct AgentRecorder {
     progress: Progress,
 }
 
-impl Recorder {
+impl<'a> Recorder<'a> {
     /// For an agent, also takes its runtime and the spool for its events.
-    pub fn new(raw: Spool, agent: Option<(&'static dyn Runtime, Spool)>) -> Self {
+    pub fn new(secrets: &'a Secrets, raw: Spool, agent: Option<(&'static dyn Runtime, Spool)>) -> Self {
         let agent = agent.map(|(runtime, events)| AgentRecorder {
             runtime,
             events,
@@ -50,7 +53,7 @@ impl Recorder {
             unread: BytesMut::new(),
             progress: Progress::default(),
         });
-        Self { raw, tail: BytesMut::new(), agent }
+        Self { secrets, masker: secrets.masker(), raw, tail: BytesMut::new(), agent }
     }
 
     /// Reads until both pipes have closed. `structured` is an agent's stdout, and `plain` all else.
@@ -63,7 +66,10 @@ impl Recorder {
                 biased;
                 count = plain.read(&mut plain_buffer), if plain_is_open => match count? {
                     0 => plain_is_open = false,
-                    count => self.note_plain(&plain_buffer[..count]).await?,
+                    count => {
+                        let shown = self.masker.push(&plain_buffer[..count]);
+                        self.note_plain(&shown).await?;
+                    }
                 },
                 count = structured.read(&mut structured_buffer), if structured_is_open => match count? {
                     0 => structured_is_open = false,
@@ -72,11 +78,18 @@ impl Recorder {
                 else => break,
             }
         }
+        let held_back = std::mem::replace(&mut self.masker, self.secrets.masker()).finish();
+        self.note_plain(&held_back).await?;
+        // Ends a last line that has no newline.
+        self.note_structured(b"\n").await?;
         let tail = String::from_utf8_lossy(&self.tail).replace('\0', "");
         Ok(Printed { tail, progress: self.agent.map(|agent| agent.progress).unwrap_or_default() })
     }
 
     async fn note_plain(&mut self, bytes: &[u8]) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
         self.tail.extend_from_slice(bytes);
         self.tail.advance(self.tail.len().saturating_sub(TAIL_BYTES));
         match &mut self.agent {
@@ -89,12 +102,14 @@ impl Recorder {
     }
 
     async fn note_structured(&mut self, bytes: &[u8]) -> Result<()> {
-        self.raw.write(bytes, None).await?;
         let Some(agent) = &mut self.agent else { return Ok(()) };
         agent.unread.extend_from_slice(bytes);
         // The decoder reports a line that is too long once, and then skips the rest of it.
         while let Some(line) = agent.lines.decode(&mut agent.unread).transpose() {
-            if let Some(line) = line.ok().filter(|line| !line.is_empty()) {
+            let line = line.unwrap_or(Bytes::from_static(b"[a line of more than 16 MiB]"));
+            if !line.is_empty() {
+                let line = self.secrets.mask_line(&line);
+                self.raw.write(&[&line[..], b"\n"].concat(), None).await?;
                 let events = agent.runtime.read(&line, &mut agent.progress);
                 agent.write(events).await?;
             }

@@ -43,6 +43,10 @@ impl Remote {
         persist(|| self.blobs.upload(file)).await
     }
 
+    pub async fn missing_blobs(&self, digests: &[String]) -> Result<Vec<String>> {
+        persist(|| self.blobs.missing(digests)).await
+    }
+
     pub async fn download(&self, digest: &str, file: &Path) -> Result<()> {
         persist(|| self.blobs.download_file(digest, file)).await
     }
@@ -69,8 +73,8 @@ impl Remote {
         Ok(persist(|| async { self.runner.clone().append_log(request.clone()).await }).await?.into_inner().length)
     }
 
-    pub async fn finish(&self, report: Report) -> Result<()> {
-        let request = v1::FinishAttemptRequest { lease: Some(self.lease.clone()), report: Some(report) };
+    pub async fn finish(&self, report: Report, footprint: Option<v1::Footprint>) -> Result<()> {
+        let request = v1::FinishAttemptRequest { lease: Some(self.lease.clone()), report: Some(report), footprint };
         persist(|| async { self.runner.clone().finish_attempt(request.clone()).await }).await.map(drop)
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use baton_proto::CHUNK_BYTES;
 use baton_proto::v1::LogKind;
+use bytesize::ByteSize;
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tokio::sync::watch;
@@ -14,7 +15,6 @@ use tokio::sync::watch;
 use super::remote::Remote;
 use super::{Error, Result};
 
-const MAX_LOG_BYTES: u64 = 1 << 30;
 /// How long bytes wait for company, unless a chunk is full or the log has ended.
 const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
 
@@ -22,6 +22,7 @@ const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
 pub(super) struct Spool {
     file: File,
     written: watch::Sender<Written>,
+    max_bytes: u64,
 }
 
 /// The sending end.
@@ -37,32 +38,30 @@ struct Written {
     last_line: String,
 }
 
-pub(super) async fn open(folder: &Path, kind: LogKind) -> Result<(Spool, Shipper)> {
+pub(super) async fn open(folder: &Path, kind: LogKind, max_bytes: u64) -> Result<(Spool, Shipper)> {
     let path = folder.join(kind.as_str_name());
     let (sender, receiver) = watch::channel(Written::default());
-    let spool = Spool { file: File::create(&path).await?, written: sender };
+    let spool = Spool { file: File::create(&path).await?, written: sender, max_bytes };
     Ok((spool, Shipper { kind, file: File::open(&path).await?, written: receiver }))
 }
 
 impl Spool {
     pub async fn write(&mut self, bytes: &[u8], last_line: Option<String>) -> Result<()> {
-        let length = self.written.borrow().length + bytes.len() as u64;
-        if length > MAX_LOG_BYTES {
-            let reason = format!(
-                "the log grew past its limit of {} GiB: print less, or write to an artifact",
-                MAX_LOG_BYTES >> 30
-            );
-            return Err(Error::Failed(reason));
-        }
+        let room = self.max_bytes - self.written.borrow().length;
+        let (bytes, excess) = bytes.split_at(bytes.len().min(room.try_into().unwrap_or(usize::MAX)));
         self.file.write_all(bytes).await?;
         self.file.flush().await?;
         self.written.send_modify(|written| {
-            written.length = length;
+            written.length += bytes.len() as u64;
             if let Some(line) = last_line {
                 written.last_line = line;
             }
         });
-        Ok(())
+        if excess.is_empty() {
+            return Ok(());
+        }
+        let limit = ByteSize(self.max_bytes);
+        Err(Error::Failed(format!("its log reached its limit of {limit}: print less, or raise `sandbox.log`")))
     }
 }
 

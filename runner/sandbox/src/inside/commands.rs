@@ -3,17 +3,19 @@
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 
 use crate::error::{Result, Step};
 use crate::wire::{self, Notice, Request};
-use crate::{Command, Error, Exit};
+use crate::{Command, Error, Exit, Usage};
 
 /// To `kill`, every process of the namespace but init.
 const EVERYONE: Pid = Pid::from_raw(-1);
@@ -36,7 +38,7 @@ pub(super) fn serve(control: &UnixStream) -> Result<()> {
     loop {
         let has_children = init.reap()?;
         if init.deadline.is_some_and(|deadline| !has_children || Instant::now() >= deadline) {
-            return Ok(());
+            return init.end();
         }
         if !init.wait_for_request()? {
             continue;
@@ -100,6 +102,18 @@ impl Init<'_> {
                 self.tell(&Notice::Exited(exit))?;
             }
         }
+    }
+
+    /// Kills what is left. The kernel would too, and would not count what those processes used.
+    fn end(&mut self) -> Result<()> {
+        while self.reap()? {
+            let _ = kill(EVERYONE, Signal::SIGKILL);
+            let _ = poll(&mut [PollFd::new(self.children.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE);
+        }
+        let used = getrusage(UsageWho::RUSAGE_CHILDREN).step("count what it used")?;
+        let cpu_micros = (used.user_time() + used.system_time()).num_microseconds().unsigned_abs();
+        let peak_memory_bytes = used.max_rss().unsigned_abs() << 10;
+        self.tell(&Notice::Ended(Usage { peak_memory_bytes, cpu_time: Duration::from_micros(cpu_micros) }))
     }
 
     fn tell(&self, notice: &Notice) -> Result<()> {

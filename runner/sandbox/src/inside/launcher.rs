@@ -1,11 +1,12 @@
 //! Makes init, in its cgroup and its namespaces.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 
 use nix::errno::Errno;
-use nix::sched::CloneFlags;
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, setgroups};
 
@@ -18,8 +19,7 @@ const NAMESPACES: CloneFlags = CloneFlags::CLONE_NEWUSER
     .union(CloneFlags::CLONE_NEWPID)
     .union(CloneFlags::CLONE_NEWNET)
     .union(CloneFlags::CLONE_NEWIPC)
-    .union(CloneFlags::CLONE_NEWUTS)
-    .union(CloneFlags::CLONE_NEWCGROUP);
+    .union(CloneFlags::CLONE_NEWUTS);
 
 /// The runner may itself have been given descriptors that stay open across exec.
 pub(super) fn close_inherited_descriptors() {
@@ -31,10 +31,10 @@ pub(super) fn launch(control: &UnixStream) -> Result<()> {
     let Some((Launch { plan, cgroup_doors }, _)) = wire::receive(control).step("read its plan")? else {
         return Ok(());
     };
-    // Before the clone, so that init is born in the cgroup and its cgroup namespace is rooted there.
-    for door in &cgroup_doors {
-        fs::write(door, "0").step(format_args!("join the cgroup at {}", door.display()))?;
-    }
+    // Only init goes through them. Were the launcher in the cgroup it could be killed for memory, and
+    // its end would not mean that the sandbox is empty.
+    let open = |door: &PathBuf| File::options().write(true).open(door).step(format_args!("open {}", door.display()));
+    let doors: Vec<_> = cgroup_doors.iter().map(open).collect::<Result<_>>()?;
     // Root's groups would come along otherwise. Nobody else may drop theirs. Where even root may
     // not, in another's user namespace, they give no more than that namespace has.
     if !plan.user.is_the_runner() {
@@ -50,6 +50,7 @@ pub(super) fn launch(control: &UnixStream) -> Result<()> {
                 return Ok(());
             }
             drop(mapped);
+            join_cgroup(doors)?;
             super::init(&plan, control)
         }
         ForkResult::Parent { child } => {
@@ -60,6 +61,14 @@ pub(super) fn launch(control: &UnixStream) -> Result<()> {
             outcome
         }
     }
+}
+
+fn join_cgroup(doors: Vec<File>) -> Result<()> {
+    for mut door in doors {
+        door.write_all(b"0").step("join its cgroup")?;
+    }
+    // Afterwards, so that the namespace is rooted there.
+    unshare(CloneFlags::CLONE_NEWCGROUP).step("create its cgroup namespace")
 }
 
 fn fork_into_namespaces() -> Result<ForkResult> {

@@ -5,6 +5,7 @@ mod launcher;
 mod loopback;
 mod privileges;
 mod root;
+mod seccomp;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -43,8 +44,10 @@ fn init(plan: &Plan, control: &UnixStream) -> Result<()> {
     privileges::become_sandbox_user()?;
     root::build_and_enter(&plan.mounts, sources)?;
     nix::unistd::sethostname(HOST_NAME).step("set its host name")?;
-    let listeners: Vec<OwnedFd> = loopback::listen(&plan.ports)?;
+    let listeners: Vec<OwnedFd> = loopback::listen(&plan.listeners)?;
+    privileges::limit_files(plan.max_file_bytes)?;
     privileges::give_up()?;
+    seccomp::apply()?;
 
     let descriptors: Vec<_> = listeners.iter().map(AsFd::as_fd).collect();
     wire::send(control, &Notice::Ready, &descriptors).step("report that it is ready")?;

@@ -2,6 +2,7 @@
 
 use nix::errno::Errno;
 use nix::sys::prctl;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{Gid, Uid, setresgid, setresuid, setsid};
 
@@ -17,6 +18,16 @@ pub(super) fn become_sandbox_user() -> Result<()> {
     setresuid(uid, uid, uid).step("take its user")?;
     umask(Mode::from_bits_truncate(0o022));
     Ok(())
+}
+
+pub(super) fn limit_files(max_bytes: Option<u64>) -> Result<()> {
+    let lower = |resource, wanted: u64| {
+        let limit = wanted.min(getrlimit(resource)?.1);
+        setrlimit(resource, limit, limit)
+    };
+    // With 0 the kernel would still pipe a crashed process to the host's handler. With 1 it does not.
+    lower(Resource::RLIMIT_CORE, 1).step("turn off core dumps")?;
+    max_bytes.map_or(Ok(()), |bytes| lower(Resource::RLIMIT_FSIZE, bytes)).step("limit the size of its files")
 }
 
 pub(super) fn give_up() -> Result<()> {

@@ -1,5 +1,6 @@
 //! Why an attempt could not do its job. The text becomes the node's reason.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use baton_proto::blobs::TransferError;
@@ -8,7 +9,7 @@ use tonic::Status;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Error {
-    #[error("the attempt was stopped")]
+    #[error("it was stopped")]
     Stopped,
     #[error("the attempt's lease is no longer current")]
     Stale,
@@ -24,6 +25,8 @@ pub(crate) enum Error {
     Sandbox(#[from] baton_sandbox::Error),
     #[error("the runner's disk failed: {0}")]
     Io(#[from] std::io::Error),
+    #[error("`{}` holds the secret {secret}, so it was not stored: keep secrets in variables, or in /tmp", file.display())]
+    Leak { file: PathBuf, secret: String },
     #[error("{0}")]
     Failed(String),
 }
@@ -48,4 +51,8 @@ impl From<TransferError> for Error {
             TransferError::Damaged(_) => Self::Failed(error.to_string()),
         }
     }
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| Error::Failed(format!("the runner crashed: {panic}")))?
 }

@@ -1,0 +1,117 @@
+//! Commits what a node changed, unless that holds a secret, and stores the commit.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use baton_proto::v1::{Checkout, Lfs, Workspace};
+use baton_secrets::Secrets;
+use baton_workspace::files;
+
+use super::commands::FORCED_FILES;
+use super::layout::LaidRepository;
+use super::process::Process;
+use super::{Error, Result, blocking};
+use crate::cell::WORKSPACE;
+
+const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(600);
+const MAX_FORCED_LIST_BYTES: u64 = 16 << 20;
+
+impl Process<'_> {
+    pub(super) async fn store_workspace(&mut self) -> Result<Workspace> {
+        let workspace = self.cell.path_of(WORKSPACE);
+        blocking(move || Ok(files::tidy(&workspace)?)).await?;
+        let too_slow = |_| Error::Failed("its workspace could not be stored in ten minutes".into());
+        let (workspace, warnings) =
+            tokio::time::timeout(SNAPSHOT_TIMEOUT, self.store_repositories()).await.map_err(too_slow)??;
+        self.footprint.warnings.extend(warnings);
+        Ok(workspace)
+    }
+
+    async fn store_repositories(&self) -> Result<(Workspace, Vec<String>)> {
+        let (mut checkouts, mut warnings) = (Vec::new(), Vec::new());
+        for laid in &self.repositories {
+            if !laid.is_submodule {
+                checkouts.push(self.store_repository(laid).await?);
+            } else if let Some(file) = self.change_in_submodule(laid).await? {
+                let (path, file) = (&laid.input.path, file.display());
+                warnings
+                    .push(format!("its changes in the submodule `{path}`, such as to `{file}`, were not handed on"));
+            }
+        }
+        Ok((Workspace { checkouts }, warnings))
+    }
+
+    async fn store_repository(
+        &self,
+        LaidRepository { input, history, checkout, .. }: &LaidRepository<'_>,
+    ) -> Result<Checkout> {
+        let changes = checkout.changes(&self.forced_files()).await?;
+        // Before git sees them: the mirror is shared with other attempts.
+        self.refuse_secrets(checkout.folder(), changes.present.clone()).await?;
+        if self.attempt.lfs() != Lfs::Unspecified {
+            let digests = checkout.leave_pointers(&changes).await?;
+            for digest in self.attempt.remote.missing_blobs(&digests).await? {
+                self.attempt.remote.upload(&history.mirror.lfs_object(&digest)).await?;
+            }
+        }
+        let plan = &self.attempt.plan;
+        let message = format!("{}, attempt {}\n\nBaton-Run: {}", plan.node, plan.number, plan.run);
+        let Some((commit, tree)) = checkout.commit(&changes, &message).await? else { return Ok((*input).clone()) };
+        history.store(&commit, &tree, &[&input.commit]).await?;
+        Ok(Checkout { commit, tree, ..(*input).clone() })
+    }
+
+    async fn change_in_submodule(
+        &self,
+        LaidRepository { input, checkout, .. }: &LaidRepository<'_>,
+    ) -> Result<Option<PathBuf>> {
+        // The node may have removed it, or put a link in its place.
+        if !files::beneath(&self.cell.path_of(WORKSPACE), Path::new(&input.path)).is_ok_and(|place| place.is_dir()) {
+            return Ok(None);
+        }
+        let mut changes = checkout.changes(&[]).await?;
+        if changes.gone.is_empty() && !changes.present.is_empty() {
+            // Files that were only touched, or filled from LFS, are no change.
+            checkout.leave_pointers(&changes).await?;
+            checkout.refresh().await?;
+            changes = checkout.changes(&[]).await?;
+        }
+        Ok(changes.gone.into_iter().chain(changes.present).next())
+    }
+
+    fn forced_files(&self) -> Vec<PathBuf> {
+        let listing =
+            files::read(&self.attempt.folder, Path::new(FORCED_FILES), MAX_FORCED_LIST_BYTES).unwrap_or_default();
+        listing.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
+    }
+
+    /// Fails if one of the paths below `root` has a secret in its name, its content or its link.
+    pub(super) async fn refuse_secrets(&self, root: &Path, paths: Vec<PathBuf>) -> Result<()> {
+        if self.secrets.is_empty() {
+            return Ok(());
+        }
+        let (secrets, root) = (self.secrets.clone(), root.to_owned());
+        blocking(move || {
+            for path in paths {
+                if let Some(secret) = secret_in(&secrets, &root, &path)? {
+                    return Err(Error::Leak { file: path, secret: secret.to_owned() });
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn secret_in<'a>(secrets: &'a Secrets, root: &Path, relative: &Path) -> std::io::Result<Option<&'a str>> {
+    let path = root.join(relative);
+    let in_content = match fs::symlink_metadata(&path)?.file_type() {
+        kind if kind.is_symlink() => secrets.name_in(fs::read_link(path)?.as_os_str().as_bytes()),
+        kind if kind.is_file() => secrets.name_in_file(File::open(path)?)?,
+        _ => None,
+    };
+    Ok(in_content.or(secrets.name_in(relative.as_os_str().as_bytes())))
+}

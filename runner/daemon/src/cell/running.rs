@@ -1,0 +1,117 @@
+//! Watches over a sandbox until its last process is gone, and says what stopped it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use baton_gateway::{Egress, Tasks};
+use baton_proto::v1::Footprint;
+use baton_sandbox::{Exit, Limit, Limits, Sandbox, Stopper};
+use bytesize::ByteSize;
+use tokio::sync::SetOnce;
+
+use super::disk::Allowance;
+use crate::error::{Error, Result, blocking};
+
+/// Between TERM and KILL, for a process that is stopped in the middle of its work.
+const STOP_GRACE: Duration = Duration::from_secs(5);
+/// The same for what is left in the background after the main process.
+const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
+
+/// Dropping it ends the sandbox and its gateways.
+pub(crate) struct Running {
+    pub gateways: Tasks,
+    stopper: Stopper,
+    egress: Arc<Egress>,
+    limits: Limits,
+    disk: Option<Allowance>,
+    /// The first reason for stopping the sandbox early.
+    interruption: SetOnce<Error>,
+}
+
+impl Running {
+    pub(super) fn new(
+        stopper: Stopper,
+        gateways: Tasks,
+        egress: Arc<Egress>,
+        limits: Limits,
+        disk: Option<Allowance>,
+    ) -> Self {
+        Self { gateways, stopper, egress, limits, disk, interruption: SetOnce::new() }
+    }
+
+    /// Runs `commands`, and returns once the sandbox is empty. It is stopped early if `interruption` completes.
+    pub async fn supervise(
+        &self,
+        mut sandbox: Sandbox,
+        commands: impl FnOnce(&mut Sandbox) -> Result<Exit> + Send + 'static,
+        interruption: impl Future<Output = Error>,
+    ) -> (Result<Exit>, Footprint) {
+        let mut processes =
+            std::pin::pin!(blocking(move || Ok((commands(&mut sandbox), sandbox.finish(LEFTOVER_GRACE)?))));
+        let ended = tokio::select! {
+            ended = &mut processes => ended,
+            why = self.first_of(interruption) => {
+                self.interrupt(why);
+                processes.await
+            }
+        };
+        self.gateways.finish().await;
+        if let Some(disk) = &self.disk {
+            self.stop_on_error(disk.check()).await;
+        }
+
+        let (exit, aftermath) = ended.unwrap_or_else(|error| (Err(error), Default::default()));
+        let footprint = Footprint {
+            peak_memory_bytes: aftermath.usage.peak_memory_bytes,
+            cpu_time: aftermath.usage.cpu_time.try_into().ok(),
+            refused_hosts: self.egress.refused(),
+            warnings: Vec::new(),
+        };
+        (self.blame_limit(exit, aftermath.limit_hit), footprint)
+    }
+
+    async fn first_of(&self, interruption: impl Future<Output = Error>) -> Error {
+        let Some(disk) = &self.disk else { return interruption.await };
+        tokio::select! {
+            why = interruption => why,
+            why = disk.watch() => why,
+        }
+    }
+
+    fn blame_limit(&self, exit: Result<Exit>, limit_hit: Option<Limit>) -> Result<Exit> {
+        match limit_hit {
+            Some(Limit::Memory) => {
+                let limit = ByteSize(self.limits.memory_bytes.unwrap_or_default());
+                Err(Error::Failed(format!("it ran out of memory at its limit of {limit}: raise `sandbox.memory`")))
+            }
+            // A program may cope with a refused fork.
+            Some(Limit::Pids) if !matches!(exit, Ok(Exit::Code(0))) => {
+                let limit = self.limits.pids.unwrap_or_default();
+                Err(Error::Failed(format!("it failed at its limit of {limit} processes: raise `sandbox.pids`")))
+            }
+            _ => exit,
+        }
+    }
+
+    fn interrupt(&self, why: Error) {
+        // Later reasons follow from the first.
+        let _ = self.interruption.set(why);
+        self.stopper.stop(STOP_GRACE);
+    }
+
+    pub async fn stop_on_error<T>(&self, work: impl Future<Output = Result<T>>) -> Option<T> {
+        work.await.map_err(|error| self.interrupt(error)).ok()
+    }
+
+    /// How the sandbox ended: as its main process did, unless something stopped it.
+    pub fn conclude(mut self, exit: Result<Exit>) -> Result<Exit> {
+        std::mem::take(&mut self.interruption).into_inner().map_or(exit, Err)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.stopper.stop(Duration::ZERO);
+        self.gateways.cut();
+    }
+}

@@ -1,0 +1,95 @@
+//! The images that this runner may use, and has.
+
+use std::fs;
+use std::path::Path;
+
+use baton_images::{Request, Route};
+use baton_sandbox::View;
+use baton_workspace::files;
+
+use super::Host;
+
+/// A root has `sh` in one of them.
+const SHELL_FOLDERS: [&str; 2] = ["bin", "usr/bin"];
+
+impl Host {
+    /// The error completes "the image NAME …".
+    pub async fn view_of_image(&self, project: &str, name: &str, credentials: &str) -> Result<View, String> {
+        let name = &self.permitted(name)?;
+        let route = Route {
+            proxy: self.outside.proxy.clone(),
+            no_proxy: Some(self.outside.no_proxy.clone()),
+            certificates: self.outside.certificates.clone(),
+        };
+        // Projects share none, so that one project's credentials never serve another.
+        let cache = self.folder.join("images").join(project);
+        let _turn = self.lock(&cache.join(name.trim_start_matches('/'))).await;
+        let credentials = Some(credentials).filter(|credentials| !credentials.is_empty());
+        let request = Request { name, credentials, route: &route, cache: &cache, owner: self.user.ids() };
+        let image = baton_images::fetch(request).await.map_err(|error| error.to_string())?;
+
+        let has_shell = |folder: &&str| fs::symlink_metadata(image.root.join(folder).join("sh")).is_ok();
+        if !SHELL_FOLDERS.iter().any(has_shell) {
+            return Err("has no /bin/sh, so it is no root that a node can run in".into());
+        }
+        let mut view = View::of_image(&image.root, image.env, &self.additions)
+            .map_err(|error| format!("cannot be read: {error}"))?;
+        view.hide(&self.data_folder);
+        Ok(view)
+    }
+
+    /// The name with a path's links resolved, if the image may be used.
+    fn permitted(&self, name: &str) -> Result<String, String> {
+        let (place, digest) = baton_images::split_digest(name);
+        let mut place = place.to_owned();
+        if place.starts_with('/') {
+            let path = fs::canonicalize(&place).map_err(|error| format!("is not on the runner: {error}"))?;
+            let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+            let holds_private_files = home.iter().chain([&self.data_folder]).any(|private| private.starts_with(&path));
+            if holds_private_files || path.starts_with(&self.data_folder) {
+                return Err("would show the runner's own files: name a folder that holds only the image".into());
+            }
+            place = path.display().to_string();
+        }
+        if self.settings.images.as_ref().is_some_and(|allowed| !allowed.iter().any(|prefix| lies_in(&place, prefix))) {
+            return Err("is not among those that `sandbox.images` allows, in the runner's baton.toml".into());
+        }
+        Ok(digest.map_or(place.clone(), |digest| format!("{place}@{digest}")))
+    }
+
+    pub(super) fn remove_unfinished_images(&self) {
+        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+        for image in entries(&self.folder.join("images")).flat_map(|project| entries(&project.path())) {
+            if image.file_name().to_string_lossy().starts_with(baton_images::DRAFT_PREFIX) {
+                let _ = files::remove_tree(&image.path());
+            }
+        }
+    }
+}
+
+/// A prefix ends where a folder or a repository does: `debian` allows `debian:12`, and not `debian.test/x`.
+fn lies_in(image: &str, prefix: &str) -> bool {
+    let is_tag = |rest: &str| rest.starts_with(':') && !rest.contains('/');
+    image
+        .strip_prefix(prefix.trim_end_matches('/'))
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || is_tag(rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_covers_whole_parts_only() {
+        for (image, prefix) in
+            [("debian:12", "debian"), ("/srv/images/a.tar", "/srv/images/"), ("r.test/team/a:1", "r.test")]
+        {
+            assert!(lies_in(image, prefix), "{image}");
+        }
+        for (image, prefix) in
+            [("debian.test/x", "debian"), ("/srv/images-old/a", "/srv/images"), ("r.test:81/a", "r.test")]
+        {
+            assert!(!lies_in(image, prefix), "{image}");
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The machine that a runner is on: what it has, and what it can enforce.
+
+mod additions;
+mod images;
+pub(crate) mod remedies;
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use baton_gateway::Outside;
+use baton_proto::private_file;
+use baton_proto::v1::{Capabilities, SandboxSpec};
+use baton_sandbox::{Additions, Cgroups, HostUser, Limit, Limits, Plan, Sandbox, Toolchains, View};
+use baton_workspace::files;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::SandboxSettings;
+
+/// Stops a fork bomb, and is far above what a parallel build needs.
+const DEFAULT_PIDS: u32 = 8192;
+/// The part of the host's memory that one node may take, so that the runner outlives it.
+const DEFAULT_MEMORY_PERCENT: u64 = 80;
+/// Enough for every sandbox's connections.
+const WANTED_DESCRIPTORS: u64 = 65_536;
+/// The runner measures these itself.
+const LIMITS_WITHOUT_CGROUP: [&str; 2] = ["disk", "log"];
+/// It stays this program even after its file is replaced.
+const OWN_PROGRAM: &str = "/proc/self/exe";
+
+pub(crate) struct Host {
+    folder: PathBuf,
+    /// BATON_HOME, which no sandbox may see.
+    data_folder: PathBuf,
+    pub settings: SandboxSettings,
+    pub user: HostUser,
+    pub toolchains: Toolchains,
+    pub view: View,
+    pub cgroups: Cgroups,
+    pub outside: Outside,
+    additions: Additions,
+    memory_bytes: u64,
+    locks: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
+}
+
+impl Host {
+    /// Also removes what the last start left. The caller holds the lock of `folder`, which is in `data_folder`.
+    pub fn prepare(folder: &Path, data_folder: &Path, settings: SandboxSettings) -> anyhow::Result<Self> {
+        private_file::create_folder(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let (folder, data_folder) = (folder.canonicalize()?, data_folder.canonicalize()?);
+        // Before any other process is started: on cgroup v2 the runner must be alone in its cgroup.
+        let cgroups = Cgroups::discover(&short_hash(&folder));
+        baton_proto::dial::install_crypto_provider();
+        allow_many_descriptors()?;
+
+        let toolchains = Toolchains::discover(&variables(), &data_folder);
+        let (additions, outside) = additions::prepare(&settings, &folder)?;
+        let mut view = View::of_host(&toolchains, &additions);
+        view.hide(&data_folder);
+        let user = HostUser::for_this_runner();
+        let memory_bytes = nix::sys::sysinfo::sysinfo()?.ram_total();
+        let locks = Mutex::default();
+        let host = Self {
+            folder,
+            data_folder,
+            settings,
+            user,
+            toolchains,
+            view,
+            cgroups,
+            outside,
+            additions,
+            memory_bytes,
+            locks,
+        };
+        files::remove_tree(&host.attempts()).context("cannot remove what the last start left")?;
+        host.remove_unfinished_images();
+        Ok(host)
+    }
+
+    /// Fails, with the remedy, unless a real sandbox can be built here.
+    pub fn try_a_sandbox(&self) -> anyhow::Result<()> {
+        let plan =
+            Plan { user: self.user, mounts: self.view.mounts.clone(), listeners: Vec::new(), max_file_bytes: None };
+        let started = self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()));
+        let finished = started.and_then(|(sandbox, _)| sandbox.finish(Duration::ZERO));
+        finished.map(drop).map_err(|error| anyhow!("{error}\n{}", remedies::Facts::read().for_sandbox()))
+    }
+
+    pub fn start_sandbox(
+        &self,
+        plan: Plan,
+        name: &str,
+        limits: Limits,
+    ) -> Result<(Sandbox, Vec<std::net::TcpListener>), baton_sandbox::Error> {
+        Sandbox::start(Path::new(OWN_PROGRAM), plan, self.cgroups.create(name, limits)?)
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        let installed =
+            baton_agents::RUNTIMES.iter().filter(|runtime| self.toolchains.find(runtime.program()).is_some());
+        let limits = self.cgroups.enforced().map(Limit::name).chain(LIMITS_WITHOUT_CGROUP);
+        Capabilities {
+            runtimes: installed.map(|runtime| runtime.name().to_owned()).collect(),
+            limits: limits.map(str::to_owned).collect(),
+        }
+    }
+
+    /// The node's own limits, and the runner's defaults for the rest where it can enforce them.
+    pub fn limits(&self, spec: &SandboxSpec) -> Limits {
+        let enforces = |limit| self.cgroups.enforced().any(|enforced| enforced == limit);
+        let default_memory = enforces(Limit::Memory).then_some(self.memory_bytes / 100 * DEFAULT_MEMORY_PERCENT);
+        Limits {
+            memory_bytes: Some(spec.memory_bytes).filter(|&bytes| bytes > 0).or(default_memory),
+            cpu_millis: Some(spec.cpu_millis).filter(|&millis| millis > 0),
+            pids: Some(spec.pids).filter(|&pids| pids > 0).or(enforces(Limit::Pids).then_some(DEFAULT_PIDS)),
+        }
+    }
+
+    pub fn attempts(&self) -> PathBuf {
+        self.folder.join("attempts")
+    }
+
+    /// Projects share no mirror, because a sandbox can read all of its own.
+    pub fn mirror(&self, project: &str, repository: &str) -> PathBuf {
+        self.folder.join("mirrors").join(project).join(repository)
+    }
+
+    pub fn cache(&self, project: &str, key: &str) -> PathBuf {
+        self.folder.join("caches").join(project).join(key)
+    }
+
+    /// The turn to create a folder or to add to it.
+    pub async fn lock(&self, path: &Path) -> OwnedMutexGuard<()> {
+        let lock =
+            self.locks.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_default().clone();
+        lock.lock_owned().await
+    }
+}
+
+fn variables() -> BTreeMap<String, String> {
+    let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(as_text).collect()
+}
+
+/// Tells this runner's cgroups from those of another on the same host.
+fn short_hash(folder: &Path) -> String {
+    let mut hasher = DefaultHasher::new();
+    folder.hash(&mut hasher);
+    format!("{:012x}", hasher.finish() >> 16)
+}
+
+fn allow_many_descriptors() -> nix::Result<()> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, soft.max(WANTED_DESCRIPTORS.min(hard)), hard)
+}

@@ -1,0 +1,30 @@
+//! What a runner's operator decides for all of its sandboxes.
+
+use std::path::PathBuf;
+
+use baton_proto::v1::Network;
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default)]
+pub struct SandboxSettings {
+    pub mounts: Vec<ExtraMount>,
+    /// No node reaches more than this.
+    pub network: Option<Network>,
+    /// The company's proxy, as `http://[user:password@]host:port`.
+    pub proxy: Option<String>,
+    pub no_proxy: String,
+    /// A PEM file of certificates to trust beside the system's.
+    pub ca: Option<PathBuf>,
+    /// The folders and registries that images may come from; any, if `None`.
+    pub images: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtraMount {
+    pub source: PathBuf,
+    /// The source's own path, if none.
+    pub target: Option<PathBuf>,
+    #[serde(default)]
+    pub writable: bool,
+}
