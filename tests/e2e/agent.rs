@@ -71,10 +71,7 @@ fn the_key_is_added_outside_the_sandbox_and_usage_is_metered() {
     assert_eq!(status.tokens, 2 * (Model::INPUT_TOKENS + Model::OUTPUT_TOKENS));
     // At $1 and $5 for a million tokens.
     assert_eq!(status.usd, 0.0025);
-
-    let mut grep = world.program("grep");
-    grep.args(["--recursive", "--files-with-matches", Model::KEY, "home"]);
-    assert_eq!(world.background(grep).wait().code, Some(1), "the key is on disk in the clear");
+    assert_eq!(world.files_holding(Model::KEY), [""; 0]);
 }
 
 #[test]

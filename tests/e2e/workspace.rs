@@ -72,3 +72,125 @@ fn a_diff_applies_to_the_checkout() {
     repo.git(&["apply", &world.write("change.patch", world.baton(&["diff", &run]).ok())]);
     assert_eq!(repo.git(&["status", "--porcelain"]), " M README.md\n D old\n?? binary\n");
 }
+
+#[test]
+fn an_ignored_file_that_the_node_added_to_git_is_handed_on() {
+    let world = World::new();
+    let repo = world.repo(&[(".gitignore", "*.log\n")]);
+    let sop = world.sop(
+        "
+        nodes:
+          make: { run: touch fixture.log noise.log; git add --force fixture.log }
+          look: { needs: [make], run: git ls-files '*.log' }
+    ",
+    );
+    assert_eq!(world.log(&world.succeed(&sop, &repo.as_source()).id, "look"), "fixture.log\n");
+}
+
+#[test]
+fn git_describes_the_checkout_as_it_does_at_home() {
+    let world = World::new();
+    let repo = world.repo(&[]);
+    repo.git(&["tag", "--annotate", "--message=One", "v1.0"]);
+    repo.commit(&[("file", "")]);
+    repo.git(&["tag", "nightly"]);
+    let sop = world.sop("nodes: { look: { run: git describe; git describe --tags } }");
+    assert_eq!(world.log(&world.succeed(&sop, &repo.as_source()).id, "look"), repo.git(&["describe"]) + "nightly\n");
+}
+
+#[test]
+fn nothing_that_a_node_leaves_for_git_runs_on_the_host_or_stalls_it() {
+    let world = World::unprivileged();
+    let (repo, mark) = (world.repo(&[]), world.path("ran").display().to_string());
+    let sop = world.sop(&format!(
+        r#"
+        nodes:
+          plant:
+            run: |
+              git init -q nested
+              for folder in . nested; do
+                for key in core.fsmonitor filter.mine.clean filter.mine.smudge merge.mine.driver diff.mine.textconv; do
+                  git -C $folder config $key "touch {mark}"
+                done
+                mkdir -p $folder/.git/hooks
+                for hook in post-index-change reference-transaction pre-push; do
+                  echo "touch {mark}" | install /dev/stdin $folder/.git/hooks/$hook
+                done
+                echo '* filter=mine diff=mine merge=mine' > $folder/.gitattributes
+              done
+              mkdir stalls locked; mkfifo stalls/.gitignore; touch stalls/file locked/file; chmod 0 locked
+          other: {{ run: touch other }}
+          look: {{ needs: [plant, other], run: 'true' }}
+          ship: {{ needs: [look], deliver: branch, branch: result }}
+        "#
+    ));
+    let run = world.succeed(&sop, &repo.as_source()).id;
+    world.baton(&["diff", &run]).ok();
+    assert!(!world.path("ran").exists());
+    let expected = [".gitattributes", "README.md", "locked/file", "nested/.gitattributes", "other", "stalls/file"];
+    assert_eq!(repo.files("result"), expected);
+}
+
+#[test]
+fn a_name_that_git_cannot_store_fails_and_is_not_dropped() {
+    let world = World::new();
+    let status = world.finish(&world.sop("nodes: { make: { run: mkdir .GIT; touch .GIT/file } }"), &[]);
+    assert_has(&status.node("make").reason, "git stores no file named `.GIT/file`");
+}
+
+#[test]
+fn an_artifact_is_regular_files_with_no_link_at_any_level() {
+    let world = World::new();
+    let private = world.path("private").display().to_string();
+    world.write("private/file", "host-file-text");
+    let sop = world.sop(&format!(
+        "
+        defaults: {{ workspace: read, artifacts: {{ report: out/file }} }}
+        nodes:
+          last: {{ run: mkdir out; ln -s {private}/file out/file }}
+          on-the-way: {{ run: ln -s {private} out }}
+          inside: {{ run: mkdir -p out/file; ln -s {private} out/file/inner }}
+          pipe: {{ run: mkdir out; mkfifo out/file }}
+        "
+    ));
+    let status = world.finish(&sop, &[]);
+    for node in &status.nodes {
+        assert_has(&node.reason, if node.id == "pipe" { "not a regular file" } else { "symbolic link" });
+        world.baton(&["artifact", &status.id, &node.id, "report"]).fails(1);
+    }
+}
+
+#[test]
+fn submodules_are_populated_and_keep_their_commits() {
+    let world = World::new();
+    let repo = world.repo(&[]);
+    let script = "git config --global protocol.file.allow always
+        for name in inner outer; do git init -q $name; echo $name > $name/name; done
+        (cd inner; git add .; git commit -qm inner)
+        (cd outer; git submodule -q add ../inner; git add .; git commit -qm outer)
+        cd repo; git submodule -q add ../outer vendor/lib; git commit -qm lib";
+    world.shell(script).ok();
+    let sop = world.sop(
+        "
+        nodes:
+          look:
+            run: |
+              git submodule --quiet update --init --recursive 2> /dev/null; git status --porcelain
+              touch vendor/lib/name; cat vendor/lib/name vendor/lib/inner/name
+          edit: { needs: [look], run: touch new; cd vendor/lib; echo edited > name; git commit -qam edit }
+          ship: { needs: [edit], deliver: branch, branch: result }
+    ",
+    );
+    assert_has(&world.baton(&["run", &sop, "--repo", &repo.path]).fails(1), "git submodule update --init --recursive");
+    repo.git(&["submodule", "update", "--init", "--recursive"]);
+
+    let status = world.succeed(&sop, &repo.as_source());
+    assert_eq!(world.log(&status.id, "look"), "outer\ninner\n");
+    assert_eq!(status.node("look").attempts[0].warnings, [""; 0]);
+    assert_has(&status.node("edit").attempts[0].warnings[0], "submodule `vendor/lib`, such as to `name`");
+    assert_eq!(repo.git(&["diff", "--name-only", "main", "result"]), "new\n");
+
+    repo.write(".baton/project.yaml", "submodules: skip\n");
+    let run = world.succeed(&world.sop("nodes: { look: { run: ls vendor/lib } }"), &repo.as_source()).id;
+    assert_eq!(world.log(&run, "look"), "");
+}

@@ -88,12 +88,12 @@ pub struct HostUser {
 impl HostUser {
     /// The runner's own user, unless that is root.
     pub fn for_this_runner() -> Self {
-        if !geteuid().is_root() {
-            return Self { uid: geteuid().as_raw(), gid: getegid().as_raw() };
-        }
         let uid_map = std::fs::read_to_string("/proc/self/uid_map").unwrap_or_default();
-        let id = if has_id(&uid_map, UNPRIVILEGED_ID) { UNPRIVILEGED_ID } else { NOBODY };
-        Self { uid: id, gid: id }
+        match [UNPRIVILEGED_ID, NOBODY].into_iter().find(|&id| geteuid().is_root() && has_id(&uid_map, id)) {
+            Some(id) => Self { uid: id, gid: id },
+            // A root with no other id is root only in some user's own namespace.
+            None => Self { uid: geteuid().as_raw(), gid: getegid().as_raw() },
+        }
     }
 
     /// The user's and the group's.

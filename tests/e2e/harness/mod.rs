@@ -2,6 +2,7 @@
 
 mod model;
 mod process;
+mod programs;
 mod repo;
 mod site;
 mod status;
@@ -10,38 +11,45 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, lchown};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use self::model::{Model, Step};
 pub use self::process::{Background, Finished, Terminal};
+pub use self::programs::{copy_file, copy_libraries, copy_program, on_path, tool};
 pub use self::site::Site;
 pub use self::status::Status;
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(180);
+/// Belongs to no user of the machine.
+const UNPRIVILEGED_ID: u32 = 54_321;
 
 /// One user's machine. Dropping it stops the daemons of `baton up` and removes the files.
 pub struct World {
     folder: tempfile::TempDir,
     env: BTreeMap<String, OsString>,
-}
-
-/// Where `scripts/test` installs the pinned programs.
-pub fn tools() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(".tools")
+    binary: String,
+    /// Set if its user is not the test's own.
+    user: Option<u32>,
 }
 
 /// Polls until there is a value.
 #[track_caller]
-pub fn until_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn until_some<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
+    poll(PATIENCE, what, look)
+}
+
+#[track_caller]
+fn poll<T>(patience: Duration, what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(value) = look() {
             return value;
         }
-        assert!(began.elapsed() < PATIENCE, "timed out waiting for {what}");
+        assert!(began.elapsed() < patience, "timed out waiting for {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }
@@ -65,14 +73,50 @@ impl World {
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("baton-").tempdir().unwrap();
         let inherited = std::env::var_os("PATH").unwrap();
-        let path = [tools().join("node_modules/.bin")].into_iter().chain(std::env::split_paths(&inherited));
-        let mut world = Self { folder, env: BTreeMap::new() };
+        let path = [programs::tools().join("node_modules/.bin")].into_iter().chain(std::env::split_paths(&inherited));
+        let mut world = Self { folder, env: BTreeMap::new(), binary: env!("CARGO_BIN_EXE_baton").into(), user: None };
         world.set("PATH", std::env::join_paths(path).unwrap());
         world.set("HOME", world.path("user"));
         world.set("BATON_HOME", world.path("home"));
         world.set("LANG", "C.UTF-8");
         world.write("user/.gitconfig", "[user]\nname = Test\nemail = test@example.test\n");
         world
+    }
+
+    /// Its user is not root, even if the test's is.
+    pub fn unprivileged() -> Self {
+        let mut world = Self::new();
+        if world.is_root() {
+            // The build's own folder, and those on PATH, may be closed to that user.
+            let binary = world.path("bin/baton");
+            fs::create_dir(world.path("bin")).unwrap();
+            fs::hard_link(&world.binary, &binary).unwrap_or_else(|_| copy_file(world.binary.as_ref(), &binary));
+            world.binary = binary.display().to_string();
+            world.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+            world.user = Some(UNPRIVILEGED_ID);
+            world.give("user/.gitconfig");
+        }
+        world
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.user.is_none() && nix::unistd::geteuid().is_root()
+    }
+
+    /// Makes a file, and the folders above it, the user's.
+    fn give(&self, name: &str) {
+        for path in Path::new(name).ancestors() {
+            lchown(self.folder.path().join(path), self.user, self.user).unwrap();
+        }
+    }
+
+    pub fn binary(&self) -> &str {
+        &self.binary
+    }
+
+    pub fn add_to_path(&mut self, folder: PathBuf) {
+        let path = std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&self.env["PATH"])));
+        self.set("PATH", path.unwrap());
     }
 
     pub fn set(&mut self, variable: &str, value: impl Into<OsString>) {
@@ -88,6 +132,7 @@ impl World {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
+        self.give(name);
         path.into_os_string().into_string().unwrap()
     }
 
@@ -100,15 +145,35 @@ impl World {
         fs::metadata(self.path(name)).unwrap().permissions().mode() & 0o777
     }
 
+    pub fn set_mode(&self, name: &str, mode: u32) {
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
+    }
+
+    /// The files in `BATON_HOME` that have this text in them.
+    pub fn files_holding(&self, text: &str) -> Vec<String> {
+        let holds = |path: &PathBuf| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).contains(text);
+        let paths = walkdir::WalkDir::new(self.path("home")).into_iter().flatten().map(|entry| entry.into_path());
+        paths.filter(holds).map(|path| path.display().to_string()).collect()
+    }
+
+    pub fn shell(&self, script: &str) -> Finished {
+        let mut bash = self.program("bash");
+        bash.args(["-ec", script]);
+        self.background(bash).wait()
+    }
+
     /// A program with nothing of the test's own environment.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(self.folder.path()).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_baton"));
+        let mut command = self.program(&self.binary);
         command.args(arguments);
         command
     }

@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::site::Server;
-use super::{World, tools};
+use super::{World, tool};
 
 /// The answer to one turn of the agent.
 pub enum Step {
@@ -52,10 +52,10 @@ impl Model {
     pub const OUTPUT_TOKENS: u64 = 50;
 
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
-        assert!(tools().join("node_modules/.bin/claude").exists(), "run scripts/test, which installs Claude Code");
+        tool("node_modules/.bin/claude");
         let script = Arc::new(Mutex::new(Script { steps: steps.into_iter().collect(), turns: Vec::new() }));
         let routes = Router::new().route("/v1/messages", post(answer)).with_state(script.clone());
-        Self { server: Server::start(routes), script }
+        Self { server: Server::start("127.0.0.1", routes), script }
     }
 
     pub fn url(&self) -> String {

@@ -5,13 +5,14 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{World, until, until_some};
+use super::{PATIENCE, World, poll, until, until_some};
 
 /// Dropping it kills it.
 pub struct Background {
@@ -35,6 +36,10 @@ impl Background {
         Self { child: command.stdout(stdout_file).stderr(stderr_file).spawn().unwrap(), stdout, stderr }
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.child.id().try_into().unwrap()), signal).unwrap();
     }
@@ -49,7 +54,12 @@ impl Background {
 
     #[track_caller]
     pub fn wait(&mut self) -> Finished {
-        let status = until_some("a command to end", || self.child.try_wait().unwrap());
+        self.wait_up_to(PATIENCE)
+    }
+
+    #[track_caller]
+    pub fn wait_up_to(&mut self, patience: Duration) -> Finished {
+        let status = poll(patience, "a command to end", || self.child.try_wait().unwrap());
         let stdout = String::from_utf8_lossy(&self.stdout_bytes()).into_owned();
         Finished { code: status.code(), stdout, stderr: self.stderr() }
     }
@@ -92,7 +102,7 @@ impl Terminal {
         let pty = openpty(&Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
         let side = || pty.slave.try_clone().unwrap();
         let mut command = world.program("setsid");
-        command.args(["--ctty", env!("CARGO_BIN_EXE_baton")]).args(arguments).env("TERM", "xterm");
+        command.args(["--ctty", world.binary()]).args(arguments).env("TERM", "xterm");
         let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
 
         let shown = Arc::new(Mutex::new(Vec::new()));

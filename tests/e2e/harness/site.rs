@@ -15,9 +15,9 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(routes: Router) -> Self {
+    pub fn start(ip: &str, routes: Router) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind((ip, 0))).unwrap();
         let address = listener.local_addr().unwrap();
         runtime.spawn(axum::serve(listener, routes).into_future());
         Self { address, _runtime: runtime }
@@ -34,11 +34,15 @@ impl Site {
     pub const PAGE: &str = "from-the-site";
 
     pub fn start() -> Self {
+        Self::start_on("127.0.0.1")
+    }
+
+    pub fn start_on(ip: &str) -> Self {
         let gate = Arc::new(SetOnce::new());
         let waiting = gate.clone();
         let wait = async move || *waiting.wait().await;
         let routes = Router::new().route("/page", get(async || Self::PAGE)).route("/gate", get(wait));
-        Self { server: Server::start(routes), gate }
+        Self { server: Server::start(ip, routes), gate }
     }
 
     pub fn address(&self) -> SocketAddr {

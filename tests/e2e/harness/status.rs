@@ -27,6 +27,16 @@ pub struct Node {
 pub struct Attempt {
     pub runner: String,
     pub outcome: Option<String>,
+    pub peak_memory_bytes: Option<u64>,
+    pub cpu_seconds: Option<f64>,
+    pub refused_hosts: Vec<RefusedHost>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct RefusedHost {
+    pub host: String,
+    pub remedy: String,
 }
 
 #[derive(Debug, Deserialize)]

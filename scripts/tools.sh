@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Installs the programs that the tests use into .tools/. Each function fails if its tool cannot be had.
+
+CLAUDE_CODE_VERSION=2.1.358
+CONDA_PACKAGES=(git-lfs=3.7.1 go-nocgo=1.26.3 postgresql=18.6 pytest=9.1.1)
+
+# once NAME VERSION COMMAND...: runs the command, unless it has succeeded for this version before.
+once() {
+  local stamp=.tools/$1.installed version=$2
+  shift 2
+  [[ -f $stamp && $(< "$stamp") == "$version" ]] && return
+  mkdir -p .tools
+  "$@" >&2 && echo "$version" > "$stamp"
+}
+
+install_claude_code() {
+  once claude-code "$CLAUDE_CODE_VERSION" \
+    npm install --prefix .tools --save-exact --no-audit --no-fund "@anthropic-ai/claude-code@$CLAUDE_CODE_VERSION"
+}
+
+install_conda_packages() {
+  once conda "${CONDA_PACKAGES[*]}" \
+    micromamba create --yes --quiet --prefix "$PWD/.tools/conda" --channel conda-forge "${CONDA_PACKAGES[@]}"
+}
+
+# Debian keeps one version of each package for a release, so the release is the pin. Nothing is installed on the system.
+unpack_debian_packages() {
+  local downloads package
+  downloads=$(mktemp -d) && (cd "$downloads" && apt-get download -qq "$@") || return
+  for package in "$downloads"/*.deb; do
+    dpkg-deb --extract "$package" .tools/debian || return
+  done
+  rm -r "$downloads"
+}
+
+install_busybox_and_registry() {
+  once registry debian unpack_debian_packages busybox-static docker-registry
+}
+
+unpack_qemu_and_kernel() {
+  local kernel libraries
+  kernel=$(apt-cache depends linux-image-cloud-amd64 | grep -o 'linux-image-[0-9].*') || return
+  mapfile -t libraries < <(apt-get install --simulate --no-install-recommends qemu-system-x86 | sed -n 's/^Inst \([^ ]*\).*/\1/p')
+  unpack_debian_packages "$kernel" busybox-static qemu-system-x86 qemu-system-common qemu-system-data seabios "${libraries[@]}"
+}
+
+install_virtual_machine() {
+  [[ $(uname -m) == x86_64 ]] && once machine debian unpack_qemu_and_kernel
+}
