@@ -13,10 +13,12 @@ use serde_json::json;
 
 const ROUNDS: usize = 300;
 const WARM_UP_ROUNDS: usize = 10;
-/// The kernel tears namespaces down in the background, which would slow whoever comes next.
+/// Long enough for the kernel to tear the last sandbox down.
 const PAUSE: Duration = Duration::from_millis(30);
 const LIMITS: Limits = Limits { memory_bytes: Some(64 << 20), cpu_millis: None, pids: Some(64) };
 const BUBBLEWRAP: &str = "--unshare-all --die-with-parent --ro-bind / / --proc /proc --dev /dev --tmpfs /tmp /bin/true";
+
+type Contestant<'a> = (&'a str, &'a dyn Fn() -> anyhow::Result<()>);
 
 fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
@@ -24,29 +26,32 @@ fn main() -> anyhow::Result<()> {
     let plan = plan(folder.path())?;
     write_crun_bundle(folder.path())?;
 
-    let contestants: [(&str, &dyn Fn() -> anyhow::Result<()>); 3] = [
+    let contestants: [Contestant; 3] = [
         ("Baton", &|| baton(plan.clone(), &cgroups)),
         ("bubblewrap", &|| run(Command::new("bwrap").args(BUBBLEWRAP.split(' ')))),
         ("crun", &|| run(Command::new("crun").args(["--root", "state", "run", "bench"]).current_dir(&folder))),
     ];
-    let mut times = contestants.map(|_| Vec::new());
+    let (rested, busy) = (medians(&contestants, PAUSE)?, medians(&contestants, Duration::ZERO)?);
+
+    println!("| Median | After a pause | Back to back |\n| --- | --- | --- |");
+    for (((name, _), rested), busy) in contestants.iter().zip(rested).zip(busy) {
+        println!("| {name} | {rested:.1?} | {busy:.1?} |");
+    }
+    println!("\nBaton's plan had {} entries.", plan.mounts.len());
+    Ok(())
+}
+
+fn medians(contestants: &[Contestant], pause: Duration) -> anyhow::Result<Vec<Duration>> {
+    let mut times = vec![Vec::new(); contestants.len()];
     for _ in 0..WARM_UP_ROUNDS + ROUNDS {
         for ((_, start), times) in contestants.iter().zip(&mut times) {
-            std::thread::sleep(PAUSE);
+            std::thread::sleep(pause);
             let began = Instant::now();
             start()?;
             times.push(began.elapsed());
         }
     }
-
-    println!("| | Median | 90th percentile |\n| --- | --- | --- |");
-    for ((name, _), times) in contestants.iter().zip(&mut times) {
-        let times = &mut times[WARM_UP_ROUNDS..];
-        times.sort();
-        println!("| {name} | {:.1?} | {:.1?} |", times[ROUNDS / 2], times[ROUNDS * 9 / 10]);
-    }
-    println!("\nBaton's plan had {} entries.", plan.mounts.len());
-    Ok(())
+    Ok(times.iter_mut().map(|times| *times[WARM_UP_ROUNDS..].select_nth_unstable(ROUNDS / 2).1).collect())
 }
 
 /// As a runner makes it for a node: this machine's toolchains, five writable folders and two listeners.
