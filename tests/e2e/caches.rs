@@ -52,3 +52,18 @@ fn a_link_in_a_cache_leads_nothing_to_the_host() {
     world.finish(&sop, &[]);
     assert_eq!(world.shell("ls outside").ok(), "file\n");
 }
+
+#[test]
+fn closed_files_and_read_only_folders_stop_no_unprivileged_runner() {
+    let world = World::unprivileged();
+    let sop = world.sop(
+        "
+        nodes:
+          fetch:
+            cache: [~/go/pkg/mod/*]
+            run: ls ~/go/pkg/mod || mkdir -p -m 555 ~/go/pkg/mod/weeks; touch closed; chmod 0 closed
+    ",
+    );
+    assert_has(&world.baton(&["diff", &world.succeed(&sop, &[]).id]).ok(), "closed");
+    assert_eq!(world.log(&world.succeed(&sop, &[]).id, "fetch"), "weeks\n");
+}

@@ -55,6 +55,7 @@ fn the_disk_and_log_limits_are_named() {
         nodes:
           small: { run: head -c 4M /dev/zero > /tmp/file }
           one-file: { run: cat /dev/zero > /tmp/file }
+          removed-file: { run: trap 'rm /tmp/x' EXIT; head -c 9M /dev/zero > /tmp/x }
           many-files: { run: 'for place in . ~ /tmp; do head -c 3M /dev/zero > $place/file; done; sleep 600' }
           chatty: { run: yes }
     ",
@@ -62,6 +63,7 @@ fn the_disk_and_log_limits_are_named() {
     let status = world.finish(&sop, &[]);
     assert_eq!(status.node("small").status, "succeeded");
     assert_has(&status.node("one-file").reason, "disk limit of 8.0 MiB");
+    assert_has(&status.node("removed-file").reason, "disk limit of 8.0 MiB");
     assert_has(&status.node("many-files").reason, "disk limit of 8.0 MiB");
     assert_has(&status.node("chatty").reason, "log reached its limit of 1.0 KiB");
     assert_eq!(world.log(&status.id, "chatty"), "y\n".repeat(512));

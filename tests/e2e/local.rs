@@ -24,6 +24,30 @@ fn exec_works_on_a_copy_of_the_checkout_as_it_is_now() {
 }
 
 #[test]
+fn exec_has_the_history_of_a_private_clone_and_of_one_that_borrows_it() {
+    let world = World::new();
+    world.repo(&[]);
+    for clone in ["umask 077; git clone -q --no-local", "git clone -q --shared"] {
+        let script = format!("rm -rf copy; {clone} repo copy; cd copy; {} exec -- git log --format=%s", world.binary());
+        assert_eq!(world.shell(&script).ok(), "Change\n");
+    }
+}
+
+#[test]
+fn a_shell_in_exec_has_job_control() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &["exec", "--", "bash", "--norc"]);
+    terminal.expect("$ ");
+    terminal.type_in("(echo $((6 * 7)) > /dev/stderr; exec sleep 600)\n");
+    terminal.expect("42");
+    terminal.type_in("\x03");
+    terminal.expect("$ ");
+    terminal.type_in("stty size < /dev/tty; exit 3\n");
+    terminal.expect("40 120");
+    assert_eq!(terminal.exit_code(), Some(3));
+}
+
+#[test]
 fn exec_takes_a_terminal_and_stops_at_an_interrupt() {
     let world = World::new();
     let mut terminal =
@@ -64,7 +88,9 @@ fn a_failure_in_setting_up_names_its_step() {
         "home/baton.toml",
         format!("[sandbox]\nmounts = [{{ source = {:?}, target = '/usr/added' }}]", world.path("user")),
     );
-    assert_has(&world.baton(&["exec", "--", "ls"]).fails(1), "could not create /usr/added");
+    let said = world.baton(&["exec", "--", "ls"]).fails(1);
+    assert_has(&said, "could not create /usr/added");
+    assert_has(&said, "Check `sandbox.mounts`");
 }
 
 #[test]

@@ -17,6 +17,14 @@ fn a_listed_host_is_reached_through_the_proxy_and_by_programs_that_know_none() {
 }
 
 #[test]
+fn a_listed_port_that_leads_nowhere_is_noted() {
+    let world = World::new();
+    let address = TcpListener::bind("127.0.0.2:0").unwrap().local_addr().unwrap().to_string();
+    let finished = world.baton(&["exec", "--network", &address, "--", "curl", "-s", "--noproxy", "*", &address]);
+    assert_has(&finished.stderr, &format!("{address} cannot be reached: Connection refused"));
+}
+
+#[test]
 fn a_refused_host_appears_in_the_run_with_a_line_that_allows_it() {
     let (world, site) = (World::new(), Site::start());
     let sop =

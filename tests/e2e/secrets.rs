@@ -24,9 +24,12 @@ fn secrets_are_set_listed_and_removed_for_each_project() {
     assert_has(&world.baton(&["run", &sop, "--project", "other"]).fails(1), "baton secret set TOKEN");
     world.baton(&["secret", "remove", "TOKEN"]).ok();
     assert_has(&world.baton(&["secret", "remove", "TOKEN"]).fails(1), "has no secret `TOKEN`");
-    for (name, value, words) in
-        [("A", "\n", "is empty"), ("A", "1234\n", "cannot be masked"), ("my-key", TOKEN, "letters, digits")]
-    {
+    for (name, value, words) in [
+        ("A", "\n", "is empty"),
+        ("A", "1234\n", "cannot be masked"),
+        ("my-key", TOKEN, "letters, digits"),
+        ("PATH", TOKEN, "another name"),
+    ] {
         assert_has(&world.baton_with_stdin(&["secret", "set", name], value).fails(2), words);
     }
 }
@@ -88,6 +91,13 @@ fn a_snapshot_or_an_artifact_with_a_secret_fails_and_names_the_file() {
     world.baton(&["artifact", &status.id, "artifact", "logs"]).fails(1);
     let objects = world.shell("git --git-dir home/runner/mirrors/default/scratch cat-file --batch-all-objects --batch");
     assert_lacks(&objects.ok(), TOKEN);
+}
+
+#[test]
+fn a_file_that_came_with_the_value_may_be_edited() {
+    let world = world_with_token();
+    let repo = world.repo(&[("compose.yaml", TOKEN)]);
+    world.succeed(&world.sop("nodes: { edit: { secrets: TOKEN, run: echo >> compose.yaml } }"), &repo.as_source());
 }
 
 mod agent {

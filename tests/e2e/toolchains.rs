@@ -59,11 +59,26 @@ fn setup_starts_postgresql_for_its_node() {
         nodes:
           query:
             env: { PGDATA: /tmp/data }
-            setup: initdb --no-sync > /dev/null 2>&1; pg_ctl start --silent --log /tmp/log
+            setup: initdb --no-sync > /dev/null 2>&1; pg_ctl start --silent --log /tmp/log -o '-k /var/run/postgresql'
             run: psql --host localhost --tuples-only --no-align --command 'select 6 * 7' postgres
     ",
     );
     assert_eq!(world.log(&world.succeed(&sop, &[]).id, "query"), "42\n");
+}
+
+#[test]
+fn packages_of_pip_install_user_are_found_and_mavens_passwords_are_not() {
+    let mut world = world_with_conda();
+    let packages = world.shell("python -m site --user-site").ok();
+    let packages = packages.trim().strip_prefix(world.path("").to_str().unwrap()).unwrap();
+    world.write(&format!("{packages}/weeks.py"), "print(53)");
+    world.write("user/.local/bin/weeks", "");
+    world.write("user/maven/bin/m2.conf", "");
+    let settings = world.write("user/maven/conf/settings.xml", "<password>dummy</password>");
+    world.add_to_path(world.path("user/.local/bin"));
+    world.add_to_path(world.path("user/maven/bin"));
+    let script = format!("python -m weeks; cat {settings}");
+    assert_eq!(world.baton(&["exec", "--", "sh", "-c", &script]).ok(), "53\n<settings/>\n");
 }
 
 const EDIT_LFS: &str = "

@@ -190,6 +190,17 @@ fn submodules_are_populated_and_keep_their_commits() {
     assert_has(&status.node("edit").attempts[0].warnings[0], "submodule `vendor/lib`, such as to `name`");
     assert_eq!(repo.git(&["diff", "--name-only", "main", "result"]), "new\n");
 
+    let sop = world.sop(
+        "
+        nodes:
+          move: { run: git mv vendor/lib lib }
+          bump: { run: git -C vendor/lib commit -q --allow-empty -m empty }
+    ",
+    );
+    let status = world.finish(&sop, &repo.as_source());
+    assert_has(&status.node("move").reason, "added a submodule at `lib` or moved one there");
+    assert_has(&status.node("bump").attempts[0].warnings[0], "other commit of the submodule `vendor/lib`");
+
     repo.write(".baton/project.yaml", "submodules: skip\n");
     let run = world.succeed(&world.sop("nodes: { look: { run: ls vendor/lib } }"), &repo.as_source()).id;
     assert_eq!(world.log(&run, "look"), "");

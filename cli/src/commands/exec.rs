@@ -77,6 +77,9 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     for RefusedHost { host, remedy } in footprint.refused_hosts {
         note!("{}", print::one_line(&format!("Baton refused {host}. To allow it, {remedy}")));
     }
+    for warning in footprint.warnings {
+        note!("{}", print::one_line(&warning));
+    }
     match code {
         _ if was_interrupted => Err(Quiet::INTERRUPTED.into()),
         Ok(0) => Ok(()),

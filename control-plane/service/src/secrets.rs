@@ -12,6 +12,7 @@ use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result, Secret};
 /// Masking a shorter value would also blot out ordinary output, and so give the value away.
 const MIN_CHARS: usize = 6;
 const MAX_BYTES: usize = 32 << 10;
+const SANDBOX_VARIABLES: [&str; 2] = ["PATH", "HOME"];
 
 /// The secrets of one attempt.
 #[derive(Default)]
@@ -27,6 +28,9 @@ impl ControlPlane {
         self.authorize(caller, Action::UseProject(project)).await?;
         if !names::is_variable(&name) {
             return Err(Error::Invalid(format!("`{name}` cannot be a secret's name: {}", names::VARIABLE_RULE)));
+        }
+        if SANDBOX_VARIABLES.contains(&name.as_str()) {
+            return Err(Error::Invalid(format!("every sandbox needs its own `{name}`: choose another name")));
         }
         check_value(value).map_err(Error::Invalid)?;
         let sealed = self.vault.seal(&place_of(project, &name), value)?;
@@ -90,7 +94,7 @@ fn place_of(project: &str, name: &str) -> String {
 fn check_value(value: &str) -> std::result::Result<(), String> {
     match value.trim().chars().count() {
         0 => Err("the value is empty: check what was piped in".to_owned()),
-        ..MIN_CHARS => Err(format!(
+        1..MIN_CHARS => Err(format!(
             "a value of fewer than {MIN_CHARS} characters cannot be masked: use a longer one, or pass it in `env` if it is no secret"
         )),
         _ if value.len() > MAX_BYTES => Err(format!("a secret may be {} KiB long", MAX_BYTES >> 10)),

@@ -1,5 +1,6 @@
 //! Opens a sandbox's connections, where its policy allows, and notes those that it does not.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -37,6 +38,7 @@ pub struct Egress {
     policy: Policy,
     outside: Outside,
     refused: Mutex<Vec<RefusedHost>>,
+    failed_forwards: Mutex<BTreeMap<String, String>>,
 }
 
 pub(crate) struct Dialled {
@@ -50,12 +52,24 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Tunnel for T {}
 
 impl Egress {
     pub fn new(policy: Policy, outside: Outside) -> Self {
-        Self { policy, outside, refused: Mutex::default() }
+        Self { policy, outside, refused: Mutex::default(), failed_forwards: Mutex::default() }
     }
 
     /// The first hosts that were refused.
     pub fn refused(&self) -> Vec<RefusedHost> {
         self.refused.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Why forwarded ports led nowhere. Their clients saw only a closed connection.
+    pub fn failed_forwards(&self) -> Vec<String> {
+        self.failed_forwards.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
+    }
+
+    pub(crate) fn note_failed_forward(&self, refusal: &Refusal) {
+        if let Refusal::Unreachable(target, _) = refusal {
+            let mut failed = self.failed_forwards.lock().unwrap_or_else(PoisonError::into_inner);
+            failed.insert(target.clone(), refusal.to_string());
+        }
     }
 
     /// Dials the very addresses that were checked, so a name cannot change its meaning in between.

@@ -27,9 +27,9 @@ impl Egress {
             let (egress, forward) = (self.clone(), forward.clone());
             async move {
                 let _seat = seat;
-                // The client learns of a failure by the closed connection, and the run by the note of it.
-                if let Ok(mut server) = egress.tunnel(&forward.host, forward.inside.port()).await {
-                    let _ = copy_bidirectional(&mut client, &mut server).await;
+                match egress.tunnel(&forward.host, forward.inside.port()).await {
+                    Ok(mut server) => drop(copy_bidirectional(&mut client, &mut server).await),
+                    Err(refusal) => egress.note_failed_forward(&refusal),
                 }
             }
         });

@@ -106,7 +106,9 @@ impl Cgroups {
             let step = format_args!("limit its {}", limit.name());
             let folder = match self.parents.iter().find(|(enforced, _)| *enforced == limit) {
                 Some((_, parent)) => parent.join(format!("{}{name}", self.prefix)),
-                None if limits.has(limit) => return Err(Error::new(step, "no cgroup with that controller is at hand")),
+                None if limits.has(limit) => {
+                    return Err(Error::new(step, "it has no such cgroup: `baton doctor` says how to get one"));
+                }
                 None => continue,
             };
             fs::create_dir_all(&folder).step(format_args!("create the cgroup {}", folder.display()))?;

@@ -50,6 +50,11 @@ pub enum Mount {
     Hidden {
         target: PathBuf,
     },
+    /// One of the sandbox's own files over what an earlier mount may have there.
+    Covered {
+        target: PathBuf,
+        by: PathBuf,
+    },
 }
 
 impl Mount {
@@ -65,7 +70,8 @@ impl Mount {
         let (Self::Bind { target, .. }
         | Self::File { target, .. }
         | Self::Link { target, .. }
-        | Self::Hidden { target }) = self;
+        | Self::Hidden { target }
+        | Self::Covered { target, .. }) = self;
         target
     }
 }

@@ -8,8 +8,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::HOME;
 use crate::view::{OWN_FOLDERS, SYSTEM_FOLDERS};
+use crate::{HOME, Mount};
 
 const DEFAULT_PATH: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
@@ -29,8 +29,11 @@ const INSTALLATION_MARKS: &[&str] = &[
 const CREDENTIAL_FILES: &[&str] = &[
     ".env", ".netrc", ".npmrc", "etc/npmrc", "pip.conf", "etc/pip.conf", ".pypirc", ".condarc", "condarc", "condarc.d",
     ".mambarc", "credentials", "credentials.toml", "conf/management/jmxremote.password",
-    "etc/gitconfig", ".git", ".git-credentials",
+    "etc/gitconfig", ".git", ".git-credentials", "pkgs/urls", "pkgs/urls.txt",
 ];
+
+/// Maven's settings may hold passwords too, and it refuses an empty file.
+const BLANK_MAVEN_SETTINGS: &str = "/etc/maven/settings.xml";
 
 /// After each `pip install` it rewrites pyenv's shims, and fails the install if it cannot.
 const PYENV_REHASH_HOOK: &str = "pyenv.d/exec/pip-rehash.bash";
@@ -48,6 +51,8 @@ pub struct Toolchains {
     pub(crate) folders: Vec<PathBuf>,
     /// Paths among them that must show nothing, should they exist.
     pub(crate) hidden: Vec<PathBuf>,
+    /// Files that stand in for the host's.
+    pub(crate) made_up: Vec<Mount>,
     /// PATH, and where version managers find their toolchains.
     pub(crate) env: BTreeMap<String, String>,
     path: Vec<PathBuf>,
@@ -58,6 +63,7 @@ struct Search<'a> {
     /// No folder that holds one of these is shown.
     private: Vec<PathBuf>,
     folders: BTreeSet<PathBuf>,
+    made_up: Vec<Mount>,
     env: BTreeMap<String, String>,
 }
 
@@ -67,7 +73,8 @@ impl Toolchains {
         let home = variables.get("HOME").map(PathBuf::from).unwrap_or_default();
         let private = [data_folder.to_owned(), home.join(".local"), home, PathBuf::from("/tmp")];
         let private = private.iter().map(|path| path.canonicalize().unwrap_or(path.clone())).collect();
-        let mut search = Search { variables, private, folders: BTreeSet::new(), env: BTreeMap::new() };
+        let made_up = vec![Mount::File { target: BLANK_MAVEN_SETTINGS.into(), content: "<settings/>\n".into() }];
+        let mut search = Search { variables, private, folders: BTreeSet::new(), made_up, env: BTreeMap::new() };
 
         let listed = std::env::split_paths(variables.get("PATH").map_or("", String::as_str));
         let mut path = Vec::new();
@@ -81,7 +88,7 @@ impl Toolchains {
 
         search.pass_on_home_variables();
 
-        let Search { folders, mut env, .. } = search;
+        let Search { folders, made_up, mut env, .. } = search;
         let installed = INSTALLED_IN_HOME.iter().map(|folder| format!("{HOME}/{folder}"));
         let whole_path: Vec<_> = installed.chain(path.iter().map(|folder| folder.display().to_string())).collect();
         env.insert("PATH".to_owned(), whole_path.join(":"));
@@ -89,7 +96,7 @@ impl Toolchains {
 
         let is_outermost = |folder: &&PathBuf| !folder.ancestors().skip(1).any(|above| folders.contains(above));
         let outermost = folders.iter().filter(is_outermost).cloned().collect();
-        Self { folders: outermost, hidden: paths_to_hide(&folders), env, path }
+        Self { folders: outermost, hidden: paths_to_hide(&folders), made_up, env, path }
     }
 
     /// The program that a sandbox would run under this name.
@@ -129,6 +136,7 @@ impl Search<'_> {
         }
         self.add_installation_around(folder);
         self.add_version_manager(folder);
+        self.add_user_packages(folder);
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
             if let Some(program) = link.path().canonicalize().ok().filter(|program| program.is_file()) {
@@ -150,6 +158,23 @@ impl Search<'_> {
         // A checkout may have a `bin` and a virtual environment at its top, and is no toolchain.
         if INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists()) && !prefix.join(".git").exists() {
             self.add(prefix);
+        }
+        if prefix.join("bin/m2.conf").exists() {
+            self.made_up
+                .push(Mount::Covered { target: prefix.join("conf/settings.xml"), by: BLANK_MAVEN_SETTINGS.into() });
+        }
+    }
+
+    /// Those of `pip install --user`. Python looks for them below HOME, where a `.pth` file leads it on.
+    fn add_user_packages(&mut self, folder: &Path) {
+        let Some(base) = folder.parent().filter(|_| folder.ends_with(".local/bin")) else { return };
+        for version in fs::read_dir(base.join("lib")).into_iter().flatten().flatten() {
+            let packages = version.path().join("site-packages");
+            if packages.is_dir() && self.add(&packages) {
+                let target =
+                    Path::new(HOME).join(".local/lib").join(version.file_name()).join("site-packages/runner.pth");
+                self.made_up.push(Mount::File { target, content: format!("{}\n", packages.display()) });
+            }
         }
     }
 

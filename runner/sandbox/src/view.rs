@@ -32,6 +32,15 @@ const CA_BUNDLES: [&str; 3] =
 /// Node and Python bring certificates of their own, and would miss a company's.
 const CA_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
 
+/// Distributions build their database servers to keep a socket below /run.
+const LINKS: [(&str, &str); 5] = [
+    ("/var/tmp", "/tmp"),
+    ("/var/run", "/run"),
+    ("/run/lock", "/tmp"),
+    ("/run/postgresql", "/tmp"),
+    ("/run/mysqld", "/tmp"),
+];
+
 const HOSTS: &str = "/etc/hosts";
 const IMAGE_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -56,6 +65,7 @@ impl View {
         mounts.extend(SHARED_ETC.iter().flat_map(|pattern| shared_etc(pattern)));
         mounts.extend(toolchains.folders.iter().map(|folder| Mount::read_only(folder, folder)));
         mounts.extend(toolchains.hidden.iter().map(|target| Mount::Hidden { target: target.clone() }));
+        mounts.extend(toolchains.made_up.iter().cloned());
         mounts.extend(own_mounts());
 
         let mut env = toolchains.env.clone();
@@ -170,5 +180,6 @@ fn own_mounts() -> impl Iterator<Item = Mount> {
     ];
     let etc = files.into_iter().map(|(name, content)| Mount::File { target: Path::new("/etc").join(name), content });
     let sys = SHARED_SYS.into_iter().filter(|path| Path::new(path).exists()).map(|path| Mount::read_only(path, path));
-    etc.chain(sys).chain([Mount::Link { target: "/var/tmp".into(), points_to: "/tmp".into() }])
+    let links = LINKS.into_iter().map(|(link, to)| Mount::Link { target: link.into(), points_to: to.into() });
+    etc.chain(sys).chain(links)
 }

@@ -6,10 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-/// A shorter line of a secret, such as a lone brace, is everywhere.
-const MIN_LINE_BYTES: usize = 6;
-/// A line of this length without a space is part of a key, and in no file by chance.
-const MIN_TELLING_LINE_BYTES: usize = 20;
+use crate::parts::MIN_PART_BYTES;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// As JavaScript's `encodeURIComponent`, Python's `quote`, and HTML forms differ from that.
@@ -20,19 +17,11 @@ const URL_DIALECTS: [&AsciiSet; 4] = [
     &UNRESERVED.remove(b'*').add(b'~'),
 ];
 
-/// The forms whose presence shows that the secret is there.
-pub(crate) fn telling(value: &str) -> BTreeSet<String> {
-    let value = Some(value.trim()).filter(|core| core.len() >= MIN_LINE_BYTES).unwrap_or(value);
+pub(crate) fn of(value: &str) -> BTreeSet<String> {
+    let value = Some(value.trim()).filter(|core| core.len() >= MIN_PART_BYTES).unwrap_or(value);
     let mut forms = BTreeSet::from([value.to_owned(), hex::encode(value), hex::encode_upper(value)]);
     forms.extend(base64_forms(value).chain(url_forms(value)).chain(json_forms(value)));
-    let is_telling = |line: &&str| line.len() >= MIN_TELLING_LINE_BYTES && !line.contains(' ');
-    forms.extend(value.lines().map(str::trim).filter(is_telling).map(str::to_owned));
     forms
-}
-
-/// Each line by itself, since a program may indent them, prefix them or change their ends.
-pub(crate) fn lines(value: &str) -> impl Iterator<Item = String> {
-    value.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES).map(str::to_owned)
 }
 
 fn base64_forms(value: &str) -> impl Iterator<Item = String> {
@@ -43,7 +32,10 @@ fn base64_forms(value: &str) -> impl Iterator<Item = String> {
         encoded[(offset * 8).div_ceil(6)..(offset + value.len()) * 8 / 6].to_owned()
     });
     let whole = [STANDARD.encode(value), STANDARD_NO_PAD.encode(value), STANDARD.encode(format!("{value}\n"))];
-    embedded.into_iter().chain(whole).flat_map(|form| [form.replace('+', "-").replace('/', "_"), form])
+    embedded.into_iter().chain(whole).flat_map(|form| {
+        let url_safe = form.replace('+', "-").replace('/', "_");
+        [url_safe, utf8_percent_encode(&form, UNRESERVED).to_string(), form]
+    })
 }
 
 fn url_forms(value: &str) -> impl Iterator<Item = String> {

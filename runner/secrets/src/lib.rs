@@ -5,18 +5,20 @@
 
 mod forms;
 mod matcher;
+mod parts;
 #[cfg(test)]
 mod tests;
 mod wrapping;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 
 pub use aho_corasick::BuildError;
 use serde_json::Value;
 
 use self::matcher::Matcher;
+use self::parts::{MIN_PART_BYTES, Part, PartKind, parts};
 use self::wrapping::MIN_WRAPPED_LINE;
 
 const MASK: &[u8] = b"***";
@@ -27,6 +29,8 @@ pub struct Secrets {
     any_part: Matcher,
     /// What a file is refused for.
     telling: Matcher,
+    /// The same for secrets with white space in them, which is left out: a program may lay them out anew.
+    squeezed: Matcher,
 }
 
 /// Masks a stream, wherever it is cut into pieces. It holds back only what may become a secret.
@@ -41,13 +45,30 @@ pub struct Masker<'a> {
 impl Secrets {
     /// Takes values by name.
     pub fn new(secrets: &BTreeMap<String, String>) -> Result<Self, BuildError> {
-        let (mut telling, mut any_part) = (BTreeMap::new(), BTreeMap::new());
+        let (mut telling, mut any_part, mut squeezed) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for (name, value) in secrets.iter().filter(|(_, value)| !value.is_empty()) {
-            telling.extend(forms::telling(value).into_iter().map(|form| (form, name.clone())));
-            any_part.extend(forms::lines(value).map(|form| (form, name.clone())));
+            let named = |form| (form, name.clone());
+            telling.extend(forms::of(value).into_iter().map(named));
+            for Part { text, kind } in parts(value) {
+                match kind {
+                    PartKind::Credential => {
+                        telling.extend(forms::of(&text).into_iter().map(named));
+                        any_part.extend(parts(&text).into_iter().map(|line| named(line.text)));
+                    }
+                    PartKind::Context => any_part.extend([named(text)]),
+                }
+            }
+            let dense: String = value.split_ascii_whitespace().collect();
+            if (MIN_PART_BYTES..value.trim().len()).contains(&dense.len()) {
+                squeezed.extend([named(dense)]);
+            }
         }
-        any_part.extend(telling.clone());
-        Ok(Self { any_part: Matcher::new(any_part)?, telling: Matcher::new(telling)? })
+        any_part.extend(telling.clone().into_iter().chain(squeezed.clone()));
+        Ok(Self {
+            any_part: Matcher::new(any_part)?,
+            telling: Matcher::new(telling)?,
+            squeezed: Matcher::new(squeezed)?,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -70,7 +91,7 @@ impl Secrets {
     pub fn mask_json(&self, value: &Value) -> Value {
         match value {
             Value::String(text) => self.mask(text).into(),
-            Value::Number(number) if self.name_in(number.to_string().as_bytes()).is_some() => {
+            Value::Number(number) if !self.names_in(number.to_string().as_bytes()).is_empty() => {
                 self.mask(&number.to_string()).into()
             }
             Value::Array(items) => items.iter().map(|item| self.mask_json(item)).collect(),
@@ -93,21 +114,23 @@ impl Secrets {
         }
     }
 
-    /// The name of a secret that the bytes hold.
-    pub fn name_in(&self, bytes: &[u8]) -> Option<&str> {
-        self.telling.name_in(bytes)
+    /// The names of the secrets that the bytes hold.
+    pub fn names_in(&self, bytes: &[u8]) -> BTreeSet<&str> {
+        let mut names = self.telling.names_in(bytes);
+        if !self.squeezed.is_empty() {
+            let dense: Vec<_> = bytes.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+            names.extend(self.squeezed.names_in(&dense));
+        }
+        names
     }
 
-    /// The name of a secret that a file holds.
-    pub fn name_in_file(&self, mut file: impl Read) -> io::Result<Option<&str>> {
-        let mut window = Vec::new();
+    pub fn names_in_file(&self, mut file: impl Read) -> io::Result<BTreeSet<&str>> {
+        let (mut names, mut window) = (BTreeSet::new(), Vec::new());
         while !self.is_empty() && file.by_ref().take(READ_BYTES).read_to_end(&mut window)? > 0 {
-            if let Some(name) = self.name_in(&window) {
-                return Ok(Some(name));
-            }
+            names.extend(self.names_in(&window));
             window.drain(..window.len().saturating_sub(self.telling.overlap()));
         }
-        Ok(None)
+        Ok(names)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds many forms at once, also across wrapped lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, BuildError};
@@ -30,10 +30,12 @@ impl Matcher {
         2 * (self.longest + MIN_WRAPPED_LINE)
     }
 
-    /// The name of a secret that is in the text.
-    pub fn name_in(&self, text: &[u8]) -> Option<&str> {
-        let found = self.automaton.find(text).or_else(|| self.automaton.find(&Unwrapped::of(text)?.text))?;
-        Some(&self.forms[found.pattern()].1)
+    /// The names of the secrets that are in the text.
+    pub fn names_in(&self, text: &[u8]) -> BTreeSet<&str> {
+        let unwrapped = Unwrapped::of(text);
+        let texts = [text].into_iter().chain(unwrapped.as_ref().map(|unwrapped| &unwrapped.text[..]));
+        let found = texts.flat_map(|text| self.automaton.find_overlapping_iter(text));
+        found.map(|found| self.forms[found.pattern()].1.as_str()).collect()
     }
 
     /// Every occurrence, by its start. They may overlap.

@@ -40,6 +40,7 @@ fn each_common_encoding_is_masked_whole() {
         r#"dummy/tök+en \"1\"\u0026~?\u003e\u003e\u003e"#,
         &printed_by(r#"printf %s "$TOKEN" | base64"#),
         &printed_by(r#"echo "$TOKEN" | base64 | tr +/ -_"#),
+        &printed_by(r#"echo "$TOKEN" | base64 | sed 's/+/%2B/g; s/\//%2F/g; s/=/%3D/g'"#),
         &printed_by(r#"echo "$KEY" | base64"#),
         &printed_by(r#"printf %s "$TOKEN" | od -An -tx1 | tr -d ' \n'"#),
         &KEY.replace('\n', "\\n"),
@@ -57,7 +58,7 @@ fn base64_is_masked_at_any_offset_and_across_wrapped_lines() {
         let encoded = printed_by(&format!(r#"printf '%{offset}s%s and more' '' "$TOKEN" | base64"#));
         let hidden = encoded.len() + "***".len() - secrets.mask(&encoded).len();
         assert!(hidden >= TOKEN.len() * 4 / 3 - 1, "{encoded}");
-        assert_eq!(secrets.name_in(encoded.replace('\n', "\r\n").as_bytes()), Some("TOKEN"));
+        assert_eq!(secrets.names_in(encoded.replace('\n', "\r\n").as_bytes()), ["TOKEN"].into());
     }
 }
 
@@ -105,7 +106,25 @@ fn json_inside_a_line_of_json_is_masked_and_the_line_stays_json() {
 fn a_file_is_refused_for_a_secret_at_any_offset_and_not_for_a_common_line() {
     let secrets = secrets();
     let across_two_reads = [vec![b' '; (1 << 20) - 3], TOKEN.into()].concat();
-    assert_eq!(secrets.name_in_file(&across_two_reads[..]).unwrap(), Some("TOKEN"));
-    assert_eq!(secrets.name_in(KEY.replace('\n', "\n    ").as_bytes()), Some("KEY"));
-    assert_eq!(secrets.name_in(b"if line == '-----BEGIN DUMMY KEY-----':"), None);
+    assert_eq!(secrets.names_in_file(&across_two_reads[..]).unwrap(), ["TOKEN"].into());
+    assert_eq!(secrets.names_in(KEY.replace('\n', "\n    ").as_bytes()), ["KEY"].into());
+    assert_eq!(secrets.names_in(b"if line == '-----BEGIN DUMMY KEY-----':"), [].into());
+}
+
+#[test]
+fn a_secret_that_is_a_file_is_found_in_another_layout_and_by_its_credentials() {
+    let account = json!({ "type": "service_account", "token_uri": "https://login.test/token", "token": "tok_0a1b2c" });
+    let files = [
+        ("JSON", format!("{account:#}")),
+        ("INI", "user=bob\npassword = hunter2hunter2".into()),
+        ("PLAIN", "a b\nc d\ne f".into()),
+    ];
+    let secrets = Secrets::new(&files.map(|(name, value)| (name.into(), value)).into()).unwrap();
+    for (text, name) in
+        [("Bearer tok_0a1b2c", "JSON"), ("password: hunter2hunter2", "INI"), ("  a b\n  c d\n  e f", "PLAIN")]
+    {
+        assert_eq!(secrets.names_in(text.as_bytes()), [name].into());
+    }
+    assert_eq!(secrets.mask(&format!("{account} tok_0a1b2c")), "*** ***");
+    assert_eq!(secrets.names_in(br#"{ "type": "service_account", "url": "https://login.test/token" }"#), [].into());
 }

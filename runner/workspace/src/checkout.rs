@@ -1,6 +1,7 @@
 //! An attempt's private checkout. On the host, git works on it through the mirror and an index that
 //! lies outside the sandbox.
 
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -49,6 +50,13 @@ impl Checkout {
             mark.input(joined(filled.iter().map(|file| &file.path))).run().await?;
         }
         Ok(path)
+    }
+
+    /// What a file held when it was laid. `None` for a new one.
+    pub async fn original(&self, path: &Path) -> Option<Vec<u8>> {
+        let mut name = OsString::from(format!("{}:", self.commit));
+        name.push(path);
+        self.mirror.git("cat-file").arg("blob").arg(name).bytes().await.ok()
     }
 
     /// Whether a `.gitignore` ignores a folder, which need not exist.

@@ -139,14 +139,22 @@ pub fn remove_tree(folder: &Path) -> io::Result<()> {
     }
 }
 
+/// Lets a runner that is not root read a file, or enter and move a folder.
+pub fn open_to_owner(path: &Path) -> io::Result<()> {
+    let metadata = fs::symlink_metadata(path)?;
+    let (mode, needed) = (metadata.permissions().mode(), if metadata.is_dir() { 0o700 } else { 0o400 });
+    if metadata.is_symlink() || mode & needed == needed {
+        return Ok(());
+    }
+    fs::set_permissions(path, Permissions::from_mode(mode | needed))
+}
+
 /// Readies a folder for git, which would skip a folder that it may not read, and wait for ever on a
 /// named pipe that is called `.gitignore`. Pipes and sockets are removed.
 pub fn tidy(top: &Path) -> io::Result<()> {
     let mut folders = vec![top.to_owned()];
     while let Some(folder) = folders.pop() {
-        if fs::symlink_metadata(&folder)?.permissions().mode() & 0o700 != 0o700 {
-            fs::set_permissions(&folder, Permissions::from_mode(0o755))?;
-        }
+        open_to_owner(&folder)?;
         for entry in fs::read_dir(&folder)? {
             let entry = entry?;
             match entry.file_type()? {

@@ -16,6 +16,7 @@ mod merge;
 mod mirror;
 mod repository;
 mod snapshot;
+mod submodules;
 #[cfg(test)]
 mod tests;
 mod working_copy;

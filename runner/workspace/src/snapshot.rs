@@ -30,6 +30,10 @@ impl Checkout {
         self.update_index("--force-remove", &changes.gone).await?;
         changes.present.extend(self.new_files().await?);
         changes.present.extend(forced.iter().filter(|path| files::is_storable(&self.folder, path)).cloned());
+        for path in changes.present.iter().map(|path| self.folder.join(path)) {
+            files::open_to_owner(&path).at(&path)?;
+        }
+        self.refuse_new_submodules(&changes).await?;
         Ok(changes)
     }
 

@@ -2,7 +2,10 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
 
 use crate::git::{fields, path_of};
 use crate::{At, GitDir, LocalRepository, Result};
@@ -34,6 +37,24 @@ impl LocalRepository {
             }
         }
         Ok(())
+    }
+
+    /// A folder with HEAD's history that any user can read: the repository's own, or else a copy in `spare`.
+    pub async fn objects_to_lend(&self, spare: &Path) -> Result<PathBuf> {
+        let is_open =
+            |entry: walkdir::DirEntry| entry.metadata().is_ok_and(|found| found.permissions().mode() & 0o004 != 0);
+        let objects = self.objects();
+        if !objects.join("info/alternates").exists() && WalkDir::new(&objects).into_iter().flatten().all(is_open) {
+            return Ok(objects);
+        }
+        let packs = spare.join("pack");
+        fs::create_dir_all(&packs).at(&packs)?;
+        let head = self.resolve("HEAD").await?.map(|head| head + "\n").unwrap_or_default();
+        self.git("pack-objects").args(["--revs", "--quiet"]).arg(packs.join("pack")).input(head).run().await?;
+        for entry in WalkDir::new(spare).into_iter().flatten() {
+            fs::set_permissions(entry.path(), fs::Permissions::from_mode(0o755)).at(entry.path())?;
+        }
+        Ok(spare.to_owned())
     }
 
     /// Gives the copy a `.git` of its own, at this repository's HEAD.

@@ -81,6 +81,8 @@ impl Process<'_> {
             for pattern in &patterns {
                 let root = if pattern.in_home { &home } else { &workspace };
                 for path in pattern.folders_in(root) {
+                    // Go makes its module folders read-only, and a move changes both a folder and its parent.
+                    path.ancestors().take(2).try_for_each(|folder| files::open_to_owner(&root.join(folder)))?;
                     fs::rename(root.join(&path), draft.join(folders.len().to_string()))?;
                     folders.push(Folder { in_home: pattern.in_home, path });
                 }

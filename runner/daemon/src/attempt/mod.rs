@@ -6,6 +6,7 @@ mod collect;
 mod commands;
 mod history;
 mod layout;
+mod leaks;
 mod output;
 mod process;
 mod remote;

@@ -108,7 +108,8 @@ impl<'a> Process<'a> {
             running.stop_on_error(raw_shipper.ship(remote)),
             running.stop_on_error(events_shipper.ship(remote)),
         );
-        self.footprint = Footprint { warnings: std::mem::take(&mut self.footprint.warnings), ..footprint };
+        let earlier = std::mem::replace(&mut self.footprint, footprint);
+        self.footprint.warnings.extend(earlier.warnings);
         Ok((running.conclude(exit), printed.unwrap_or_default()))
     }
 

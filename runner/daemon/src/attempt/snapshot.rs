@@ -1,13 +1,11 @@
 //! Commits what a node changed, unless that holds a secret, and stores the commit.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use baton_proto::v1::{Checkout, Lfs, Workspace};
-use baton_secrets::Secrets;
 use baton_workspace::files;
 
 use super::commands::FORCED_FILES;
@@ -39,6 +37,8 @@ impl Process<'_> {
                 let (path, file) = (&laid.input.path, file.display());
                 warnings
                     .push(format!("its changes in the submodule `{path}`, such as to `{file}`, were not handed on"));
+            } else if laid.checkout.has_left_its_commit() {
+                warnings.push(format!("the other commit of the submodule `{}` was not handed on", laid.input.path));
             }
         }
         Ok((Workspace { checkouts }, warnings))
@@ -50,7 +50,7 @@ impl Process<'_> {
     ) -> Result<Checkout> {
         let changes = checkout.changes(&self.forced_files()).await?;
         // Before git sees them: the mirror is shared with other attempts.
-        self.refuse_secrets(checkout.folder(), changes.present.clone()).await?;
+        self.refuse_new_secrets(checkout, changes.present.clone()).await?;
         if self.attempt.lfs() != Lfs::Unspecified {
             let digests = checkout.leave_pointers(&changes).await?;
             for digest in self.attempt.remote.missing_blobs(&digests).await? {
@@ -87,31 +87,4 @@ impl Process<'_> {
             files::read(&self.attempt.folder, Path::new(FORCED_FILES), MAX_FORCED_LIST_BYTES).unwrap_or_default();
         listing.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
     }
-
-    /// Fails if one of the paths below `root` has a secret in its name, its content or its link.
-    pub(super) async fn refuse_secrets(&self, root: &Path, paths: Vec<PathBuf>) -> Result<()> {
-        if self.secrets.is_empty() {
-            return Ok(());
-        }
-        let (secrets, root) = (self.secrets.clone(), root.to_owned());
-        blocking(move || {
-            for path in paths {
-                if let Some(secret) = secret_in(&secrets, &root, &path)? {
-                    return Err(Error::Leak { file: path, secret: secret.to_owned() });
-                }
-            }
-            Ok(())
-        })
-        .await
-    }
-}
-
-fn secret_in<'a>(secrets: &'a Secrets, root: &Path, relative: &Path) -> std::io::Result<Option<&'a str>> {
-    let path = root.join(relative);
-    let in_content = match fs::symlink_metadata(&path)?.file_type() {
-        kind if kind.is_symlink() => secrets.name_in(fs::read_link(path)?.as_os_str().as_bytes()),
-        kind if kind.is_file() => secrets.name_in_file(File::open(path)?)?,
-        _ => None,
-    };
-    Ok(in_content.or(secrets.name_in(relative.as_os_str().as_bytes())))
 }

@@ -45,7 +45,11 @@ impl Allowance {
         if blocking(move || Ok(allowance.used())).await? < self.bytes {
             return Ok(());
         }
-        Err(Error::Failed(format!("it reached its disk limit of {}: raise `sandbox.disk`", ByteSize(self.bytes))))
+        Err(self.exceeded())
+    }
+
+    pub fn exceeded(&self) -> Error {
+        Error::Failed(format!("it reached its disk limit of {}: raise `sandbox.disk`", ByteSize(self.bytes)))
     }
 
     /// Files come and go meanwhile, and what cannot be seen is not counted.

@@ -121,8 +121,10 @@ impl Cell {
     /// `name` is unique among the runner's sandboxes. Also returns the listener for a model gateway.
     pub async fn start(&self, name: &str) -> Result<(Sandbox, Running, tokio::net::TcpListener)> {
         let own = [PROXY_PORT, MODEL_PORT].map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
-        let mut forwards = self.policy.forwards();
-        forwards.truncate(MAX_LISTENERS - own.len());
+        let (forwards, room) = (self.policy.forwards(), MAX_LISTENERS - own.len());
+        if forwards.len() > room {
+            return Err(Error::Failed(format!("`network` may list {room} hosts with a port: leave some ports out")));
+        }
 
         let named = forwards.iter().filter(|forward| forward.host.parse::<IpAddr>().is_err());
         let hosts = baton_sandbox::hosts_file(named.map(|forward| (forward.inside.ip(), forward.host.as_str())));

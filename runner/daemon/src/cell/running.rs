@@ -16,6 +16,7 @@ use crate::error::{Error, Result, blocking};
 const STOP_GRACE: Duration = Duration::from_secs(5);
 /// The same for what is left in the background after the main process.
 const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
+const FILE_TOO_LARGE: Exit = Exit::Signal(nix::libc::SIGXFSZ);
 
 /// Dropping it ends the sandbox and its gateways.
 pub(crate) struct Running {
@@ -65,7 +66,7 @@ impl Running {
             peak_memory_bytes: aftermath.usage.peak_memory_bytes,
             cpu_time: aftermath.usage.cpu_time.try_into().ok(),
             refused_hosts: self.egress.refused(),
-            warnings: Vec::new(),
+            warnings: self.egress.failed_forwards(),
         };
         (self.blame_limit(exit, aftermath.limit_hit), footprint)
     }
@@ -89,7 +90,11 @@ impl Running {
                 let limit = self.limits.pids.unwrap_or_default();
                 Err(Error::Failed(format!("it failed at its limit of {limit} processes: raise `sandbox.pids`")))
             }
-            _ => exit,
+            // The file that grew too large may be gone by now.
+            _ => match (&self.disk, exit?) {
+                (Some(disk), exit) if exit.code() == FILE_TOO_LARGE.code() => Err(disk.exceeded()),
+                (_, exit) => Ok(exit),
+            },
         }
     }
 

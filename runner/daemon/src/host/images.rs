@@ -51,7 +51,11 @@ impl Host {
             }
             place = path.display().to_string();
         }
-        if self.settings.images.as_ref().is_some_and(|allowed| !allowed.iter().any(|prefix| lies_in(&place, prefix))) {
+        let covers = |prefix: &String| match fs::canonicalize(prefix) {
+            Ok(path) if prefix.starts_with('/') => lies_in(&place, &path.display().to_string()),
+            _ => lies_in(&place, prefix),
+        };
+        if self.settings.images.as_ref().is_some_and(|allowed| !allowed.iter().any(covers)) {
             return Err("is not among those that `sandbox.images` allows, in the runner's baton.toml".into());
         }
         Ok(digest.map_or(place.clone(), |digest| format!("{place}@{digest}")))

@@ -84,11 +84,15 @@ impl Host {
 
     /// Fails, with the remedy, unless a real sandbox can be built here.
     pub fn try_a_sandbox(&self) -> anyhow::Result<()> {
-        let plan =
-            Plan { user: self.user, mounts: self.view.mounts.clone(), listeners: Vec::new(), max_file_bytes: None };
-        let started = self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()));
-        let finished = started.and_then(|(sandbox, _)| sandbox.finish(Duration::ZERO));
-        finished.map(drop).map_err(|error| anyhow!("{error}\n{}", remedies::Facts::read().for_sandbox()))
+        let try_with = |mounts| {
+            let plan = Plan { user: self.user, mounts, listeners: Vec::new(), max_file_bytes: None };
+            self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()))?.0.finish(Duration::ZERO)
+        };
+        let Err(error) = try_with(self.view.mounts.clone()) else { return Ok(()) };
+        let is_for_mounts = !self.additions.mounts.is_empty() && try_with(Vec::new()).is_ok();
+        let remedy =
+            if is_for_mounts { remedies::FOR_MOUNTS.to_owned() } else { remedies::Facts::read().for_sandbox() };
+        Err(anyhow!("{error}\n{remedy}"))
     }
 
     pub fn start_sandbox(

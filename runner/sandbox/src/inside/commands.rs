@@ -1,5 +1,6 @@
 //! Init's life once the sandbox is ready: it runs commands, reaps orphans, and ends them all.
 
+use std::io::IsTerminal;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -11,7 +12,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::time::TimeValLike;
-use nix::unistd::Pid;
+use nix::unistd::{Pid, setpgid, setsid};
 
 use crate::error::{Result, Step};
 use crate::wire::{self, Notice, Request};
@@ -129,11 +130,23 @@ fn spawn(command: &Command, streams: Vec<OwnedFd>) -> Result<Pid> {
     };
     let mut process = std::process::Command::new(program);
     process.args(arguments).env_clear().envs(&command.env).current_dir(&command.working_folder);
-    process.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0);
+    let leave_init = if stdin.is_terminal() { take_terminal } else { start_process_group };
+    process.stdin(stdin).stdout(stdout).stderr(stderr);
     // SAFETY: init has one thread, so the forked child may do anything before it executes.
-    unsafe { process.pre_exec(reset_signals) };
+    unsafe { process.pre_exec(leave_init).pre_exec(reset_signals) };
     let child = process.spawn().step(format_args!("run `{program}`"))?;
     Ok(Pid::from_raw(child.id() as libc::pid_t))
+}
+
+fn start_process_group() -> std::io::Result<()> {
+    Ok(setpgid(Pid::this(), Pid::this())?)
+}
+
+fn take_terminal() -> std::io::Result<()> {
+    setsid()?;
+    // SAFETY: this ioctl takes an integer only. It fails, as it should, for the terminal of another session.
+    unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY, 0) };
+    Ok(())
 }
 
 /// What init blocks, and what whoever started the runner ignored, would be inherited.

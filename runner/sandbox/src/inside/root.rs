@@ -77,6 +77,10 @@ pub(super) fn build_and_enter(mounts: &[Mount], sources: Sources) -> Result<()> 
             Mount::File { target, content } => create(target, |path| fs::write(path, content))?,
             Mount::Link { target, points_to } => create(target, |path| symlink(points_to, path))?,
             Mount::Hidden { target } => hide(target)?,
+            Mount::Covered { target, by } if target.is_file() => {
+                Tree::open(by, libc::MOUNT_ATTR_RDONLY)?.attach(target)?
+            }
+            Mount::Covered { .. } => {}
         }
     }
     let root = File::open("/").step("open its root")?;

@@ -1,9 +1,10 @@
 //! One command in a sandbox on this machine, with no control plane: for `baton exec`.
 
+mod terminal;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use baton_proto::v1::{Footprint, SandboxSpec};
 use baton_sandbox::{Mount, Streams};
 use baton_workspace::{GitDir, LocalRepository, files};
 
+use self::terminal::{Terminal, copy_of};
 use crate::SandboxSettings;
 use crate::cell::{Cell, WORKSPACE};
 use crate::error::Error;
@@ -68,10 +70,16 @@ impl Local {
         execution: Execution,
         interruption: impl Future<Output = ()>,
     ) -> anyhow::Result<Executed> {
-        let streams = Streams {
-            stdin: io::stdin().as_fd().try_clone_to_owned()?,
-            stdout: io::stdout().as_fd().try_clone_to_owned()?,
-            stderr: io::stderr().as_fd().try_clone_to_owned()?,
+        let Some((terminal, streams)) = Terminal::open(self.host.user)? else {
+            let [stdin, stdout, stderr] =
+                [copy_of(io::stdin())?, copy_of(io::stdout())?, copy_of(io::stderr())?].map(Into::into);
+            return self.execute_with(execution, Streams { stdin, stdout, stderr }, interruption).await;
+        };
+        let interruption = async {
+            tokio::select! {
+                () = interruption => {}
+                _ = terminal.follow_size() => {}
+            }
         };
         self.execute_with(execution, streams, interruption).await
     }
@@ -99,7 +107,8 @@ impl Local {
         if let Some(repository) = repository {
             repository.copy_files(&workspace).await?;
             repository.add_git_dir_to(&workspace, GitDir { objects: Path::new(OBJECTS), refs: &[] }).await?;
-            cell.mounts.push(Mount::read_only(repository.objects(), OBJECTS));
+            let objects = repository.objects_to_lend(&self.host.attempts().join("objects")).await?;
+            cell.mounts.push(Mount::read_only(objects, OBJECTS));
             std::fs::create_dir_all(workspace.join(&subfolder))?;
             cell.give(workspace).await?;
         }
