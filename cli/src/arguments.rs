@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{account, artifact, daemons, diff, fleet, logs, pull, run, secret, status, steer, validate};
+use crate::commands::{
+    account, applied, artifact, daemons, diff, fleet, init, logs, plan, pull, run, secret, status, steer, validate,
+};
 
 /// Leave coding agents working overnight on your own build hosts.
 #[derive(Parser)]
@@ -39,11 +41,36 @@ pub enum Command {
     /// Reject a node that waits for a person
     Reject(steer::Reject),
     /// Cancel a run
-    Cancel(steer::Cancel),
+    Cancel(steer::RunId),
+    /// Let what runs finish, and start nothing new
+    Pause(steer::RunId),
+    /// End a pause, or raise a budget
+    Resume(steer::Resume),
+    /// Run nodes again with all that follows them, even in a run that has ended
+    Retry(steer::Retry),
+    /// Wake the nodes that wait for a signal
+    Signal(steer::Signal),
+    /// List what has happened in a run, and who did it
+    Events(steer::RunId),
     /// Bring a run's work into a local branch
     Pull(pull::Arguments),
-    /// Check SOPs, roles and project files, with no server
+    /// Start .baton/ with the repository's own commands
+    Init,
+    /// Show the commands that install, build and check the current folder
+    Stack(init::StackArguments),
+    /// Check SOPs, roles, skills and project files, with no server
     Validate(validate::Arguments),
+    /// Draw an SOP's graph, and play it through with given outcomes
+    Plan(plan::Arguments),
+    /// Print the JSON Schema of SOPs or of project.yaml, for editors
+    Schema(init::SchemaArguments),
+    /// Publish .baton/ to the project
+    Apply(applied::Apply),
+    /// Write the project's applied definitions to .baton/
+    Export(applied::Export),
+    /// See, compare and restore applied definitions
+    #[command(subcommand)]
+    Definition(applied::Command),
     /// Manage model accounts
     #[command(subcommand)]
     Account(account::Command),

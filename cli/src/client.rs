@@ -6,11 +6,14 @@ use baton_proto::blobs::Blobs;
 use baton_proto::dial::{Connection, Proof, dial};
 use baton_proto::token::{AccessToken, Fingerprint, Login};
 use baton_proto::v1::account_service_client::AccountServiceClient;
+use baton_proto::v1::definition_service_client::DefinitionServiceClient;
 use baton_proto::v1::fleet_service_client::FleetServiceClient;
 use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::run_service_client::RunServiceClient;
 use baton_proto::v1::secret_service_client::SecretServiceClient;
-use baton_proto::v1::{GetRunRequest, ListRunnersRequest, Node, Run, Runner};
+use baton_proto::v1::{
+    DefinitionKind, DefinitionVersion, GetRunRequest, ListDefinitionsRequest, ListRunnersRequest, Node, Run, Runner,
+};
 use baton_server::DataFolder;
 use tonic::Status;
 
@@ -58,6 +61,10 @@ impl Client {
         RepositoryServiceClient::new(self.connection.clone())
     }
 
+    pub fn applied(&self) -> DefinitionServiceClient<Connection> {
+        DefinitionServiceClient::new(self.connection.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
     pub fn accounts(&self) -> AccountServiceClient<Connection> {
         AccountServiceClient::new(self.connection.clone())
     }
@@ -86,6 +93,25 @@ impl Client {
             }
             request.page_token = page.next_page_token;
         }
+    }
+
+    /// The latest version of each.
+    pub async fn definitions(&self, project: &str) -> Result<Vec<DefinitionVersion>, Status> {
+        let mut request = ListDefinitionsRequest { project: project.to_owned(), ..ListDefinitionsRequest::default() };
+        let mut definitions = Vec::new();
+        loop {
+            let page = self.applied().list_definitions(request.clone()).await?.into_inner();
+            definitions.extend(page.definitions);
+            if page.next_page_token.is_empty() {
+                return Ok(definitions);
+            }
+            request.page_token = page.next_page_token;
+        }
+    }
+
+    pub async fn applied_names(&self, project: &str) -> Result<Vec<(DefinitionKind, String)>, Status> {
+        let definitions = self.definitions(project).await?.into_iter().filter_map(|version| version.definition);
+        Ok(definitions.map(|definition| (definition.kind(), definition.name)).collect())
     }
 
     pub async fn runners(&self) -> Result<Vec<Runner>, Status> {

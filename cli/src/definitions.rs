@@ -1,20 +1,25 @@
-//! Finds SOPs and roles on disk. The control plane adds the built-in ones.
+//! Finds definitions on disk. The control plane adds the applied and the built-in ones.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use baton_proto::v1::DefinitionFile;
-use baton_proto::v1::create_run_request::Sop as SopChoice;
-use baton_sop::{Loaded, MAX_FILE_BYTES, Project, Report, Role, Sop, names};
+use baton_proto::v1::{DefinitionFile, DefinitionKind};
+use baton_sop::{Callee, Known, Loaded, Lookup, MAX_FILE_BYTES, Project, Report, SOP_EXTENSIONS, Sop, names};
 
 use crate::exit::usage;
 
-const SOP_EXTENSIONS: [&str; 2] = ["yaml", "yml"];
+pub const SKILL_FILE: &str = "SKILL.md";
+/// The name of the project file as a definition.
+pub const PROJECT: &str = "project";
 
 /// A repository's `.baton` folder. It need not exist.
-pub struct Library(PathBuf);
+pub struct Library {
+    pub folder: PathBuf,
+    /// The definitions of the project, where they are known.
+    pub applied: Vec<(DefinitionKind, String)>,
+}
 
 /// A repository's `project.yaml`, or the defaults.
 #[derive(Default)]
@@ -28,79 +33,114 @@ impl Library {
     pub fn around(folder: &Path) -> Self {
         let folder = folder.canonicalize().unwrap_or(folder.to_owned());
         let top = folder.ancestors().find(|above| above.join(".baton").is_dir() || above.join(".git").exists());
-        Self(top.unwrap_or(&folder).join(".baton"))
+        Self { folder: top.unwrap_or(&folder).join(".baton"), applied: Vec::new() }
     }
 
     /// The one that a file belongs with, if there is one; else that around `folder`.
     pub fn for_file(file: &Path, folder: &Path) -> Self {
         let absolute = std::path::absolute(file).unwrap_or(file.to_owned());
         let own = Self::around(absolute.parent().unwrap_or(folder));
-        if own.0.is_dir() { own } else { Self::around(folder) }
+        if own.folder.is_dir() { own } else { Self::around(folder) }
     }
 
     pub fn project(&self) -> anyhow::Result<ProjectFile> {
-        let paths = SOP_EXTENSIONS.map(|extension| self.0.join("project").with_extension(extension));
-        let Some(path) = paths.iter().find(|path| path.exists()) else { return Ok(ProjectFile::default()) };
-        let file = read(path)?;
+        let Some(path) = self.files(DefinitionKind::Project).remove(PROJECT) else { return Ok(ProjectFile::default()) };
+        let file = read(&path)?;
         Ok(ProjectFile { settings: Project::load(&file.path, &file.content)?.value, file: Some(file) })
     }
 
-    pub fn roles(&self) -> BTreeMap<String, PathBuf> {
-        self.files("roles", &["md"])
+    /// By name.
+    pub fn files(&self, kind: DefinitionKind) -> BTreeMap<String, PathBuf> {
+        let named = |path: PathBuf| {
+            let (name, path) = match kind {
+                DefinitionKind::Skill => {
+                    (path.file_name()?.to_owned(), Some(path.join(SKILL_FILE)).filter(|file| file.exists())?)
+                }
+                DefinitionKind::Role => (path.file_stem()?.to_owned(), has_extension(&path, &["md"]).then_some(path)?),
+                _ => (path.file_stem()?.to_owned(), has_extension(&path, &SOP_EXTENSIONS).then_some(path)?),
+            };
+            let name = name.into_string().ok().filter(|name| names::is_name(name))?;
+            (kind != DefinitionKind::Project || name == PROJECT).then_some((name, path))
+        };
+        fs::read_dir(self.folder_of(kind))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| named(entry.path()))
+            .collect()
     }
 
-    fn sops(&self) -> BTreeMap<String, PathBuf> {
-        self.files("sops", &SOP_EXTENSIONS)
+    /// Where a definition is, or would be put.
+    pub fn path_of(&self, kind: DefinitionKind, name: &str) -> PathBuf {
+        let usual = match kind {
+            DefinitionKind::Role => format!("{name}.md"),
+            DefinitionKind::Skill => format!("{name}/{SKILL_FILE}"),
+            _ => format!("{name}.yaml"),
+        };
+        self.files(kind).remove(name).unwrap_or_else(|| self.folder_of(kind).join(usual))
     }
 
-    pub fn load_sop(&self, file: &DefinitionFile) -> Result<Loaded<Sop>, Report> {
-        let own_roles = self.roles();
-        let built_in = baton_catalog::roles().map(|role| role.name);
-        let roles: Vec<_> = own_roles.keys().map(String::as_str).chain(built_in.map(|name| name as &str)).collect();
-        Sop::load(&file.path, &file.content, &roles)
+    fn folder_of(&self, kind: DefinitionKind) -> PathBuf {
+        self.folder.join(match kind {
+            DefinitionKind::Sop => "sops",
+            DefinitionKind::Role => "roles",
+            DefinitionKind::Skill => "skills",
+            DefinitionKind::Project | DefinitionKind::Unspecified => "",
+        })
     }
 
-    /// By name, which is the file's without its extension.
-    fn files(&self, folder: &str, extensions: &[&str]) -> BTreeMap<String, PathBuf> {
-        let paths = fs::read_dir(self.0.join(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
-        let named = paths
-            .filter(|path| has_extension(path, extensions))
-            .filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path)));
-        named.filter(|(name, _)| names::is_name(name)).collect()
+    /// Its own, the applied and the built-in ones.
+    pub fn names(&self, kind: DefinitionKind) -> Vec<String> {
+        let built_in: Vec<_> = if kind == DefinitionKind::Sop {
+            baton_catalog::sops().collect()
+        } else {
+            baton_catalog::roles().collect()
+        };
+        let applied = self.applied.iter().filter(|(other, _)| *other == kind).map(|(_, name)| name.clone());
+        self.files(kind).into_keys().chain(applied).chain(built_in.iter().map(|file| file.name.to_owned())).collect()
     }
-}
 
-/// The definitions that a run is started with.
-pub struct Selection {
-    pub sop: SopChoice,
-    pub roles: BTreeMap<String, DefinitionFile>,
-}
-
-/// Finds an SOP by its path or its name, with the roles beside it, and checks them all. `folder` is
-/// in the repository that the run is for.
-pub fn select(sop: &str, folder: &Path) -> anyhow::Result<Selection> {
-    let is_path = sop.contains('/') || has_extension(Path::new(sop), &SOP_EXTENSIONS);
-    let library = if is_path { Library::for_file(Path::new(sop), folder) } else { Library::around(folder) };
-
-    let mut roles = BTreeMap::new();
-    for (name, path) in library.roles() {
-        let file = read(&path)?;
-        warn(&Role::load(&file.path, &file.content)?.warnings);
-        roles.insert(name, file);
-    }
-    let own_sops = library.sops();
-    let path = if is_path { Some(PathBuf::from(sop)) } else { own_sops.get(sop).cloned() };
-    let Some(path) = path else {
-        let built_in = || baton_catalog::sops().map(|sop| sop.name as &str);
-        if built_in().any(|name| name == sop) {
-            return Ok(Selection { sop: SopChoice::SopName(sop.to_owned()), roles });
+    /// `None` for an applied SOP, whose text only the control plane has.
+    pub fn find_sop(&self, callee: &Callee) -> Result<Option<DefinitionFile>, Missing> {
+        let name = match callee {
+            Callee::File(path) => {
+                return read(Path::new(path))
+                    .map(|file| Some(DefinitionFile { path: path.clone(), ..file }))
+                    .map_err(Missing::from);
+            }
+            Callee::Name(name) => name,
+        };
+        if let Some(path) = self.files(DefinitionKind::Sop).get(name) {
+            return Ok(Some(read(path)?));
         }
-        let suggestion = names::suggest(sop, own_sops.keys().map(String::as_str).chain(built_in()));
-        return Err(usage(format!("there is no SOP `{sop}` in .baton/sops or built in: {suggestion}")));
-    };
-    let file = read(&path)?;
-    warn(&library.load_sop(&file)?.warnings);
-    Ok(Selection { sop: SopChoice::SopFile(file), roles })
+        if self.applied.contains(&(DefinitionKind::Sop, name.clone())) {
+            return Ok(None);
+        }
+        match baton_catalog::sops().find(|sop| sop.name == name) {
+            Some(sop) => Ok(Some(DefinitionFile { path: format!("built-in/{name}"), content: sop.content.into() })),
+            None => Err(Missing(names::suggest(name, self.names(DefinitionKind::Sop).iter().map(String::as_str)))),
+        }
+    }
+
+    pub fn load_sop(&self, file: &DefinitionFile, project: &Project) -> Result<Loaded<Sop>, Report> {
+        let roles = self.names(DefinitionKind::Role);
+        let roles: Vec<_> = roles.iter().map(String::as_str).collect();
+        let sops = |callee: &Callee| match self.find_sop(callee) {
+            Ok(Some(file)) => Lookup::in_file(&file.content),
+            Ok(None) => Lookup::Unchecked,
+            Err(Missing(remedy)) => Lookup::Missing { remedy },
+        };
+        Sop::load(&file.path, &file.content, Known { roles: &roles, project, sops: &sops })
+    }
+}
+
+/// Why an SOP was not found, or what may have been meant.
+pub struct Missing(pub String);
+
+impl From<anyhow::Error> for Missing {
+    fn from(error: anyhow::Error) -> Self {
+        Self(error.to_string())
+    }
 }
 
 pub fn read(path: &Path) -> anyhow::Result<DefinitionFile> {

@@ -13,7 +13,9 @@ mod delegation;
 mod exit;
 mod follow;
 mod hidden_input;
+mod selection;
 mod settings;
+mod stack;
 mod view;
 
 use std::process::ExitCode;

@@ -67,7 +67,8 @@ impl Settings {
         let file = home.join("baton.toml");
         let mut layers = Figment::new();
         if file.exists() {
-            layers = layers.merge(Toml::file_exact(&file));
+            let saved = crate::definitions::read(&file)?;
+            layers = layers.merge(Toml::string(&baton_sop::decode_text(&saved.path, &saved.content)?));
         }
         // As text, because figment's own provider would make a number of a project called 2027.
         let variable = |key: &str| std::env::var(variable_for(key)).ok().filter(|value| !value.is_empty());

@@ -7,6 +7,7 @@ use baton_proto::{json, v1};
 use baton_sop::Object;
 use prost_types::Timestamp;
 use serde::Serialize;
+use serde_json::Value;
 
 /// An enum of the API that has a word of its own for each value: `RUN_STATUS_QUEUED` is "queued".
 pub trait Word {
@@ -24,6 +25,7 @@ macro_rules! words {
 }
 
 words!(RunStatus: "RUN_STATUS_", NodeStatus: "NODE_STATUS_", NodeKind: "NODE_KIND_", Outcome: "OUTCOME_", Decision: "DECISION_");
+words!(Severity: "SEVERITY_", DefinitionKind: "DEFINITION_KIND_");
 
 #[derive(Serialize)]
 pub struct RunSummary {
@@ -33,6 +35,8 @@ pub struct RunSummary {
     status: String,
     reason: String,
     started_by: String,
+    /// The run that called it, or null.
+    caller: Option<String>,
     started: Option<String>,
     ended: Option<String>,
     usd: f64,
@@ -70,7 +74,9 @@ struct Node {
     kind: String,
     status: String,
     reason: String,
-    outputs: Object,
+    /// A list for a `for_each` node.
+    outputs: Value,
+    child_runs: Vec<String>,
     attempts: Vec<Attempt>,
     verdicts: Vec<Verdict>,
 }
@@ -113,9 +119,29 @@ struct Verdict {
     by: String,
     decision: String,
     reason: String,
+    findings: Vec<Finding>,
+    criteria: Vec<Criterion>,
+    evidence: Vec<String>,
     time: Option<String>,
     workspace: Vec<Checkout>,
     artifacts: BTreeMap<String, String>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    title: String,
+    severity: String,
+    category: String,
+    file: String,
+    line: Option<u32>,
+    detail: String,
+}
+
+#[derive(Serialize)]
+struct Criterion {
+    criterion: String,
+    met: bool,
+    evidence: String,
 }
 
 impl From<&v1::Run> for RunSummary {
@@ -127,6 +153,7 @@ impl From<&v1::Run> for RunSummary {
             status: run.status().word(),
             reason: run.reason.clone(),
             started_by: run.started_by.clone(),
+            caller: Some(run.caller.clone()).filter(|caller| !caller.is_empty()),
             started: rfc3339(run.create_time),
             ended: rfc3339(run.end_time),
             usd: run.usd,
@@ -138,13 +165,20 @@ impl From<&v1::Run> for RunSummary {
 
 impl Run {
     pub fn new(run: v1::Run, nodes: Vec<v1::Node>) -> Self {
+        let counts: Vec<_> = nodes.iter().map(|node| node.instances).collect();
+        let mut nodes: Vec<_> = nodes.into_iter().map(Node::from).collect();
+        for (position, count) in counts.into_iter().enumerate() {
+            let Some(count) = count else { continue };
+            let instances = nodes[position + 1..].iter().take(count as usize);
+            nodes[position].outputs = instances.map(|instance| instance.outputs.clone()).collect();
+        }
         Self {
             summary: (&run).into(),
             base: checkouts(run.base),
             inputs: json::from_struct(run.inputs.unwrap_or_default()),
             outputs: json::from_struct(run.outputs.unwrap_or_default()),
             deliveries: run.deliveries.iter().map(Delivery::from).collect(),
-            nodes: nodes.into_iter().map(Node::from).collect(),
+            nodes,
         }
     }
 }
@@ -162,7 +196,8 @@ impl From<v1::Node> for Node {
             status: node.status().word(),
             id: node.id,
             reason: node.reason,
-            outputs: json::from_struct(node.outputs.unwrap_or_default()),
+            outputs: json::from_struct(node.outputs.unwrap_or_default()).into(),
+            child_runs: node.child_runs,
             attempts: node.attempts.into_iter().map(Attempt::from).collect(),
             verdicts: node.verdicts.into_iter().map(Verdict::from).collect(),
         }
@@ -201,14 +236,27 @@ impl From<v1::Artifact> for Artifact {
 
 impl From<v1::Verdict> for Verdict {
     fn from(verdict: v1::Verdict) -> Self {
+        let opinion = verdict.opinion.unwrap_or_default();
+        let criterion = |v1::Criterion { criterion, met, evidence }| Criterion { criterion, met, evidence };
         Self {
-            decision: verdict.decision().word(),
+            decision: opinion.decision().word(),
             by: verdict.principal,
-            reason: verdict.reason,
+            reason: opinion.reason,
+            findings: opinion.findings.into_iter().map(Finding::from).collect(),
+            criteria: opinion.criteria.into_iter().map(criterion).collect(),
+            evidence: opinion.evidence,
             time: rfc3339(verdict.time),
             workspace: checkouts(verdict.workspace),
             artifacts: verdict.artifacts,
         }
+    }
+}
+
+impl From<v1::Finding> for Finding {
+    fn from(finding: v1::Finding) -> Self {
+        let severity = finding.severity().word();
+        let v1::Finding { title, category, file, line, detail, .. } = finding;
+        Self { title, severity, category, file, line: Some(line).filter(|&line| line > 0), detail }
     }
 }
 

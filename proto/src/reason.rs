@@ -21,6 +21,7 @@ pub enum Reason {
     /// The request is well formed, but the present state does not allow it.
     Refused,
     StaleLease,
+    OutOfBudget,
     /// The control plane could not reach its storage, or is stopping. Try again.
     Unavailable,
     Internal,
@@ -44,7 +45,7 @@ impl Reason {
             Self::Forbidden => Code::PermissionDenied,
             Self::NotFound => Code::NotFound,
             Self::InvalidRequest | Self::InvalidDefinition | Self::InvalidInput => Code::InvalidArgument,
-            Self::NoAccount | Self::Refused | Self::StaleLease => Code::FailedPrecondition,
+            Self::NoAccount | Self::Refused | Self::StaleLease | Self::OutOfBudget => Code::FailedPrecondition,
             Self::Unavailable => Code::Unavailable,
             Self::Internal => Code::Internal,
         }

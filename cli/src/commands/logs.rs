@@ -75,15 +75,17 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         return reader(node).print(&client).await;
     }
     let has_log = |node: &&Node| {
-        matches!(node.kind(), NodeKind::Run | NodeKind::Agent) && (arguments.follow || !node.attempts.is_empty())
+        matches!(node.kind(), NodeKind::Run | NodeKind::Agent)
+            && ((arguments.follow && node.instances.is_none()) || !node.attempts.is_empty())
     };
     for node in nodes.iter().filter(has_log) {
         if !context.json {
             say!("==> {} <==", node.id)?;
         }
         match reader(&node.id).print(&client).await {
-            // It was skipped while we waited for it.
-            Err(error) if error.downcast_ref().and_then(Reason::of) == Some(Reason::NotFound) => {}
+            // It was skipped while we waited for it, or leaves the work to its instances.
+            Err(error)
+                if matches!(error.downcast_ref().and_then(Reason::of), Some(Reason::NotFound | Reason::Refused)) => {}
             printed => printed?,
         }
     }

@@ -1,15 +1,19 @@
 //! One module for each command, or for a few that belong together.
 
 pub mod account;
+pub mod applied;
 pub mod artifact;
 pub mod daemons;
 pub mod diff;
 #[cfg(target_os = "linux")]
 mod doctor;
+mod events;
 #[cfg(target_os = "linux")]
 pub mod exec;
 pub mod fleet;
+pub mod init;
 pub mod logs;
+pub mod plan;
 pub mod pull;
 pub mod run;
 pub mod secret;
@@ -38,6 +42,18 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Approve(arguments) => steer::approve(context, arguments).await,
         Command::Reject(arguments) => steer::reject(context, arguments).await,
         Command::Cancel(arguments) => steer::cancel(context, arguments).await,
+        Command::Pause(arguments) => steer::pause(context, arguments).await,
+        Command::Resume(arguments) => steer::resume(context, arguments).await,
+        Command::Retry(arguments) => steer::retry(context, arguments).await,
+        Command::Signal(arguments) => steer::signal(context, arguments).await,
+        Command::Events(arguments) => events::run(context, arguments).await,
+        Command::Init => init::init(context),
+        Command::Stack(arguments) => init::stack(context, arguments),
+        Command::Schema(arguments) => init::schema(arguments),
+        Command::Plan(arguments) => plan::run(context, arguments),
+        Command::Apply(arguments) => applied::apply(context, arguments).await,
+        Command::Export(arguments) => applied::export(context, arguments).await,
+        Command::Definition(command) => applied::run(context, command).await,
         Command::Pull(arguments) => pull::run(context, arguments).await,
         Command::Validate(arguments) => validate::run(context, arguments),
         Command::Account(command) => account::run(context, command).await,

@@ -1,25 +1,25 @@
 //! `baton run` and `baton watch`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use baton_proto::reason::Reason;
 use baton_proto::v1::{Author, CreateRunRequest};
-use baton_sop::Object;
+use baton_sop::{Object, Project};
 
 use super::account;
 use super::source::{self, Source};
 use super::up::connect_or_start;
 use super::upload::Uploader;
 use crate::arguments::pair;
-use crate::client::{Client, new_request_id};
+use crate::client::{Client, local_login, new_request_id};
 use crate::context::Context;
-use crate::definitions::{self, Library, ProjectFile, Selection};
+use crate::definitions::{Library, ProjectFile};
 use crate::exit::usage;
-use crate::{follow, print};
+use crate::{follow, print, selection};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A file, or the name of an SOP in .baton/sops or built in, such as `fix`
+    /// A file, or the name of an SOP in .baton/sops, applied or built in, such as `fix`
     sop: String,
     /// The repository [default: the checkout around the current folder; outside one, the workspace starts empty]
     #[arg(long, value_name = "PATH")]
@@ -46,9 +46,9 @@ pub struct WatchArguments {
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
     let folder = source::folder(arguments.repo.as_deref())?;
-    let Selection { sop, roles } = definitions::select(&arguments.sop, &folder)?;
     let ProjectFile { settings, file: project_file } = Library::around(&folder).project()?;
     let project = context.project_named_in(&settings).unwrap_or_default();
+    let definitions = select(context, &arguments.sop, &folder, &project, &settings).await?;
     let inputs = read_inputs(arguments.inputs)?;
     let source = Source::find(arguments.repo.as_deref(), arguments.revision.as_deref()).await?;
     let client = connect_or_start(context).await?;
@@ -57,11 +57,9 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         project: project.clone(),
         project_file,
         request_id: new_request_id(),
-        sop: Some(sop),
-        roles,
         inputs: Some(baton_proto::json::to_struct(inputs)),
         approve_in_advance: arguments.yes,
-        ..CreateRunRequest::default()
+        ..definitions
     };
     // Before the upload, which for a large repository takes a while.
     match client.runs().create_run(CreateRunRequest { validate_only: true, ..request.clone() }).await {
@@ -85,13 +83,28 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     }
 }
 
+/// A mistake in a file starts no daemon, unless one has run here before and may have applied definitions.
+async fn select(
+    context: &Context,
+    sop: &str,
+    folder: &Path,
+    project: &str,
+    settings: &Project,
+) -> anyhow::Result<CreateRunRequest> {
+    let mut library = selection::library_for(sop, folder);
+    if context.settings.server.is_some() || local_login(context)?.is_some() {
+        library.applied = connect_or_start(context).await?.applied_names(project).await?;
+    }
+    selection::select(&library, sop, settings)
+}
+
 pub async fn watch(context: &Context, WatchArguments { run }: WatchArguments) -> anyhow::Result<()> {
     // Following needs no repository. One is only used to receive a branch that no runner could push.
     let repository = source::repository(None).await.ok().flatten();
     follow::to_the_end(context, Client::connect(context)?, &run, repository).await
 }
 
-fn read_inputs(given: Vec<(String, String)>) -> anyhow::Result<Object> {
+pub fn read_inputs(given: Vec<(String, String)>) -> anyhow::Result<Object> {
     let mut inputs = Object::new();
     for (name, value) in given {
         let text = match value.strip_prefix('@') {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use baton_proto::v1::{ListRunsRequest, Node, NodeStatus, RefusedHost, Run};
+use baton_proto::v1::{Finding, ListRunsRequest, Node, RefusedHost, Run};
 use bytesize::ByteSize;
 
 use crate::client::Client;
@@ -32,13 +32,13 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         ["NODE", "STATUS", "ATTEMPTS", "TIME", "CPU", "MEMORY", "COST", "REASON"],
         nodes.iter().map(node_row),
     )?;
-    for remark in remarks(&nodes) {
+    for remark in findings(&nodes).into_iter().chain(remarks(&nodes)) {
         say!("\n{remark}")?;
     }
     for delivery in &run.deliveries {
         say!("\nDelivered {:.10} to the branch {}.", delivery.commit, delivery.branch)?;
     }
-    for node in nodes.iter().filter(|node| node.status() == NodeStatus::Waiting) {
+    for node in nodes.iter().filter(|node| node.question.is_some()) {
         say!("\n{}", how_to_decide(&run.id, &node.id))?;
     }
     Ok(())
@@ -66,7 +66,8 @@ async fn list(context: &Context, client: &Client, limit: usize) -> anyhow::Resul
     let rows = runs.into_iter().map(|run| {
         let age = format!("{} ago", print::duration(elapsed(run.create_time, None)));
         let time = print::duration(elapsed(run.create_time, run.end_time));
-        [run.id.clone(), run.sop.clone(), run.status().word(), age, time, print::usd(run.usd)]
+        let sop = if run.caller.is_empty() { run.sop.clone() } else { format!("{}, for {}", run.sop, run.caller) };
+        [run.id.clone(), sop, run.status().word(), age, time, print::usd(run.usd)]
     });
     Ok(print::table(["RUN", "SOP", "STATUS", "STARTED", "TIME", "COST"], rows)?)
 }
@@ -80,6 +81,31 @@ pub fn headline(run: &Run) -> String {
     let sentence =
         format!("Run {} of {}: {} ({}). {}", run.id, run.sop, run.status().word(), figures.join(", "), run.reason);
     print::one_line(&sentence)
+}
+
+/// A paragraph for each node whose latest verdict has findings or criteria.
+pub fn findings(nodes: &[Node]) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    for node in nodes {
+        let mut opinions = node.verdicts.iter().filter(|verdict| verdict.principal.starts_with("runner:"));
+        let Some(opinion) = opinions.next_back().and_then(|verdict| verdict.opinion.as_ref()) else { continue };
+        let mark = |met| if met { "met" } else { "not met" };
+        let criteria =
+            opinion.criteria.iter().map(|criterion| format!("{}: {}", mark(criterion.met), criterion.criterion));
+        let lines = opinion.findings.iter().map(finding_line).chain(criteria);
+        let text: String = lines.map(|line| format!("\n  {}", print::one_line(&line))).collect();
+        paragraphs.extend((!text.is_empty()).then(|| format!("`{}` found:{text}", node.id)));
+    }
+    paragraphs
+}
+
+fn finding_line(finding: &Finding) -> String {
+    let place = match (finding.file.as_str(), finding.line) {
+        ("", _) => String::new(),
+        (file, 0) => format!("{file}:"),
+        (file, line) => format!("{file}:{line}:"),
+    };
+    format!("{place} [{}] {} {}", finding.severity().word(), finding.title, finding.detail)
 }
 
 /// The hosts that were refused and the warnings, each once for its node.
@@ -99,10 +125,13 @@ pub fn remarks(nodes: &[Node]) -> Vec<String> {
 }
 
 pub fn how_to_decide(run: &str, node: &str) -> String {
+    // A shell would take an instance's brackets for a pattern.
+    let node = if node.contains('[') { format!("'{node}'") } else { node.to_owned() };
     [
         format!("  See the change:  baton diff {run} {node}"),
         format!("  Approve:         baton approve {run} {node}"),
         format!("  Reject:          baton reject {run} {node} --reason \"…\""),
+        format!("  Try again:       baton retry {run} [NODE] --note \"…\""),
     ]
     .join("\n")
 }

@@ -1,10 +1,20 @@
-//! `baton approve`, `baton reject` and `baton cancel`.
+//! The commands that decide on a node, or steer a run.
 
-use baton_proto::v1::{CancelRunRequest, DecideNodeRequest, Decision, Run};
+use baton_proto::v1::{
+    CancelRunRequest, DecideNodeRequest, Decision, Opinion, PauseRunRequest, ResumeRunRequest, RetryRunRequest, Run,
+    SignalRunRequest,
+};
 
+use crate::arguments::pair;
 use crate::client::Client;
 use crate::context::Context;
 use crate::{print, view};
+
+#[derive(clap::Args)]
+pub struct RunId {
+    /// The run's id
+    pub run: String,
+}
 
 #[derive(clap::Args)]
 pub struct Approve {
@@ -13,8 +23,8 @@ pub struct Approve {
     /// The waiting node
     node: String,
     /// A remark for the record
-    #[arg(long, value_name = "TEXT")]
-    reason: Option<String>,
+    #[arg(long, visible_alias = "reason", value_name = "TEXT")]
+    comment: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -26,38 +36,87 @@ pub struct Reject {
     /// What is wrong; it is the feedback for the next try
     #[arg(long, value_name = "TEXT")]
     reason: String,
+    /// The earlier node to send the work back to [default: that of the node's `on_reject`]
+    #[arg(long, value_name = "NODE")]
+    to: Option<String>,
 }
 
 #[derive(clap::Args)]
-pub struct Cancel {
+pub struct Resume {
     /// The run's id
     run: String,
+    /// A new cap, such as time=12h or usd=50; may be repeated
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    budget: Vec<(String, String)>,
 }
 
-pub async fn approve(context: &Context, Approve { run, node, reason }: Approve) -> anyhow::Result<()> {
+#[derive(clap::Args)]
+pub struct Retry {
+    /// The run's id
+    run: String,
+    /// The node to start from [default: all that failed, were cancelled or ask for help]
+    node: Option<String>,
+    /// Feedback for the next try; with it, a node that had succeeded goes on from its own work
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Signal {
+    /// The run's id
+    run: String,
+    /// The signal's name
+    name: String,
+}
+
+pub fn opinion(decision: Decision, reason: String) -> Option<Opinion> {
+    Some(Opinion { decision: decision.into(), reason, ..Opinion::default() })
+}
+
+pub async fn approve(context: &Context, Approve { run, node, comment }: Approve) -> anyhow::Result<()> {
     let done = format!("Approved `{node}`.");
     let request = DecideNodeRequest {
         run,
         node,
-        decision: Decision::Pass.into(),
-        reason: reason.unwrap_or_default(),
-        question: 0,
+        opinion: opinion(Decision::Pass, comment.unwrap_or_default()),
+        ..Default::default()
     };
     report(context, &done, Client::connect(context)?.runs().decide_node(request).await?.into_inner().run)
 }
 
-pub async fn reject(context: &Context, Reject { run, node, reason }: Reject) -> anyhow::Result<()> {
+pub async fn reject(context: &Context, Reject { run, node, reason, to }: Reject) -> anyhow::Result<()> {
     let done = format!("Rejected `{node}`.");
-    let request = DecideNodeRequest { run, node, decision: Decision::Reject.into(), reason, question: 0 };
+    let (opinion, send_back_to) = (opinion(Decision::Reject, reason), to.unwrap_or_default());
+    let request = DecideNodeRequest { run, node, opinion, send_back_to, question: 0 };
     report(context, &done, Client::connect(context)?.runs().decide_node(request).await?.into_inner().run)
 }
 
-pub async fn cancel(context: &Context, Cancel { run }: Cancel) -> anyhow::Result<()> {
-    report(
-        context,
-        "Cancelled.",
-        Client::connect(context)?.runs().cancel_run(CancelRunRequest { run }).await?.into_inner().run,
-    )
+pub async fn cancel(context: &Context, RunId { run }: RunId) -> anyhow::Result<()> {
+    let response = Client::connect(context)?.runs().cancel_run(CancelRunRequest { run }).await?;
+    report(context, "Cancelled.", response.into_inner().run)
+}
+
+pub async fn pause(context: &Context, RunId { run }: RunId) -> anyhow::Result<()> {
+    let done = format!("Paused. What runs will finish, and nothing new starts until `baton resume {run}`.");
+    let response = Client::connect(context)?.runs().pause_run(PauseRunRequest { run }).await?;
+    report(context, &done, response.into_inner().run)
+}
+
+pub async fn resume(context: &Context, Resume { run, budget }: Resume) -> anyhow::Result<()> {
+    let done = if budget.is_empty() { "Resumed." } else { "The budget is set." };
+    let request = ResumeRunRequest { run, budget: budget.into_iter().collect() };
+    report(context, done, Client::connect(context)?.runs().resume_run(request).await?.into_inner().run)
+}
+
+pub async fn retry(context: &Context, Retry { run, node, note }: Retry) -> anyhow::Result<()> {
+    let request = RetryRunRequest { run, node: node.unwrap_or_default(), note: note.unwrap_or_default() };
+    report(context, "Trying again.", Client::connect(context)?.runs().retry_run(request).await?.into_inner().run)
+}
+
+pub async fn signal(context: &Context, Signal { run, name }: Signal) -> anyhow::Result<()> {
+    let done = format!("Sent `{name}`.");
+    let response = Client::connect(context)?.runs().signal_run(SignalRunRequest { run, name }).await?;
+    report(context, &done, response.into_inner().run)
 }
 
 fn report(context: &Context, done: &str, run: Option<Run>) -> anyhow::Result<()> {

@@ -38,6 +38,7 @@ impl Uploader<'_> {
         let tag =
             |tag: baton_workspace::Tag| Tag { name: tag.name, commit: tag.commit, annotation: tag.annotation.into() };
         extras.tags = local.nearest_tags(commit).await?.into_iter().map(tag).collect();
+        extras.fork_point = local.fork_point(commit).await.unwrap_or_default();
         extras.submodules = checkouts.split_off(1);
         Ok((checkouts.remove(0).repository, extras))
     }

@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use baton_sop::{Diagnostic, Project, Report, Role, Severity};
+use baton_proto::v1::{DefinitionFile, DefinitionKind};
+use baton_sop::{Diagnostic, Project, Report, Role, Severity, Skill};
 use serde::Serialize;
 
 use crate::context::Context;
-use crate::definitions::{self, Library};
+use crate::definitions::{self, Library, PROJECT, SKILL_FILE};
 use crate::exit::Quiet;
 use crate::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// SOPs, roles (.md) and project.yaml
+    /// SOPs, roles (.md), skills (SKILL.md) and project.yaml
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -31,7 +32,8 @@ pub fn run(context: &Context, Arguments { files }: Arguments) -> anyhow::Result<
     let mut findings = Vec::new();
     let mut all_valid = true;
     for file in files {
-        let checked = check(&file)?;
+        let library = Library::for_file(&file, &std::env::current_dir()?);
+        let checked = check(&library, kind_of(&file), &definitions::read(&file)?)?;
         all_valid &= checked.is_ok();
         let (Ok(report) | Err(report)) = &checked;
         if context.json {
@@ -49,19 +51,26 @@ pub fn run(context: &Context, Arguments { files }: Arguments) -> anyhow::Result<
     if all_valid { Ok(()) } else { Err(Quiet::INVALID.into()) }
 }
 
+fn kind_of(path: &Path) -> DefinitionKind {
+    let is_in_sops = path.parent().is_some_and(|folder| folder.ends_with("sops"));
+    match path {
+        _ if path.ends_with(SKILL_FILE) => DefinitionKind::Skill,
+        _ if definitions::has_extension(path, &["md"]) => DefinitionKind::Role,
+        // An SOP may be called `project` too.
+        _ if path.file_stem().is_some_and(|stem| stem == PROJECT) && !is_in_sops => DefinitionKind::Project,
+        _ => DefinitionKind::Sop,
+    }
+}
+
 /// The inner result has the warnings of a valid file, or all that is wrong with another.
-fn check(path: &Path) -> anyhow::Result<Result<Report, Report>> {
-    let file = definitions::read(path)?;
-    if definitions::has_extension(path, &["md"]) {
-        return Ok(Role::load(&file.path, &file.content).map(|loaded| loaded.warnings));
-    }
-    // An SOP may be called `project` too.
-    if path.file_stem().is_some_and(|stem| stem == "project")
-        && !path.parent().is_some_and(|folder| folder.ends_with("sops"))
-    {
-        return Ok(Project::load(&file.path, &file.content).map(|loaded| loaded.warnings));
-    }
-    Ok(Library::for_file(path, &std::env::current_dir()?).load_sop(&file).map(|loaded| loaded.warnings))
+pub fn check(library: &Library, kind: DefinitionKind, file: &DefinitionFile) -> anyhow::Result<Result<Report, Report>> {
+    let DefinitionFile { path, content } = file;
+    Ok(match kind {
+        DefinitionKind::Role => Role::load(path, content).map(|loaded| loaded.warnings),
+        DefinitionKind::Skill => Skill::load(path, content).map(|loaded| loaded.warnings),
+        DefinitionKind::Project => Project::load(path, content).map(|loaded| loaded.warnings),
+        _ => library.load_sop(file, &library.project()?.settings).map(|loaded| loaded.warnings),
+    })
 }
 
 impl Finding {

@@ -60,7 +60,7 @@ impl Board {
         self.sequence = event.sequence;
         let mut news = Vec::new();
         for change in event.changes {
-            let Some(&position) = self.positions.get(&change.node) else { continue };
+            let position = self.position_of(&change.node);
             if let Some(question) = &change.question {
                 self.unasked.push_back(Question {
                     node: change.node.clone(),
@@ -80,6 +80,20 @@ impl Board {
         // The end of a node comes before the starts that it causes.
         news.sort_by_key(|news| !news.is_setback && self.rows[news.position].stopped.is_none());
         news
+    }
+
+    /// An instance gets its row when it is first heard of.
+    fn position_of(&mut self, node: &str) -> usize {
+        *self.positions.entry(node.to_owned()).or_insert_with(|| {
+            self.rows.push(Row::default());
+            self.rows.len() - 1
+        })
+    }
+
+    /// Puts an instance after its node.
+    pub fn rank_of(&self, row: &Row) -> (Option<usize>, Option<u32>) {
+        let (id, index) = baton_sop::names::split_instance(&row.node.node);
+        (self.positions.get(id).copied(), index)
     }
 
     pub fn note_activity(&mut self, Activity { node, last_line }: Activity) {

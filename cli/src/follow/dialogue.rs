@@ -11,7 +11,8 @@ use tokio::sync::mpsc;
 use super::board::{Board, Question};
 use crate::client::Client;
 use crate::commands::diff::Change;
-use crate::commands::status::{how_to_decide, remarks};
+use crate::commands::status::{findings, how_to_decide, remarks};
+use crate::commands::steer::opinion;
 use crate::{exit, print};
 
 const PATCH_LINES_SHOWN: usize = 150;
@@ -49,7 +50,7 @@ impl Dialogue {
             }
         };
         if let Ok((_, nodes)) = client.run(run).await {
-            remarks(&nodes).iter().for_each(|remark| note!("{remark}"));
+            findings(&nodes).iter().chain(&remarks(&nodes)).for_each(|remark| note!("{remark}"));
         }
         // What was typed before the change was on the screen is no answer to it.
         let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
@@ -105,8 +106,8 @@ impl Open {
         let request = DecideNodeRequest {
             run: run.to_owned(),
             node: node.clone(),
-            decision: decision.into(),
-            reason,
+            opinion: opinion(decision, reason),
+            send_back_to: String::new(),
             question: number,
         };
         match client.runs().decide_node(request).await {

@@ -20,10 +20,12 @@ pub async fn report(
     repository: Option<LocalRepository>,
 ) -> anyhow::Result<()> {
     let (run, nodes) = client.run(id).await?;
-    for node in nodes.iter().filter(|node| node.status() == NodeStatus::Failed).take(FAILURES_SHOWN) {
+    for node in
+        nodes.iter().filter(|node| node.status() == NodeStatus::Failed && node.instances.is_none()).take(FAILURES_SHOWN)
+    {
         explain_failure(client, id, node).await?;
     }
-    for remark in status::remarks(&nodes) {
+    for remark in status::findings(&nodes).into_iter().chain(status::remarks(&nodes)) {
         note!("{remark}");
     }
     let deliveries = bring_home(client, &run, repository).await;

@@ -62,7 +62,7 @@ impl Screen {
         let mut shown: Vec<_> = board.rows.iter().enumerate().collect();
         shown.sort_by_key(|(_, row)| claim_to_room(row.node.status()));
         shown.truncate(room);
-        shown.sort_by_key(|(position, _)| *position);
+        shown.sort_by_key(|(_, row)| board.rank_of(row));
 
         let name_width = shown.iter().map(|(_, row)| measure_text_width(&row.node.node)).max().unwrap_or(0);
         let fit = |line: String| truncate_str(&line, usize::from(width).saturating_sub(1), "…").into_owned();

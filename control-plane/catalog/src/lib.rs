@@ -33,7 +33,7 @@ fn definitions(folder: &'static Dir<'static>) -> impl Iterator<Item = Definition
 
 #[cfg(test)]
 mod tests {
-    use baton_sop::{Role, Sop};
+    use baton_sop::{Callee, Known, Lookup, Project, Role, Sop};
 
     #[test]
     fn every_definition_loads_without_a_warning() {
@@ -43,8 +43,13 @@ mod tests {
             assert_eq!(Role::load(role.name, role.content).unwrap().warnings.to_string(), "");
         }
         assert!(super::sops().any(|sop| sop.name == "fix"));
+        let sops = |callee: &Callee| match super::sops().find(|sop| *callee == Callee::Name(sop.name.into())) {
+            Some(sop) => Lookup::in_file(sop.content),
+            None => Lookup::Missing { remedy: String::new() },
+        };
+        let known = Known { roles: &role_names, project: &Project::default(), sops: &sops };
         for sop in super::sops() {
-            let loaded = Sop::load(sop.name, sop.content, &role_names).unwrap_or_else(|report| panic!("{report}"));
+            let loaded = Sop::load(sop.name, sop.content, known).unwrap_or_else(|report| panic!("{report}"));
             assert_eq!(loaded.warnings.to_string(), "");
             assert_eq!(loaded.value.name, sop.name);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Artifact, Conversation, Decision, NodeIndex, Object, Workspace};
+use crate::{Artifact, Conversation, News, NodeKey, Object, Opinion, Workspace};
 
 /// Milliseconds since the Unix epoch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ impl fmt::Display for Principal {
 /// an earlier round, is known and changes nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Ticket {
-    pub node: NodeIndex,
+    pub node: NodeKey,
     pub number: u32,
 }
 
@@ -91,25 +91,62 @@ pub enum Event {
     TimeCame {
         ticket: Ticket,
     },
-    /// `question` is the ticket number that the person saw, if they named one.
-    Decided {
-        node: NodeIndex,
-        question: Option<u32>,
-        decision: Decision,
+    LockGranted {
+        ticket: Ticket,
+    },
+    /// A queued job may not begin until a person raises a budget.
+    OutOfBudget {
+        ticket: Ticket,
         reason: String,
     },
+    /// `run` is empty if the child could not start. `sequence` is that of its event.
+    ChildMoved {
+        ticket: Ticket,
+        run: String,
+        sequence: u64,
+        news: News,
+    },
+    Decided(Answer),
+    Signalled {
+        name: String,
+    },
     Spent {
-        node: NodeIndex,
+        node: NodeKey,
         spend: Spend,
     },
+    Paused,
+    Resumed {
+        /// The caps that were raised with it, for the record.
+        raised: Vec<String>,
+    },
+    /// Without a node, all that have failed or were cancelled.
+    Retried {
+        node: Option<NodeKey>,
+        note: String,
+    },
     Cancelled,
+    /// Its caller needs it no more. Unlike with `Cancelled`, what is not repeatable finishes first.
+    Withdrawn,
+}
+
+/// A person's answer to a node's question.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub node: NodeKey,
+    /// The ticket number that they saw, if they named one.
+    pub question: Option<u32>,
+    pub opinion: Opinion,
+    /// Where a rejection sends the work, if not where the node would.
+    pub to: Option<NodeKey>,
 }
 
 /// What came of a job. These are facts: the engine decides what they mean.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
-    Exited(Exit),
+    Exited(Box<Exit>),
+    /// A budget ran out, and the runner has stored what was done so far.
+    Interrupted(Checkpoint),
     Merged {
         workspace: Workspace,
         conflicts: Vec<String>,
@@ -137,6 +174,14 @@ pub struct Exit {
     pub artifacts: Vec<Artifact>,
     pub outputs: Object,
     pub conversation: Option<Conversation>,
+    pub opinion: Option<Opinion>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// `None` if the changes were not to be kept.
+    pub workspace: Option<Workspace>,
+    pub conversation: Option<Conversation>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -158,7 +203,8 @@ pub struct Delivered {
 impl Report {
     pub fn artifacts(&self) -> &[Artifact] {
         match self {
-            Self::Exited(Exit { artifacts, .. }) | Self::Failed { artifacts, .. } => artifacts,
+            Self::Exited(exit) => &exit.artifacts,
+            Self::Failed { artifacts, .. } => artifacts,
             _ => &[],
         }
     }

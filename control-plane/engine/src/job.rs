@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use baton_sop::{Sandbox, Script};
+use baton_sop::{Declared, Sandbox, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::{Artifact, Conversation, Workspace};
@@ -36,6 +36,8 @@ pub struct ProcessJob {
     pub feedback: String,
     /// Files of `input` whose conflict markers must be gone at the end.
     pub conflicts: Vec<String>,
+    /// What it must output, by name.
+    pub outputs: Vec<(String, Declared)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,6 +57,7 @@ pub struct Assignment {
     pub role_prompt: String,
     pub prompt: Vec<PromptSection>,
     pub conversation: Option<Conversation>,
+    pub owes_verdict: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,8 @@ pub struct PromptSection {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ancestor {
     pub node: String,
+    /// Its ref below `refs/baton/nodes/`.
+    pub reference: String,
     pub workspace: Workspace,
     pub artifacts: Vec<Artifact>,
 }

@@ -4,8 +4,13 @@
 //! which the caller commits together with the new state.
 
 mod event;
+mod family;
 mod job;
+mod key;
 pub mod lease;
+mod ledger;
+mod memory;
+mod node;
 pub mod placement;
 mod procedure;
 mod run;
@@ -13,11 +18,18 @@ mod snapshot;
 mod state;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
-pub use baton_sop::{NodeIndex, Object};
+pub use baton_sop::Object;
 pub use event::*;
+pub use family::*;
 pub use job::*;
+pub use key::NodeKey;
+pub use ledger::Ledger;
+pub use memory::Memory;
+pub use node::*;
 pub use procedure::Procedure;
 pub use run::{Effect, Halt, Nodes, Refusal, Run, Transition};
 pub use snapshot::*;
 pub use state::*;
+pub use verdict::*;

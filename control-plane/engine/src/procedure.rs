@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_sop::{NodeKind, NodeReads, Project, Role, Sop, Template};
+use baton_sop::{After, Node, NodeIndex, NodeKind, NodeReads, Project, Role, Sop, Template, WaitFor, names};
 
-use crate::NodeIndex;
+use crate::NodeKey;
 
 /// How many ancestors, beyond a node's needs, get a ref in its checkout. The bound keeps a node
 /// in a long chain as cheap as one in a short chain.
@@ -21,32 +21,78 @@ pub struct Procedure {
 
 impl Procedure {
     pub fn new(sop: Sop, roles: BTreeMap<String, Role>, project: Project) -> Self {
-        let has_artifacts = (0..sop.nodes.len()).any(|node| declares_artifacts(&sop, node));
+        let has_artifacts = sop.nodes.values().any(declares_artifacts);
         Self { sop, roles, project, has_artifacts }
     }
 
-    pub fn is_approval(&self, node: NodeIndex) -> bool {
-        matches!(self.sop.node(node).kind, NodeKind::Approval { .. })
+    pub fn node(&self, key: NodeKey) -> &Node {
+        self.sop.node(key.index())
     }
 
-    /// The approvals upstream with no other approval between them and the node.
-    pub(crate) fn nearest_approvals(&self, node: NodeIndex) -> Vec<NodeIndex> {
-        let reachable = self.sop.graph.ancestors_through(node, |ancestor| !self.is_approval(ancestor));
-        reachable.filter(|&ancestor| self.is_approval(ancestor)).collect()
+    /// `id`, or `id[3]` for an instance.
+    pub fn name(&self, key: NodeKey) -> String {
+        let id = &self.node(key).id;
+        key.position().map_or_else(|| id.clone(), |position| format!("{id}[{position}]"))
     }
 
-    pub(crate) fn ancestors_with_artifacts(&self, node: NodeIndex) -> Vec<NodeIndex> {
+    /// An instance of that name need not exist.
+    pub fn key_of(&self, name: &str) -> Option<NodeKey> {
+        let (id, position) = names::split_instance(name);
+        let key = NodeKey::from(self.sop.index_of(id)?);
+        match position {
+            Some(position) => self.is_fan(key).then(|| key.instance(position)),
+            None => Some(key),
+        }
+    }
+
+    /// Whether it is a `for_each` node itself, whose instances do the work.
+    pub fn is_fan(&self, key: NodeKey) -> bool {
+        key.position().is_none() && self.node(key).flow.for_each.is_some()
+    }
+
+    pub fn is_approval(&self, key: NodeKey) -> bool {
+        matches!(self.node(key).kind, NodeKind::Approval { .. })
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = NodeKey> + Clone + use<> {
+        (0..self.sop.nodes.len()).map(NodeKey::from)
+    }
+
+    pub(crate) fn needs(&self, key: NodeKey) -> impl Iterator<Item = NodeKey> + Clone {
+        self.sop.graph.needs(key.index()).iter().map(|&need| need.into())
+    }
+
+    pub(crate) fn dependents(&self, key: NodeKey) -> impl Iterator<Item = NodeKey> + Clone {
+        self.sop.graph.dependents(key.index()).iter().map(|&dependent| dependent.into())
+    }
+
+    /// Whether a failure that reaches this node fails the run. Any other passes it on, or has a `join` that bears it.
+    pub(crate) fn ends_a_branch(&self, key: NodeKey) -> bool {
+        key.position().is_none() && self.dependents(key).all(|next| self.node(next).flow.after != After::Success)
+    }
+
+    pub(crate) fn signal_of(&self, key: NodeKey) -> Option<&Template> {
+        match &self.node(key).kind {
+            NodeKind::Wait(WaitFor::Signal(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn ancestors_with_artifacts(&self, key: NodeKey) -> Vec<NodeKey> {
         if !self.has_artifacts {
             return Vec::new();
         }
-        self.sop.graph.ancestors(node).filter(|&ancestor| declares_artifacts(&self.sop, ancestor)).collect()
+        let ancestors = self.sop.graph.ancestors(key.index()).map(NodeKey::from);
+        ancestors.filter(|&ancestor| declares_artifacts(self.node(ancestor))).collect()
     }
 
     /// The ancestors whose commits and artifacts a node's sandbox shows.
-    pub(crate) fn visible_ancestors(&self, node: NodeIndex) -> BTreeSet<NodeIndex> {
-        let graph = &self.sop.graph;
-        let nearest = graph.ancestors(node).take(graph.needs(node).len() + NEAREST_ANCESTORS);
-        nearest.chain(self.ancestors_with_artifacts(node)).collect()
+    pub(crate) fn visible_ancestors(&self, key: NodeKey) -> BTreeSet<NodeKey> {
+        if self.node(key).process().is_none() {
+            return BTreeSet::new();
+        }
+        let nearest = self.sop.graph.ancestors(key.index()).take(self.needs(key).count() + NEAREST_ANCESTORS);
+        nearest.map(NodeKey::from).chain(self.ancestors_with_artifacts(key)).collect()
     }
 
     /// The nodes that these templates read. `visible` are those that they may.
@@ -54,34 +100,30 @@ impl Procedure {
         &self,
         templates: impl IntoIterator<Item = &'a Template>,
         visible: impl Iterator<Item = NodeIndex>,
-    ) -> BTreeSet<NodeIndex> {
+    ) -> BTreeSet<NodeKey> {
         let mut nodes = BTreeSet::new();
         for template in templates {
             match template.node_reads() {
-                NodeReads::Named(ids) => nodes.extend(ids.into_iter().filter_map(|id| self.sop.index_of(id))),
-                NodeReads::Any => return visible.collect(),
+                NodeReads::Named(ids) => nodes.extend(ids.into_iter().filter_map(|id| self.key_of(id))),
+                NodeReads::Any => return visible.map(NodeKey::from).collect(),
             }
         }
         nodes
     }
 
-    pub(crate) fn read_by_node(&self, node: NodeIndex) -> BTreeSet<NodeIndex> {
-        self.read_by(self.sop.node(node).templates(), self.sop.graph.ancestors(node))
+    pub(crate) fn read_by_node(&self, key: NodeKey) -> BTreeSet<NodeKey> {
+        self.read_by(self.node(key).templates(), self.sop.graph.ancestors(key.index()))
     }
 
-    /// Every node whose state goes into starting this one.
-    pub(crate) fn needed_to_start(&self, node: NodeIndex) -> BTreeSet<NodeIndex> {
-        let mut nodes = self.read_by_node(node);
-        nodes.extend(self.sop.graph.needs(node));
-        match self.sop.node(node).kind {
-            NodeKind::Run { .. } | NodeKind::Agent { .. } => nodes.extend(self.visible_ancestors(node)),
-            NodeKind::Deliver(_) => nodes.extend(self.nearest_approvals(node)),
-            NodeKind::Approval { .. } => {}
-        }
+    /// The nodes whose state goes into starting this one, or into ending it at once.
+    pub(crate) fn needed_to_start(&self, key: NodeKey) -> BTreeSet<NodeKey> {
+        let mut nodes = self.read_by_node(key);
+        nodes.extend(self.needs(key).chain([key, key.node()]));
+        nodes.extend(self.visible_ancestors(key));
         nodes
     }
 }
 
-fn declares_artifacts(sop: &Sop, node: NodeIndex) -> bool {
-    sop.node(node).process().is_some_and(|process| !process.artifacts.is_empty())
+pub(crate) fn declares_artifacts(node: &Node) -> bool {
+    node.process().is_some_and(|process| !process.artifacts.is_empty())
 }

@@ -1,10 +1,10 @@
-//! What one node hands to the next, and what is said about it.
+//! What one node hands to the next.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{NodeIndex, Object, Principal, Timestamp};
+use crate::{NodeKey, Object};
 
 /// The files of every repository that a node sees, ordered by path.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,22 +53,45 @@ pub struct Conversation {
     pub digest: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decision {
-    Pass,
-    Reject,
+/// Work on its way through a run.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    /// Distinct, and in the order in which they are to be merged.
+    pub workspaces: Vec<Workspace>,
+    /// The last approval on each of its ways. A delivery needs the word of them all.
+    pub(crate) gates: Vec<Gate>,
 }
 
-/// Who decided what about which trees and artifacts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub node: NodeIndex,
-    pub principal: Principal,
-    pub decision: Decision,
-    pub reason: String,
-    pub workspace: Workspace,
-    /// Digests by `NODE/NAME`.
-    pub artifacts: BTreeMap<String, String>,
-    pub time: Timestamp,
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Gate {
+    Own(NodeKey),
+    /// An approval of a caller or of a child run, with all that it had passed when the work left that run.
+    Foreign {
+        run: String,
+        node: NodeKey,
+        name: String,
+        approved: Vec<Workspace>,
+    },
+}
+
+impl Handover {
+    pub(crate) fn joined<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let workspaces = distinct(parts.clone().flat_map(|part| &part.workspaces));
+        Self { workspaces, gates: distinct(parts.flat_map(|part| &part.gates)) }
+    }
+}
+
+pub(crate) fn distinct<'a, T: Clone + Eq + std::hash::Hash + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.filter(|item| seen.insert(*item)).cloned().collect()
+}
+
+impl Gate {
+    pub fn own(&self) -> Option<NodeKey> {
+        match self {
+            Self::Own(key) => Some(*key),
+            Self::Foreign { .. } => None,
+        }
+    }
 }

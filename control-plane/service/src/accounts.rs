@@ -8,7 +8,7 @@ use baton_store::attempts::Phase;
 use url::Url;
 
 use crate::access::{Action, project_or_default};
-use crate::{Caller, ControlPlane, Error, Lease, ModelRequest, Provider, Result};
+use crate::{Caller, ControlPlane, Error, Lease, ModelRequest, Provider, Result, budgets};
 
 const MAX_CREDENTIAL_BYTES: usize = 8 << 10;
 
@@ -63,11 +63,16 @@ impl ControlPlane {
         Ok(ModelAccess { provider: *provider, base_url: base_url.clone(), credential, subscription: *subscription })
     }
 
-    /// A gateway asks before each model request, so an attempt that was stopped spends nothing more.
+    /// A gateway asks before each model request, so an attempt that was stopped, or is out of budget, spends nothing more.
     pub async fn request_permit(&self, caller: &Caller, lease: &Lease) -> Result<()> {
         self.authorize(caller, Action::Execute).await?;
-        let attempt = lease.held_by(caller, &mut self.store.read().await?).await?;
-        if attempt.phase == Phase::Running { Ok(()) } else { Err(Error::StaleLease) }
+        let mut db = self.store.read().await?;
+        let attempt = lease.held_by(caller, &mut db).await?;
+        let run = db.run(&attempt.run).await?.filter(|_| attempt.phase == Phase::Running).ok_or(Error::StaleLease)?;
+        let pinned = self.pins.of(&mut db, &run).await?;
+        budgets::shortage_for_model(&mut db, &run.id, &pinned.spec)
+            .await?
+            .map_or(Ok(()), |shortage| Err(Error::OutOfBudget(shortage)))
     }
 
     pub async fn record_usage(&self, caller: &Caller, lease: &Lease, request: ModelRequest) -> Result<()> {
@@ -81,6 +86,7 @@ impl ControlPlane {
         if work.db.insert_model_request(&attempt, &request, spend.nano_usd, work.now).await? {
             attempt.spend = attempt.spend + spend;
             work.db.update_attempt(&attempt).await?;
+            work.charge(&run, |ledger| ledger.spend = ledger.spend + spend).await?;
             work.apply(&mut run, caller.principal(), Event::Spent { node: ticket.node, spend }).await?;
         }
         work.commit().await

@@ -1,5 +1,7 @@
 //! The life of an attempt under its lease: accepted, stopped, finished or lost.
 
+use std::time::Duration;
+
 use baton_engine::{Ending, Event, Job, Outcome, Principal, Report, Ticket, Workspace};
 use baton_sop::Network;
 use baton_store::Reader;
@@ -45,6 +47,7 @@ pub struct SandboxSetting {
     pub secrets: SecretValues,
     pub project_network: Option<Network>,
     pub cache_key: String,
+    pub time_left: Option<Duration>,
 }
 
 #[derive(Default)]
@@ -52,7 +55,7 @@ pub struct DeliveryTarget {
     pub author: Author,
     /// The repository's path on the runner.
     pub origin: Option<String>,
-    /// The run's last delivery to the same branch.
+    /// The last delivery to the same branch, by any run below the same outermost one.
     pub earlier: Option<Delivery>,
 }
 
@@ -85,12 +88,22 @@ impl ControlPlane {
             Err(Error::StaleLease) => return Ok(None),
             locked => locked?,
         };
+        let (job, mut time_left) = (work.db.job(&attempt.id).await?, None);
+        if let Some(ticket) = attempt.ticket().filter(|_| attempt.sandboxed) {
+            match work.admit_attempt(&run, job.assignment().is_some()).await? {
+                Ok(time) => time_left = time,
+                Err(reason) => {
+                    work.apply(&mut run, Principal::System, Event::OutOfBudget { ticket, reason }).await?;
+                    return work.commit().await.map(|()| None);
+                }
+            }
+        }
         attempt.phase = Phase::Running;
         attempt.start_time = Some(work.now.0);
         if let Some(ticket) = attempt.ticket() {
             work.apply(&mut run, caller.principal(), Event::JobAccepted { ticket }).await?;
         }
-        let grant = match work.grant(&run, &mut attempt).await {
+        let grant = match work.grant(&run, &mut attempt, job, time_left).await {
             Ok(grant) => {
                 work.db.update_attempt(&attempt).await?;
                 Some(grant)
@@ -141,17 +154,23 @@ impl Work<'_> {
         Ok((run, lease.current(caller, &mut self.db, phases).await?))
     }
 
-    async fn grant(&mut self, run: &LockedRun, attempt: &mut Attempt) -> Result<Grant> {
+    async fn grant(
+        &mut self,
+        run: &LockedRun,
+        attempt: &mut Attempt,
+        job: Job,
+        time_left: Option<Duration>,
+    ) -> Result<Grant> {
         let spec = &run.pinned.spec;
-        let job = self.db.job(&attempt.id).await?;
-        let node = attempt.ticket().map(|ticket| run.pinned.procedure.sop.id(ticket.node).to_owned());
-        let mut setting = SandboxSetting::default();
+        let key = attempt.ticket().map(|ticket| ticket.node);
+        let mut setting = SandboxSetting { time_left, ..SandboxSetting::default() };
         if let Job::Process(process) = &job {
             setting.secrets = self.plane.secrets_for(&mut self.db, &run.row.project, process).await?;
             setting.project_network.clone_from(&run.pinned.procedure.project.network);
             // Another repository's or image's build output would be of no use, or worse.
             let repositories: Vec<_> = spec.base.0.iter().map(|checkout| &checkout.repository).collect();
             let image = process.sandbox.image.as_ref().map(|image| &image.name);
+            let node = key.map(|key| &run.pinned.procedure.node(key).id);
             setting.cache_key =
                 digest_of(serde_json::json!([repositories, run.row.sop, node, image]).to_string().as_bytes());
         }
@@ -163,7 +182,7 @@ impl Work<'_> {
         }
         let mut target = DeliveryTarget::default();
         if let Job::Deliver { branch, .. } = &job {
-            let deliveries = self.db.deliveries(&run.row.id).await?;
+            let deliveries = self.db.deliveries(&spec.lineage(&run.row.id)[0]).await?;
             target.earlier = deliveries.into_iter().rfind(|delivery| delivery.branch == *branch);
             target.origin = spec.origin.as_ref().map(|origin| origin.path.clone());
             target.author = spec.author.clone();
@@ -172,9 +191,9 @@ impl Work<'_> {
             lease: Lease::on(attempt),
             project: attempt.project.clone(),
             run: attempt.run.clone(),
-            node,
+            node: key.map(|key| run.pinned.procedure.name(key)),
             number: attempt.number(),
-            base: spec.base.clone(),
+            base: if matches!(job, Job::Deliver { .. }) { spec.first_base() } else { &spec.base }.clone(),
             extras: spec.extras.clone(),
             job,
             setting,
@@ -219,8 +238,12 @@ impl Work<'_> {
         by: Principal,
         report: Report,
     ) -> Result<()> {
+        let (was_stopped, now) = (attempt.phase == Phase::Stopping, self.now);
+        if attempt.sandboxed {
+            self.charge(run, |ledger| ledger.attempt_ended(now)).await?;
+        }
         // An attempt that was told to stop has its result already.
-        if attempt.phase == Phase::Running {
+        if !was_stopped {
             attempt.result = match attempt.ticket() {
                 Some(ticket) => self.report_to_engine(run, &attempt, ticket, by, report).await?,
                 None => Some(result_of_diff(report)),
@@ -229,6 +252,9 @@ impl Work<'_> {
         attempt.phase = Phase::Ended;
         attempt.end_time = Some(self.now.0);
         self.db.update_attempt(&attempt).await?;
+        if let Some(ticket) = attempt.ticket().filter(|_| was_stopped) {
+            self.free_locks(&run.row, ticket.node).await?;
+        }
         self.raise(Topic::Queue);
         self.raise(Topic::Run(attempt.run));
         Ok(())
@@ -260,7 +286,10 @@ impl Work<'_> {
         let published = run.pinned.spec.origin.is_some();
         let delivery =
             Delivery { repository: checkout.repository, branch, snapshot: checkout.commit, commit, published };
-        Ok(self.db.insert_delivery(&run.row, &delivery).await?)
+        for id in run.pinned.spec.lineage(&run.row.id) {
+            self.db.insert_delivery(&run.row.project, &id, &delivery).await?;
+        }
+        Ok(())
     }
 }
 

@@ -24,6 +24,8 @@ pub enum Error {
     Refused(String),
     #[error("the lease is no longer current")]
     StaleLease,
+    #[error("{0}")]
+    OutOfBudget(String),
     #[error(transparent)]
     Store(#[from] baton_store::Error),
     #[error("{0}")]

@@ -7,17 +7,19 @@
 mod access;
 mod accounts;
 mod attempts;
+mod budgets;
+mod definitions;
 mod error;
 mod fleet;
 mod ids;
 mod logs;
+mod mailbox;
 mod paging;
 mod prices;
 mod runs;
 mod secrets;
 mod signals;
 mod storage;
-mod timers;
 mod vault;
 mod work;
 
@@ -33,16 +35,18 @@ use baton_store::Store;
 pub use baton_store::accounts::{ModelRequest, Provider, Tokens};
 pub use baton_store::attempts::{Footprint, NodeAttempt, RefusedHost};
 use baton_store::blobs::Blobs;
+pub use baton_store::definitions::{DefinitionKind, Version};
 pub use baton_store::events::{Logged, NodeChange};
 pub use baton_store::logs::LogKind;
 pub use baton_store::repositories::{Bundle, Delivery};
 pub use baton_store::runs::{Author, Lfs, Origin, Run, RunSpec, SourceExtras, Tag};
 pub use baton_store::secrets::Secret;
+pub use definitions::{DefinitionFile, NewDefinition, Shelf};
 pub use error::{Error, Result};
 pub use fleet::{Invite, Order, RunnerView, Session};
 pub use logs::{LogCursor, LogPiece};
 pub use paging::{Page, PageRequest};
-pub use runs::{DefinitionFile, NewRun, NodeView, RunUpdate, RunView, SopChoice, Source};
+pub use runs::{Decided, NewRun, NodeView, RunUpdate, RunView, SopChoice, Source};
 pub use secrets::SecretValues;
 pub use vault::{KEY_BYTES, new_key};
 
@@ -90,9 +94,9 @@ impl ControlPlane {
         }))
     }
 
-    /// Places attempts, expires leases and fires timers, until the future is dropped.
+    /// Places attempts, expires leases and applies the events that are due, until the future is dropped.
     pub async fn work(&self) {
-        tokio::join!(self.schedule(), self.expire_leases(), self.fire_timers());
+        tokio::join!(self.schedule(), self.expire_leases(), self.deliver_mail());
     }
 
     pub async fn close(&self) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_stream::try_stream;
-use baton_engine::NodeIndex;
+use baton_engine::NodeKey;
 use baton_store::attempts::{Attempt, Phase};
 use baton_store::logs::Chunk;
 use bytes::Bytes;
@@ -96,7 +96,11 @@ impl ControlPlane {
         follow: bool,
     ) -> Result<BoxStream<'static, Result<LogPiece>>> {
         let mut changes = self.signals.subscribe(Topic::Run(cursor.run.clone()));
-        let node = self.readable_run(caller, &cursor.run).await?.pinned.index_of(&cursor.node)?;
+        let view = self.readable_run(caller, &cursor.run).await?;
+        let node = self.key_of(&view, &cursor.node).await?;
+        if view.pinned.procedure.is_fan(node) {
+            return Err(baton_engine::Refusal::HasInstances(cursor.node).into());
+        }
         let attempt = self.find_attempt(&cursor, node, follow.then_some(&mut changes)).await?;
         let number = attempt.number().unwrap_or_default();
 
@@ -124,12 +128,12 @@ impl ControlPlane {
     async fn find_attempt(
         &self,
         cursor: &LogCursor,
-        node: NodeIndex,
+        node: NodeKey,
         mut changes: Option<&mut Subscription>,
     ) -> Result<Attempt> {
         loop {
             let mut db = self.store.read().await?;
-            let attempts = db.node_attempts(&cursor.run, node..node + 1).await?;
+            let attempts = db.node_attempts(&cursor.run, node..=node).await?;
             let count = attempts.len();
             let mut attempts = attempts.into_iter().map(|found| found.attempt);
             if let Some(attempt) =
@@ -137,7 +141,7 @@ impl ControlPlane {
             {
                 return Ok(attempt);
             }
-            let status = db.nodes(&cursor.run, node..node + 1).await?.pop().unwrap_or_default().status;
+            let status = db.node(&cursor.run, node).await?.unwrap_or_default().status;
             drop(db);
             match &mut changes {
                 Some(changes) if !status.has_ended() => changes.changed().await,

@@ -13,7 +13,7 @@ const LOOK_ANYWAY: Duration = Duration::from_secs(10);
 pub enum Topic {
     /// An attempt was queued, or a runner has room.
     Queue,
-    Timers,
+    Mail,
     /// A run has a new event, or an attempt of it has output or has ended.
     Run(String),
     /// The runner with this id has an offer or an attempt to stop.

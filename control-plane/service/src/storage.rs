@@ -120,7 +120,8 @@ impl Work<'_> {
         if extras.tags.len() > MAX_TAGS || !extras.tags.iter().all(|tag| names::is_branch(&tag.name)) {
             return Err(Error::Invalid(format!("a source has at most {MAX_TAGS} tags, with names that git allows")));
         }
-        extras.tags.iter().try_for_each(|tag| check_object_id(&tag.commit))
+        let fork_point = Some(&extras.fork_point).filter(|commit| !commit.is_empty());
+        extras.tags.iter().map(|tag| &tag.commit).chain(fork_point).try_for_each(|commit| check_object_id(commit))
     }
 
     /// The workspace that a run starts from.

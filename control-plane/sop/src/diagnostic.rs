@@ -56,6 +56,12 @@ impl Problems {
         self.0.borrow().iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
+    /// For values that come from no file.
+    pub fn first_error(self) -> Option<String> {
+        let first = self.0.into_inner().into_iter().find(|diagnostic| diagnostic.severity == Severity::Error)?;
+        Some(format!("{}: {}", first.message, first.remedy))
+    }
+
     pub fn conclude<T>(self, value: Option<T>, path: &str, text: String) -> Result<Loaded<T>, Report> {
         let valid = !self.has_errors();
         let mut diagnostics = self.0.into_inner();

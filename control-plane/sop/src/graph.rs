@@ -32,57 +32,55 @@ impl Graph {
 
     /// Nearest first. The walk is lazy, so taking a few costs little in a large graph.
     pub fn ancestors(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-        walk(&self.needs, node, |_| true)
+        walk(&self.needs, [node])
     }
 
-    /// Ancestors, without looking behind any for which `passes` is false.
-    pub fn ancestors_through(
-        &self,
-        node: NodeIndex,
-        passes: impl Fn(NodeIndex) -> bool,
-    ) -> impl Iterator<Item = NodeIndex> {
-        walk(&self.needs, node, passes)
+    pub fn comes_before(&self, earlier: NodeIndex, later: NodeIndex) -> bool {
+        self.ancestors(later).any(|ancestor| ancestor == earlier)
     }
 
-    /// Nearest first.
-    pub fn descendants(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-        walk(&self.dependents, node, |_| true)
+    /// Of any of the nodes, nearest first.
+    pub fn descendants(&self, nodes: impl IntoIterator<Item = NodeIndex>) -> impl Iterator<Item = NodeIndex> {
+        walk(&self.dependents, nodes)
+    }
+
+    /// Each node after its needs. Those in or behind a cycle are left out.
+    pub fn order(&self) -> Vec<NodeIndex> {
+        let mut unmet: Vec<usize> = self.needs.iter().map(Vec::len).collect();
+        let mut order: Vec<_> = (0..unmet.len()).filter(|&node| unmet[node] == 0).collect();
+        let mut done = 0;
+        while let Some(&node) = order.get(done) {
+            done += 1;
+            for &dependent in &self.dependents[node] {
+                unmet[dependent] -= 1;
+                if unmet[dependent] == 0 {
+                    order.push(dependent);
+                }
+            }
+        }
+        order
     }
 
     /// Nodes that each need the next, the last needing the first.
     pub(crate) fn cycle(&self) -> Option<Vec<NodeIndex>> {
-        let mut unmet: Vec<usize> = self.needs.iter().map(Vec::len).collect();
-        let mut ready: Vec<_> = (0..unmet.len()).filter(|&node| unmet[node] == 0).collect();
-        while let Some(node) = ready.pop() {
-            for &dependent in &self.dependents[node] {
-                unmet[dependent] -= 1;
-                if unmet[dependent] == 0 {
-                    ready.push(dependent);
-                }
-            }
-        }
+        let ordered: HashSet<_> = self.order().into_iter().collect();
         // Every node that is left needs another that is left, so following them comes round.
         let mut path = indexmap::IndexSet::new();
-        let mut node = unmet.iter().position(|&count| count > 0)?;
+        let mut node = (0..self.needs.len()).find(|node| !ordered.contains(node))?;
         while path.insert(node) {
-            node = *self.needs[node].iter().find(|&&need| unmet[need] > 0)?;
+            node = *self.needs[node].iter().find(|need| !ordered.contains(need))?;
         }
         Some(path.into_iter().skip_while(|&visited| visited != node).collect())
     }
 }
 
-fn walk(
-    edges: &[Vec<NodeIndex>],
-    start: NodeIndex,
-    passes: impl Fn(NodeIndex) -> bool,
-) -> impl Iterator<Item = NodeIndex> {
-    let mut queue: VecDeque<_> = edges[start].iter().copied().collect();
-    let mut seen: HashSet<_> = queue.iter().copied().collect();
+fn walk(edges: &[Vec<NodeIndex>], starts: impl IntoIterator<Item = NodeIndex>) -> impl Iterator<Item = NodeIndex> {
+    let mut seen = HashSet::new();
+    let nearest = starts.into_iter().flat_map(|start| &edges[start]).copied();
+    let mut queue: VecDeque<_> = nearest.filter(|&node| seen.insert(node)).collect();
     std::iter::from_fn(move || {
         let node = queue.pop_front()?;
-        if passes(node) {
-            queue.extend(edges[node].iter().filter(|&&next| seen.insert(next)));
-        }
+        queue.extend(edges[node].iter().filter(|&&next| seen.insert(next)));
         Some(node)
     })
 }

@@ -1,29 +1,43 @@
-//! Baton's file formats: SOPs and roles are parsed, validated and rendered here. No I/O.
+//! Baton's file formats: SOPs, roles, skills and project files are parsed, validated and rendered here. No I/O.
 //!
 //! A file is read in one pass that collects every problem, each with its place and a remedy.
 
+mod budget;
+mod call;
+mod declared;
 mod diagnostic;
+mod flow;
+mod front_matter;
 mod graph;
-mod inputs;
 mod model;
 pub mod names;
 mod project;
 mod read;
 mod role;
+pub mod schema;
+mod scope;
+mod skill;
 mod source;
 mod template;
 #[cfg(test)]
 mod tests;
 mod yaml;
 
+pub use budget::Budget;
+pub use call::{Callee, SOP_EXTENSIONS, is_path};
+pub use declared::{Declared, InputError, OutputError, ValueType};
 pub use diagnostic::{Diagnostic, Loaded, Report, Severity};
+pub use flow::*;
 pub use graph::{Graph, NodeIndex};
-pub use inputs::{Input, InputError, InputType};
 pub use model::*;
 pub use project::{Fetching, Project};
+pub use read::scalars::parse_duration;
+pub use read::{Known, Lookup};
 pub use role::Role;
-pub use source::MAX_FILE_BYTES;
-pub use template::{NodeReads, RenderError, Scope, Template};
+pub use scope::{NodeFacts, Outputs, Scope};
+pub use skill::Skill;
+pub use source::{MAX_FILE_BYTES, decode_text};
+pub use template::{NodeReads, RenderError, Template};
 
 /// A JSON object: inputs, outputs.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -6,7 +6,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Graph, Input, NodeIndex, Template};
+use crate::{Budget, Declared, Flow, Graph, NodeIndex, OnReject, RenderError, Scope, Template};
+
+pub const MAX_NODES: usize = 20_000;
+/// Of one `for_each` node.
+pub const MAX_INSTANCES: u32 = 10_000;
 
 /// The agent runtimes that an SOP or a role may name. The first is the default.
 pub const RUNTIMES: &[&str] = &["claude"];
@@ -15,8 +19,9 @@ pub const RUNTIMES: &[&str] = &["claude"];
 pub struct Sop {
     pub name: String,
     pub description: String,
-    pub inputs: IndexMap<String, Input>,
+    pub inputs: IndexMap<String, Declared>,
     pub outputs: IndexMap<String, Template>,
+    pub budget: Budget,
     /// By id, in the file's order, which [`NodeIndex`] follows.
     pub nodes: IndexMap<String, Node>,
     pub graph: Graph,
@@ -34,12 +39,23 @@ impl Sop {
     pub fn index_of(&self, id: &str) -> Option<NodeIndex> {
         self.nodes.get_index_of(id)
     }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.nodes.values().filter_map(|node| match &node.kind {
+            NodeKind::Call(call) => Some(call),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Debug)]
 pub struct Node {
     pub id: String,
     pub kind: NodeKind,
+    pub flow: Flow,
+    /// What it must output.
+    pub outputs: IndexMap<String, Declared>,
+    pub workspace: Access,
     pub on_reject: Option<OnReject>,
     /// Further attempts after a failure.
     pub retry: u32,
@@ -51,14 +67,30 @@ impl Node {
     pub fn process(&self) -> Option<&Process> {
         match &self.kind {
             NodeKind::Run { process, .. } | NodeKind::Agent { process, .. } => Some(process),
-            NodeKind::Approval { .. } | NodeKind::Deliver(_) => None,
+            _ => None,
         }
+    }
+
+    /// Whether it can hand on other files than it was given.
+    pub fn may_write(&self) -> bool {
+        self.workspace == Access::Write && (self.process().is_some() || matches!(self.kind, NodeKind::Call(_)))
+    }
+
+    /// Such a node's passing is a verdict, and an agent must give it in so many words.
+    pub fn is_judge(&self) -> bool {
+        self.on_reject.is_some() || self.workspace == Access::Read
     }
 
     pub fn templates(&self) -> Vec<&Template> {
         let mut templates: Vec<_> = self.process().into_iter().flat_map(|process| process.env.values()).collect();
+        templates.extend(self.flow.templates());
         match &self.kind {
             NodeKind::Run { .. } => {}
+            NodeKind::Wait(WaitFor::Time(template) | WaitFor::Signal(template)) => templates.push(template),
+            NodeKind::Call(call) => {
+                templates.push(&call.sop);
+                templates.extend(call.with.values().flat_map(Argument::templates));
+            }
             NodeKind::Agent { agent, .. } => {
                 templates.push(&agent.role);
                 templates.extend([&agent.prompt, &agent.runtime, &agent.model].into_iter().flatten());
@@ -75,7 +107,52 @@ pub enum NodeKind {
     Run { script: Script, process: Process },
     Agent { agent: Box<Agent>, process: Process },
     Approval { question: Template },
+    Wait(WaitFor),
+    Call(Call),
     Deliver(Deliver),
+}
+
+#[derive(Debug)]
+pub enum WaitFor {
+    Time(Template),
+    Signal(Template),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    /// A name, or a path.
+    pub sop: Template,
+    pub with: IndexMap<String, Argument>,
+}
+
+/// A value of `with`. Each scalar in it is a template.
+#[derive(Debug)]
+pub enum Argument {
+    /// Leaves the input to its default.
+    Nothing,
+    Value(Template),
+    List(Vec<Argument>),
+    Object(IndexMap<String, Argument>),
+}
+
+impl Argument {
+    pub fn evaluate(&self, scope: &Scope<'_>) -> Result<serde_json::Value, RenderError> {
+        match self {
+            Self::Nothing => Ok(serde_json::Value::Null),
+            Self::Value(template) => template.evaluate(scope),
+            Self::List(items) => items.iter().map(|item| item.evaluate(scope)).collect(),
+            Self::Object(fields) => fields.iter().map(|(name, field)| Ok((name, field.evaluate(scope)?))).collect(),
+        }
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        match self {
+            Self::Nothing => Vec::new(),
+            Self::Value(template) => vec![template],
+            Self::List(items) => items.iter().flat_map(Self::templates).collect(),
+            Self::Object(fields) => fields.values().flat_map(Self::templates).collect(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -104,7 +181,6 @@ pub struct Deliver {
 #[derive(Debug)]
 pub struct Process {
     pub setup: Option<Script>,
-    pub workspace: Access,
     /// Paths by name.
     pub artifacts: BTreeMap<String, String>,
     pub env: BTreeMap<String, Template>,
@@ -162,19 +238,4 @@ pub struct HostRule {
     /// Written `*.host`: the names below `host`, and not `host` itself.
     pub subdomains: bool,
     pub port: Option<u16>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct OnReject {
-    pub to: NodeIndex,
-    /// `None` is no limit.
-    pub max: Option<u32>,
-    pub then: Exhausted,
-}
-
-/// What a rejection does once the work may not be sent back again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Exhausted {
-    Fail,
-    Ask,
 }

@@ -11,6 +11,15 @@ pub fn is_name(text: &str) -> bool {
     text.chars().all(allowed) && text.chars().count() <= MAX_NAME_CHARS && is_branch(text)
 }
 
+/// Splits `id[3]` into its parts. Any other text is an id.
+pub fn split_instance(name: &str) -> (&str, Option<u32>) {
+    let parts = name.strip_suffix(']').and_then(|rest| rest.split_once('['));
+    match parts.map(|(id, index)| (id, index.parse())) {
+        Some((id, Ok(index))) => (id, Some(index)),
+        _ => (name, None),
+    }
+}
+
 pub const VARIABLE_RULE: &str =
     "use letters, digits and `_`, and start with neither a digit nor `BATON_`, which is Baton's own";
 

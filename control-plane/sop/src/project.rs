@@ -1,12 +1,15 @@
 //! `.baton/project.yaml`: what holds for every SOP of a repository.
 
 use crate::diagnostic::{Loaded, Problems, Report};
-use crate::read::{Fields, network, scalars};
-use crate::{Network, source, yaml};
+use crate::read::{Defaults, Fields, network, scalars};
+use crate::{Network, Object, source, yaml};
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct Project {
     pub name: Option<String>,
+    /// Templates see them as `project.vars`.
+    pub vars: Object,
+    pub(crate) defaults: Defaults,
     /// No node reaches more than this.
     pub network: Option<Network>,
     pub submodules: Fetching,
@@ -34,11 +37,12 @@ fn read(text: &str, problems: &Problems) -> Option<Project> {
         |value: &yaml::Value| scalars::choice(value, &[("fetch", Fetching::Fetch), ("skip", Fetching::Skip)]);
     let project = Project {
         name: fields.optional("name", scalars::name),
+        vars: fields.named("vars", |entry| Ok(scalars::json(&entry.value))),
+        defaults: fields.take("defaults").and_then(|value| Defaults::read_shared(value, problems)).unwrap_or_default(),
         network: fields.optional("network", network::read),
         submodules: fields.optional("submodules", fetching).unwrap_or_default(),
         lfs: fields.optional("lfs", fetching).unwrap_or_default(),
     };
-    fields.refuse_reserved(&["vars", "defaults"]);
     fields.skip_extensions();
     fields.finish();
     Some(project)

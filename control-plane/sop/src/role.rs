@@ -2,9 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
 use crate::read::{Fields, scalars};
-use crate::{source, yaml};
-
-const FENCE: &str = "---";
+use crate::{front_matter, source, yaml};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Role {
@@ -22,7 +20,7 @@ impl Role {
 }
 
 fn read(text: &str, problems: &Problems) -> Option<Role> {
-    let (front_matter, prompt) = problems.keep(split(text))?;
+    let (front_matter, prompt) = problems.keep(front_matter::split(text))?;
     if prompt.trim().is_empty() {
         let remedy = "below the front matter, tell the agent who it is and how it works";
         problems.add(Diagnostic::error(Span::default(), "this role has no prompt", remedy));
@@ -39,25 +37,4 @@ fn read(text: &str, problems: &Problems) -> Option<Role> {
     };
     fields.finish();
     Some(role)
-}
-
-/// The front matter keeps its opening fence, so that its places are those of the file.
-fn split(text: &str) -> Result<(&str, &str), Diagnostic> {
-    let mut front_matter_bytes = 0;
-    let mut opened = false;
-    for line in text.split_inclusive('\n') {
-        match line.trim_end() {
-            FENCE if opened => return Ok((&text[..front_matter_bytes], &text[front_matter_bytes + line.len()..])),
-            FENCE => opened = true,
-            "" => {}
-            _ if opened => {}
-            _ => break,
-        }
-        front_matter_bytes += line.len();
-    }
-    if opened {
-        let span = Span { start: 0, end: FENCE.len() };
-        return Err(Diagnostic::error(span, "this front matter never ends", "close it with a line of `---`"));
-    }
-    Ok(("", text))
 }

@@ -32,6 +32,11 @@ pub(crate) fn load<T>(
     problems.conclude(value, path, text)
 }
 
+/// A file's text, for a format with a parser of its own. `path` is for messages only.
+pub fn decode_text(path: &str, bytes: &[u8]) -> Result<String, Report> {
+    load(path, bytes, |text, _| Some(text.to_owned())).map(|loaded| loaded.value)
+}
+
 /// What comes along from a web page or a chat. Either may be meant, so they only explain an error.
 fn check_for_pasting_marks(text: &str) -> Result<(), Diagnostic> {
     let span_at = |offset: usize| {

@@ -1,15 +1,14 @@
 //! MiniJinja templates, with undefined names an error and their work bounded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Serde, ValueKind};
+use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Output, State, UndefinedBehavior};
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::Object;
+use crate::Scope;
 use crate::diagnostic::Span;
 
 const FUEL: u64 = 1_000_000;
@@ -29,18 +28,9 @@ pub struct Template {
     source: String,
     /// The dotted names that it reads, such as `inputs.goal`.
     names: BTreeSet<String>,
+    /// Set if it was written as a value, and not as text.
+    constant: Option<Value>,
     pub(crate) span: Span,
-}
-
-/// What templates see.
-#[derive(Debug)]
-pub struct Scope<'a> {
-    pub inputs: &'a Object,
-    pub run: &'a str,
-    pub sop: &'a str,
-    pub project: &'a str,
-    /// The status and outputs of each node that a template reads.
-    pub nodes: BTreeMap<&'a str, (&'a str, &'a Object)>,
 }
 
 /// Which nodes a template looks at.
@@ -63,7 +53,30 @@ impl Template {
         let compiled = ENVIRONMENT.template_from_str(source).map_err(|error| cause_of(&error))?;
         let is_built_in = |name: &str| ENVIRONMENT.globals().any(|(global, _)| global == name);
         let names = compiled.undeclared_variables(true).into_iter().filter(|name| !is_built_in(name)).collect();
-        Ok(Self { source: source.to_owned(), names, span })
+        Ok(Self { source: source.to_owned(), names, constant: None, span })
+    }
+
+    pub(crate) fn compile_expression(source: &str, span: Span) -> Result<Self, String> {
+        let bare = lone_expression(source.trim()).unwrap_or(source).trim();
+        if bare.contains("{{") {
+            return Err("`{{` in it, which only templates have".to_owned());
+        }
+        ENVIRONMENT.compile_expression(bare).map_err(|error| cause_of(&error))?;
+        Self::compile(&format!("{{{{ {bare} }}}}"), span)
+    }
+
+    pub(crate) fn constant(value: Value, span: Span) -> Self {
+        Self { source: value.to_string(), names: BTreeSet::new(), constant: Some(value), span }
+    }
+
+    /// As it was written, without the braces of a lone expression.
+    pub fn text(&self) -> &str {
+        lone_expression(&self.source).unwrap_or(&self.source).trim()
+    }
+
+    /// An empty list or text, 0, null and false are false.
+    pub fn holds(&self, scope: &Scope<'_>) -> Result<bool, RenderError> {
+        Ok(minijinja::Value::from(minijinja::value::Serde(self.evaluate(scope)?)).is_true())
     }
 
     /// The text, if there is nothing in it to fill in.
@@ -103,11 +116,13 @@ impl Template {
 
     /// Like `render`, but a template that is exactly one `{{ }}` keeps the type of its value.
     pub fn evaluate(&self, scope: &Scope<'_>) -> Result<Value, RenderError> {
+        if let Some(value) = &self.constant {
+            return Ok(value.clone());
+        }
         // Rendering first gives both forms the same errors and the same bound.
         let text = self.render(scope)?;
-        let inner = self.source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        let inner = inner.filter(|inner| !inner.contains("{{"));
-        let Some(Ok(expression)) = inner.map(|inner| ENVIRONMENT.compile_expression(inner)) else {
+        let Some(Ok(expression)) = lone_expression(&self.source).map(|inner| ENVIRONMENT.compile_expression(inner))
+        else {
             return Ok(text.into());
         };
         let value = expression.eval(scope.context()).map_err(|error| self.failure(&error, scope))?;
@@ -132,27 +147,8 @@ impl Template {
     }
 }
 
-impl Scope<'_> {
-    /// The fields of `run` and of `project`, and those of each of `nodes`.
-    pub(crate) const RUN_FIELDS: [&'static str; 2] = ["id", "sop"];
-    pub(crate) const PROJECT_FIELDS: [&'static str; 1] = ["name"];
-    pub(crate) const NODE_FIELDS: [&'static str; 2] = ["status", "outputs"];
-
-    fn context(&self) -> minijinja::Value {
-        #[derive(Serialize)]
-        struct Node<'a> {
-            status: &'a str,
-            outputs: &'a Object,
-        }
-        let nodes: BTreeMap<_, _> =
-            self.nodes.iter().map(|(id, &(status, outputs))| (id, Node { status, outputs })).collect();
-        minijinja::context! {
-            inputs => Serde(self.inputs),
-            nodes => Serde(nodes),
-            run => minijinja::context! { id => self.run, sop => self.sop },
-            project => minijinja::context! { name => self.project },
-        }
-    }
+fn lone_expression(source: &str) -> Option<&str> {
+    source.strip_prefix("{{")?.strip_suffix("}}").filter(|inner| !inner.contains("{{"))
 }
 
 /// Text prints as it is, and everything else as JSON, so that a script can parse it.
@@ -182,12 +178,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::{NodeFacts, Outputs};
 
     fn evaluate(source: &str) -> Result<Value, RenderError> {
         let inputs = json!({ "n": 21.0, "half": 0.5, "on": true, "list": ["a", 1], "text": "{{ 1 + 1 }}" });
         let outputs = json!({ "count": 3 });
-        let nodes = BTreeMap::from([("my-plan", ("succeeded", outputs.as_object().unwrap()))]);
-        let scope = Scope { inputs: inputs.as_object().unwrap(), run: "r1", sop: "fix", project: "web", nodes };
+        let plan = NodeFacts { status: "succeeded", reason: "", outputs: Outputs::One(outputs.as_object().unwrap()) };
+        let (inputs, nodes) = (inputs.as_object().unwrap(), [("my-plan", plan)].into());
+        let scope = Scope { inputs, run: "r1", sop: "fix", project: "web", vars: inputs, nodes, instance: None };
         Template::compile(source, Span::default()).unwrap().evaluate(&scope)
     }
 

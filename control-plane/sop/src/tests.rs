@@ -4,10 +4,18 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{Access, Network, NodeKind, Report, Role, Sop};
+use crate::{Access, Budget, Callee, Known, Loaded, Lookup, Network, NodeKind, Project, Report, Role, Skill, Sop};
 
 fn load(bytes: impl AsRef<[u8]>) -> Result<Sop, Report> {
-    Sop::load("test.yaml", bytes.as_ref(), &["developer"]).map(|loaded| loaded.value)
+    load_in(&Project::default(), bytes).map(|loaded| loaded.value)
+}
+
+fn load_in(project: &Project, bytes: impl AsRef<[u8]>) -> Result<Loaded<Sop>, Report> {
+    let sops = |callee: &Callee| match callee {
+        Callee::Name(name) if name == "count" => Lookup::in_file(b"inputs: { n: { type: number } }"),
+        _ => Lookup::Missing { remedy: "did you mean `count`?".into() },
+    };
+    Sop::load("test.yaml", bytes.as_ref(), Known { roles: &["developer"], project, sops: &sops })
 }
 
 /// Each problem as `line:column message; remedy`.
@@ -52,6 +60,20 @@ fn a_mistake_in_a_node_has_its_column_its_cause_and_a_remedy() {
         ("{ approval: '{{ open' }", 18, "close each `{{`"),
         ("{ deliver: branch, branch: a b }", 33, "git allows no branch"),
         ("{ run: ls, run: pwd }", 17, "given twice"),
+        ("{ run: ls, if: 'a ==' }", 21, "this expression has a"),
+        ("{ run: ls, if: item }", 21, "there is no `item` here"),
+        ("{ run: ls, for_each: item.parts }", 27, "there is no `item` here"),
+        ("{ run: ls, for_each: ['{{ run.id }}'] }", 27, "are not templates"),
+        ("{ run: ls, join: most }", 23, "`all`, `any` or a number"),
+        ("{ run: ls, from: bsae }", 23, "did you mean `base`?"),
+        ("{ run: ls, from: a }", 23, "does not come before it"),
+        ("{ run: ls, needs: a, from: 'a[1]' }", 33, "`a` has no instances"),
+        ("{ run: ls, outputs: { n: number } }", 31, "write `n: { type: number }`"),
+        ("{ wait: soon }", 14, "with a unit"),
+        ("{ call: cuont }", 14, "did you mean `count`?"),
+        ("{ call: count }", 14, "needs the input `n`"),
+        ("{ call: count, with: { n: many } }", 32, "must be a number"),
+        ("{ call: count, with: { n: 1, m: 2 } }", 14, "has no input `m`"),
     ];
     for (node, column, words) in mistakes {
         let problems = listed(&load(format!("name: x\nnodes:\n  a: {{ run: ls }}\n  b: {node}\n")).unwrap_err());
@@ -115,7 +137,7 @@ nodes:
 ";
     let sop = load(text).unwrap();
     let (node, process) = (sop.node(0), sop.node(0).process().unwrap());
-    assert_eq!((node.retry, node.timeout, process.workspace), (2, Some(Duration::from_secs(90)), Access::Read));
+    assert_eq!((node.retry, node.timeout, node.workspace), (2, Some(Duration::from_secs(90)), Access::Read));
     assert_eq!(
         (process.sandbox.memory_bytes, &process.sandbox.network),
         (Some(1 << 30), &Network { open: true, hosts: Vec::new() })
@@ -148,4 +170,72 @@ fn a_role_is_front_matter_and_a_prompt() {
     assert_eq!(role("Be brief.\n").unwrap().prompt, "Be brief.");
     assert!(listed(&role("---\nmodle: small\n---\nHi").unwrap_err())[0].starts_with("2:1 "));
     assert!(role("---\nmodel: small\nBe brief.").unwrap_err().to_string().contains("never ends"));
+}
+
+#[test]
+fn a_template_is_checked_against_the_outputs_that_a_node_declares() {
+    let read = |keys: &str| {
+        let text = format!(
+            "name: x\nnodes:\n  a: {{ run: ls, {keys} }}\n  b: {{ needs: a, run: ls, if: nodes.a.outputs.szie }}"
+        );
+        load(text).unwrap_err().to_string()
+    };
+    assert!(read("outputs: { size: { type: number } }").contains("did you mean `size`?"));
+    assert!(read("for_each: [1]").contains("its outputs are a list"));
+}
+
+#[test]
+fn what_is_valid_and_doubtful_gets_a_warning() {
+    let doubts = [
+        ("a: { run: 'echo {{ run.id }}' }", Some(r#"add `env: { VALUE: "{{ run.id }}" }`"#)),
+        ("a: { run: 'docker inspect -f {{ .Id }}' }", None),
+        ("a: { approval: x }, b: { needs: a, run: x }, c: { needs: b, deliver: branch }", Some("`b` may change files")),
+        ("a: { approval: x }, b: { needs: a, run: x, workspace: read }, c: { needs: b, deliver: branch }", None),
+        (
+            "a: { run: x, if: run.id }, b: { needs: a, run: x }, c: { needs: b, deliver: branch }",
+            Some("`c` is skipped too"),
+        ),
+        ("a: { run: x, if: run.id }, b: { run: x }, c: { needs: [a, b], deliver: branch }", None),
+        ("a: { run: x }, b: { needs: a, run: x, join: 2 }", Some("fewer needs than the 2")),
+        ("a: { run: x, after: failure }", Some("can never run")),
+    ];
+    for (nodes, words) in doubts {
+        let warnings =
+            listed(&load_in(&Project::default(), format!("name: x\nnodes: {{ {nodes} }}")).unwrap().warnings);
+        assert_eq!(warnings.len(), words.iter().len(), "{nodes}: {warnings:?}");
+        assert!(words.is_none_or(|words| warnings[0].contains(words)), "{warnings:?}");
+    }
+}
+
+#[test]
+fn a_node_wins_over_its_sop_and_that_over_the_project() {
+    let text = "vars: { python: 3.10, jobs: 4 }\ndefaults: { retry: 1, secrets: [A], env: { P: project, S: project } }";
+    let project = Project::load("project.yaml", text.as_bytes()).unwrap().value;
+    assert_eq!(json!(project.vars), json!({ "python": "3.10", "jobs": 4 }));
+    let text =
+        "name: x\ndefaults: { secrets: [B], env: { S: sop, N: sop } }\nnodes: { a: { run: ls, env: { N: node } } }";
+    let sop = load_in(&project, text).unwrap().value;
+    let process = sop.node(0).process().unwrap();
+    let values: Vec<_> = process.env.values().filter_map(|value| value.literal()).collect();
+    assert_eq!(
+        (sop.node(0).retry, &process.secrets[..], &values[..]),
+        (1, &["B".to_owned()][..], &["node", "project", "sop"][..])
+    );
+    assert!(listed(&Project::load("project.yaml", b"defaults:\n  timeout: 10").unwrap_err())[0].starts_with("2:12 "));
+}
+
+#[test]
+fn a_budget_takes_amounts_as_people_write_them() {
+    let budget = Budget::from_options(&[("usd", "$2.5"), ("tokens", "500k"), ("time", "1h30m")]).unwrap();
+    assert_eq!((budget.usd, budget.tokens, budget.time), (Some(2.5), Some(500_000), Some(Duration::from_secs(5400))));
+    assert!(Budget::from_options(&[("tiem", "1h")]).unwrap_err().contains("did you mean `time`?"));
+}
+
+#[test]
+fn a_skill_needs_a_description_and_may_have_other_tools_keys() {
+    assert_eq!(
+        Skill::load("SKILL.md", b"---\ndescription: Use it\nlicense: MIT\n---\nDo so.").unwrap().value.instructions,
+        "Do so."
+    );
+    assert!(Skill::load("SKILL.md", b"Do so.").unwrap_err().to_string().contains("needs `description`"));
 }

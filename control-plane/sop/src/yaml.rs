@@ -3,7 +3,7 @@
 //! Scalars are not typed here: whether `no` or `3.10` is text depends on the key that holds it.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, StrInput};
 
@@ -29,16 +29,16 @@ pub(crate) enum Content {
     Null,
     /// `plain` is false if the text was quoted or a block, and so can only be text.
     Scalar {
-        text: Rc<str>,
+        text: Arc<str>,
         plain: bool,
     },
-    List(Rc<[Value]>),
-    Map(Rc<[Entry]>),
+    List(Arc<[Value]>),
+    Map(Arc<[Entry]>),
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Entry {
-    pub key: Rc<str>,
+    pub key: Arc<str>,
     pub key_span: Span,
     pub value: Value,
 }
@@ -64,8 +64,24 @@ impl Value {
         Self::new(Span::default(), scalar(text, false))
     }
 
+    fn without_places(&self) -> Self {
+        let content = match &self.content {
+            Content::List(items) => Content::List(items.iter().map(Self::without_places).collect()),
+            Content::Map(entries) => Content::Map(entries.iter().map(Entry::without_places).collect()),
+            scalar => scalar.clone(),
+        };
+        Self::new(Span::default(), content)
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.content, Content::Null)
+    }
+}
+
+impl Entry {
+    /// For use in another file, where its own places would point at something else.
+    pub fn without_places(&self) -> Self {
+        Self { key: self.key.clone(), key_span: Span::default(), value: self.value.without_places() }
     }
 }
 
@@ -174,7 +190,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The next key of a map, or `None` at its end.
-    fn key(&mut self, depth: usize) -> Result<Option<(Rc<str>, Span)>, Diagnostic> {
+    fn key(&mut self, depth: usize) -> Result<Option<(Arc<str>, Span)>, Diagnostic> {
         let (event, span) = self.next()?;
         if event == Event::MappingEnd {
             return Ok(None);
@@ -196,7 +212,7 @@ fn scalar(text: &str, plain: bool) -> Content {
     }
 }
 
-fn merge_sources(value: &Value) -> Result<Vec<Rc<[Entry]>>, Diagnostic> {
+fn merge_sources(value: &Value) -> Result<Vec<Arc<[Entry]>>, Diagnostic> {
     let sources = match &value.content {
         Content::List(items) => &items[..],
         _ => std::slice::from_ref(value),

@@ -53,6 +53,20 @@ CREATE TABLE definitions (
     PRIMARY KEY (project, digest)
 );
 
+CREATE TABLE definition_versions (
+    project TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    version BIGINT NOT NULL,
+    digest TEXT NOT NULL,
+    applied_by TEXT NOT NULL,
+    apply_time BIGINT NOT NULL,
+    latest BOOLEAN NOT NULL,
+    PRIMARY KEY (project, kind, name, version),
+    FOREIGN KEY (project, digest) REFERENCES definitions (project, digest)
+);
+CREATE UNIQUE INDEX latest_definitions ON definition_versions (project, kind, name) WHERE latest;
+
 CREATE TABLE repositories (
     project TEXT NOT NULL,
     id TEXT NOT NULL,
@@ -82,6 +96,7 @@ CREATE TABLE runs (
     sop TEXT NOT NULL,
     sop_digest TEXT NOT NULL,
     started_by TEXT NOT NULL,
+    caller TEXT REFERENCES runs (id),
     create_time BIGINT NOT NULL,
     status TEXT NOT NULL,
     state {JSON} NOT NULL,
@@ -97,6 +112,13 @@ CREATE TABLE run_specs (
     spec {JSON} NOT NULL
 );
 
+CREATE TABLE ledgers (
+    project TEXT NOT NULL,
+    run TEXT PRIMARY KEY REFERENCES runs (id),
+    ledger {JSON} NOT NULL
+);
+
+-- In every table, `node` is the node's place in its SOP times 100,000, and for an instance 1 more than its index on top.
 CREATE TABLE nodes (
     project TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
@@ -124,15 +146,30 @@ CREATE TABLE verdicts (
     PRIMARY KEY (run, node, sequence)
 );
 
-CREATE TABLE timers (
+CREATE TABLE mailbox (
     project TEXT NOT NULL,
+    run TEXT NOT NULL REFERENCES runs (id),
+    serial BIGINT NOT NULL,
+    due_time BIGINT NOT NULL,
+    principal {JSON} NOT NULL,
+    event {JSON} NOT NULL,
+    PRIMARY KEY (run, serial)
+);
+CREATE INDEX mailbox_by_time ON mailbox (due_time, serial);
+
+CREATE TABLE locks (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
     node BIGINT NOT NULL,
     ticket BIGINT NOT NULL,
-    wake_time BIGINT NOT NULL,
+    claim_time BIGINT NOT NULL,
+    held BOOLEAN NOT NULL DEFAULT FALSE,
+    given_up BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (run, node, ticket)
 );
-CREATE INDEX timers_by_time ON timers (wake_time);
+CREATE INDEX locks_in_line ON locks (project, name, claim_time, node);
+CREATE UNIQUE INDEX locks_held ON locks (project, name) WHERE held;
 
 -- A diff has no node and no ticket. Neither it nor a merge has a number.
 CREATE TABLE attempts (
@@ -192,14 +229,15 @@ CREATE TABLE model_requests (
     PRIMARY KEY (attempt, request)
 );
 
+-- A delivery has a row for its own run, and one for each run above that. `serial` counts within a run.
 CREATE TABLE deliveries (
     project TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
-    sequence BIGINT NOT NULL,
+    serial BIGINT NOT NULL,
     repository TEXT NOT NULL,
     branch TEXT NOT NULL,
     snapshot TEXT NOT NULL,
     commit_id TEXT NOT NULL,
     published BOOLEAN NOT NULL,
-    PRIMARY KEY (run, sequence)
+    PRIMARY KEY (run, serial)
 );

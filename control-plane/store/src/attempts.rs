@@ -1,10 +1,10 @@
 //! Attempts: a job, the lease on it, and how it ended.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use baton_engine::placement::Demand;
-use baton_engine::{Artifact, Ending, Job, NodeIndex, Patch, Spend, Ticket, Timestamp};
+use baton_engine::{Artifact, Ending, Job, NodeKey, Patch, Spend, Ticket, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -42,6 +42,7 @@ pub struct Attempt {
     number: Option<i64>,
     #[sqlx(try_from = "String")]
     pub phase: Phase,
+    pub sandboxed: bool,
     /// The runner's id.
     pub runner: Option<String>,
     #[sqlx(try_from = "i64")]
@@ -108,7 +109,7 @@ pub struct NewAttempt<'a> {
 
 impl Attempt {
     pub fn ticket(&self) -> Option<Ticket> {
-        Some(Ticket { node: self.node?.try_into().ok()?, number: self.ticket?.try_into().ok()? })
+        Some(Ticket { node: NodeKey(self.node?), number: self.ticket?.try_into().ok()? })
     }
 
     /// `None` for a merge or a diff.
@@ -124,7 +125,7 @@ impl Reader {
 
     pub async fn attempt_of_ticket(&mut self, run: &str, ticket: Ticket) -> Result<Option<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE run = $1 AND node = $2 AND ticket = $3";
-        Ok(rows!(self, fetch_optional, sql, run, int(ticket.node), int(ticket.number)))
+        Ok(rows!(self, fetch_optional, sql, run, ticket.node.0, int(ticket.number)))
     }
 
     pub async fn job(&mut self, attempt: &str) -> Result<Job> {
@@ -133,12 +134,12 @@ impl Reader {
     }
 
     /// The accepted attempts of these nodes: by node, then oldest first.
-    pub async fn node_attempts(&mut self, run: &str, nodes: Range<NodeIndex>) -> Result<Vec<NodeAttempt>> {
+    pub async fn node_attempts(&mut self, run: &str, nodes: RangeInclusive<NodeKey>) -> Result<Vec<NodeAttempt>> {
         let sql = "SELECT attempts.*, runners.name AS runner_name
             FROM attempts JOIN runners ON runners.id = attempts.runner
-            WHERE run = $1 AND node >= $2 AND node < $3 AND number IS NOT NULL AND start_time IS NOT NULL
+            WHERE run = $1 AND node BETWEEN $2 AND $3 AND number IS NOT NULL AND start_time IS NOT NULL
             ORDER BY node, ticket";
-        Ok(rows!(self, fetch_all, sql, run, int(nodes.start), int(nodes.end)))
+        Ok(rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0))
     }
 
     pub async fn running_attempts(&mut self, run: &str) -> Result<Vec<Attempt>> {
@@ -158,7 +159,7 @@ impl Writer {
         let sql = "INSERT INTO attempts
             (id, project, run, node, ticket, number, phase, demand, sandboxed, spend, create_time)
             VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $8, $9, $10)";
-        let node = new.ticket.map(|ticket| int(ticket.node));
+        let node = new.ticket.map(|ticket| ticket.node.0);
         let ticket = new.ticket.map(|ticket| int(ticket.number));
         let (number, demand, spend) = (new.number.map(int), serde_json::to_string(new.demand)?, Json(Spend::default()));
         let sandboxed = new.demand.sandboxed;

@@ -1,8 +1,8 @@
 //! A run's append-only records: its events and its verdicts.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-use baton_engine::{Entry, NodeIndex, NodeStatus, RunStatus, Spend, Verdict};
+use baton_engine::{Entry, NodeKey, NodeStatus, RunStatus, Spend, Verdict};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -25,6 +25,8 @@ pub struct Logged {
 pub struct Summary {
     pub status: RunStatus,
     pub changes: Vec<NodeChange>,
+    /// What a person did; empty for other events.
+    pub act: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,9 +47,9 @@ impl Reader {
     }
 
     /// By node, then oldest first.
-    pub async fn verdicts(&mut self, run: &str, nodes: Range<NodeIndex>) -> Result<Vec<Verdict>> {
-        let sql = "SELECT verdict FROM verdicts WHERE run = $1 AND node >= $2 AND node < $3 ORDER BY node, sequence";
-        let verdicts: Vec<Json<Verdict>> = values!(self, fetch_all, sql, run, int(nodes.start), int(nodes.end));
+    pub async fn verdicts(&mut self, run: &str, nodes: RangeInclusive<NodeKey>) -> Result<Vec<Verdict>> {
+        let sql = "SELECT verdict FROM verdicts WHERE run = $1 AND node BETWEEN $2 AND $3 ORDER BY node, sequence";
+        let verdicts: Vec<Json<Verdict>> = values!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0);
         Ok(verdicts.into_iter().map(|Json(verdict)| verdict).collect())
     }
 }
@@ -63,7 +65,7 @@ impl Writer {
     /// Records a verdict as part of the run's latest event.
     pub async fn insert_verdict(&mut self, run: &Run, verdict: &Verdict) -> Result<()> {
         let sql = "INSERT INTO verdicts (project, run, node, sequence, verdict) VALUES ($1, $2, $3, $4, $5)";
-        execute!(self, sql, &run.project, &run.id, int(verdict.node), int(run.sequence), Json(verdict));
+        execute!(self, sql, &run.project, &run.id, verdict.node.0, int(run.sequence), Json(verdict));
         Ok(())
     }
 }

@@ -9,16 +9,19 @@ mod database;
 pub mod accounts;
 pub mod attempts;
 pub mod blobs;
+pub mod definitions;
 pub mod events;
 pub mod fleet;
+pub mod ledgers;
+pub mod locks;
 pub mod logs;
+pub mod mailbox;
 pub mod queue;
 pub mod repositories;
 pub mod runs;
 pub mod secrets;
 #[cfg(test)]
 mod tests;
-pub mod timers;
 pub mod tokens;
 
 pub use database::{Reader, Store, Writer};

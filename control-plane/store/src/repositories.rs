@@ -4,7 +4,6 @@ use baton_engine::Timestamp;
 use sqlx::types::Json;
 
 use crate::database::int;
-use crate::runs::Run;
 use crate::{Reader, Result, Writer};
 
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
@@ -53,7 +52,7 @@ impl Reader {
 
     /// Oldest first.
     pub async fn deliveries(&mut self, run: &str) -> Result<Vec<Delivery>> {
-        Ok(rows!(self, fetch_all, "SELECT * FROM deliveries WHERE run = $1 ORDER BY sequence", run))
+        Ok(rows!(self, fetch_all, "SELECT * FROM deliveries WHERE run = $1 ORDER BY serial", run))
     }
 }
 
@@ -81,12 +80,11 @@ impl Writer {
         Ok(())
     }
 
-    /// Records a delivery as part of the run's latest event.
-    pub async fn insert_delivery(&mut self, run: &Run, delivery: &Delivery) -> Result<()> {
-        let sql = "INSERT INTO deliveries (project, run, sequence, repository, branch, snapshot, commit_id, published)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    pub async fn insert_delivery(&mut self, project: &str, run: &str, delivery: &Delivery) -> Result<()> {
+        let sql = "INSERT INTO deliveries (project, run, serial, repository, branch, snapshot, commit_id, published)
+            VALUES ($1, $2, (SELECT COUNT(*) + 1 FROM deliveries WHERE run = $2), $3, $4, $5, $6, $7)";
         let Delivery { repository, branch, snapshot, commit, published } = delivery;
-        execute!(self, sql, &run.project, &run.id, int(run.sequence), repository, branch, snapshot, commit, published);
+        execute!(self, sql, project, run, repository, branch, snapshot, commit, published);
         Ok(())
     }
 }

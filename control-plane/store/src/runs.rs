@@ -1,9 +1,9 @@
-//! Runs, their nodes, and the definitions that they pin.
+//! Runs, their nodes, and what they were started with.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-use baton_engine::{Checkout, NodeIndex, NodeState, Object, RunState, Timestamp, Workspace};
+use baton_engine::{Checkout, Inheritance, NodeKey, NodeState, Object, RunState, Ticket, Timestamp, Workspace};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
@@ -17,6 +17,8 @@ pub struct Run {
     pub sop: String,
     pub sop_digest: String,
     pub started_by: String,
+    /// The run that called it.
+    pub caller: Option<String>,
     #[sqlx(try_from = "i64")]
     pub create_time: Timestamp,
     #[sqlx(json)]
@@ -29,6 +31,10 @@ pub struct Run {
 /// What a run was started with. It never changes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunSpec {
+    pub sop_path: String,
+    /// The SOPs that it and the runs below it may call.
+    pub callable: Vec<PinnedSop>,
+    pub called_by: Option<CalledBy>,
     /// Digests by name.
     pub roles: BTreeMap<String, String>,
     /// The digest of the project's file.
@@ -42,12 +48,42 @@ pub struct RunSpec {
     pub approve_in_advance: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PinnedSop {
+    pub name: Option<String>,
+    pub path: String,
+    pub digest: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CalledBy {
+    /// That of the calling node.
+    pub ticket: Ticket,
+    /// The runs above, outermost first.
+    pub lineage: Vec<String>,
+    pub first_base: Workspace,
+    pub inheritance: Inheritance,
+}
+
+impl RunSpec {
+    /// The outermost run first, and this one last.
+    pub fn lineage(&self, id: &str) -> Vec<String> {
+        self.called_by.iter().flat_map(|called_by| called_by.lineage.clone()).chain([id.to_owned()]).collect()
+    }
+
+    /// The base of the outermost run. Only that is in the user's repository, so deliveries build on it.
+    pub fn first_base(&self) -> &Workspace {
+        self.called_by.as_ref().map_or(&self.base, |called_by| &called_by.first_base)
+    }
+}
+
 /// What a checkout needs beyond its commit.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceExtras {
     pub submodules: Vec<Checkout>,
     pub lfs: Lfs,
     pub tags: Vec<Tag>,
+    pub fork_point: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,17 +143,36 @@ impl Reader {
         Ok(spec)
     }
 
-    pub async fn definition(&mut self, project: &str, digest: &str) -> Result<Vec<u8>> {
-        let sql = "SELECT content FROM definitions WHERE project = $1 AND digest = $2";
-        Ok(values!(self, fetch_one, sql, project, digest))
+    pub async fn node(&mut self, run: &str, key: NodeKey) -> Result<Option<NodeState>> {
+        Ok(self.nodes(run, key..=key, 1).await?.pop().map(|(_, state)| state))
     }
 
-    /// In order.
-    pub async fn nodes(&mut self, run: &str, range: Range<NodeIndex>) -> Result<Vec<NodeState>> {
-        let sql = "SELECT state FROM nodes WHERE run = $1 AND node >= $2 AND node < $3 ORDER BY node";
-        let states: Vec<Json<NodeState>> = values!(self, fetch_all, sql, run, int(range.start), int(range.end));
-        Ok(states.into_iter().map(|Json(state)| state).collect())
+    /// Those in the range whose key is a multiple of `step`, in order.
+    pub async fn nodes(
+        &mut self,
+        run: &str,
+        keys: RangeInclusive<NodeKey>,
+        step: i64,
+    ) -> Result<Vec<(NodeKey, NodeState)>> {
+        let sql =
+            "SELECT node, state FROM nodes WHERE run = $1 AND node BETWEEN $2 AND $3 AND node % $4 = 0 ORDER BY node";
+        Ok(keyed(rows!(self, fetch_all, sql, run, keys.start().0, keys.end().0, step)))
     }
+
+    /// Nodes and instances, in order.
+    pub async fn nodes_after(
+        &mut self,
+        run: &str,
+        last: Option<NodeKey>,
+        limit: usize,
+    ) -> Result<Vec<(NodeKey, NodeState)>> {
+        let sql = "SELECT node, state FROM nodes WHERE run = $1 AND node > $2 ORDER BY node LIMIT $3";
+        Ok(keyed(rows!(self, fetch_all, sql, run, last.map_or(-1, |last| last.0), int(limit))))
+    }
+}
+
+fn keyed(rows: Vec<(i64, Json<NodeState>)>) -> Vec<(NodeKey, NodeState)> {
+    rows.into_iter().map(|(key, Json(state))| (NodeKey(key), state)).collect()
 }
 
 impl Writer {
@@ -127,20 +182,15 @@ impl Writer {
         Ok(rows!(self, fetch_optional, "UPDATE runs SET sequence = sequence WHERE id = $1 RETURNING *", id))
     }
 
-    pub async fn insert_definition(&mut self, project: &str, digest: &str, content: &[u8]) -> Result<()> {
-        let sql = "INSERT INTO definitions (project, digest, content) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        execute!(self, sql, project, digest, content);
-        Ok(())
-    }
-
     /// Returns false if the request has made a run before.
     pub async fn insert_run(&mut self, run: &Run, spec: &RunSpec, request_id: &str) -> Result<bool> {
         let sql = "INSERT INTO runs
-            (id, project, request_id, sop, sop_digest, started_by, create_time, status, state, sequence)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0) ON CONFLICT (project, request_id) DO NOTHING";
-        let Run { id, project, sop, sop_digest, started_by, create_time, state, .. } = run;
+            (id, project, request_id, sop, sop_digest, started_by, caller, create_time, status, state, sequence)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0) ON CONFLICT (project, request_id) DO NOTHING";
+        let Run { id, project, sop, sop_digest, started_by, caller, create_time, state, .. } = run;
         let (time, status): (_, &str) = (create_time.0, state.status.into());
-        if execute!(self, sql, id, project, request_id, sop, sop_digest, started_by, time, status, Json(state)) == 0 {
+        let state = Json(state);
+        if execute!(self, sql, id, project, request_id, sop, sop_digest, started_by, caller, time, status, state) == 0 {
             return Ok(false);
         }
         execute!(self, "INSERT INTO run_specs (project, run, spec) VALUES ($1, $2, $3)", project, id, Json(spec));
@@ -154,11 +204,11 @@ impl Writer {
         Ok(())
     }
 
-    pub async fn put_node(&mut self, run: &Run, node: NodeIndex, state: &NodeState) -> Result<()> {
+    pub async fn put_node(&mut self, run: &Run, node: NodeKey, state: &NodeState) -> Result<()> {
         let sql = "INSERT INTO nodes (project, run, node, status, state) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (run, node) DO UPDATE SET status = excluded.status, state = excluded.state";
         let status: &str = state.status.into();
-        execute!(self, sql, &run.project, &run.id, int(node), status, Json(state));
+        execute!(self, sql, &run.project, &run.id, node.0, status, Json(state));
         Ok(())
     }
 }

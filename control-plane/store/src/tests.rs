@@ -20,6 +20,7 @@ async fn insert_run(db: &mut Writer, id: &str) -> Run {
         sop: "fix".into(),
         sop_digest: String::new(),
         started_by: "admin".into(),
+        caller: None,
         create_time: Timestamp(1),
         state: RunState::default(),
         sequence: 0,

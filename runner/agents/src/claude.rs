@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use baton_proto::v1::agent_event::Kind;
 use baton_proto::v1::{ToolCall, ToolResult};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Invocation, Launch, MAX_EVENT_TEXT_BYTES, Progress, Runtime, shorten};
+use crate::{Invocation, Launch, MAX_EVENT_TEXT_BYTES, Progress, Runtime, Session, shorten};
 
 /// The gateway puts the real credential in its place.
 const PLACEHOLDER: &str = "added-by-the-gateway";
@@ -109,7 +109,13 @@ impl Runtime for ClaudeCode {
         argv.push(format!("--append-system-prompt-file={}", launch.role_prompt_file));
         // Joined by `=`, a value cannot be taken for a flag.
         argv.extend(launch.model.map(|model| format!("--model={model}")));
-        argv.extend(launch.session.map(|session| format!("--resume={session}")));
+        argv.extend(match launch.session {
+            Session::New => None,
+            Session::Saved(session) => Some(format!("--resume={session}")),
+            Session::Latest => Some("--continue".to_owned()),
+        });
+        let servers = json!({ "mcpServers": { "baton": { "type": "http", "url": launch.tools_url } } });
+        argv.push(format!("--mcp-config={servers}"));
 
         let credential = if launch.subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { "ANTHROPIC_API_KEY" };
         let env = [
@@ -119,6 +125,10 @@ impl Runtime for ClaudeCode {
             ("DISABLE_AUTOUPDATER", "1"),
         ];
         Invocation { argv, env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into() }
+    }
+
+    fn verdict_tool(&self) -> &'static str {
+        "mcp__baton__submit_verdict"
     }
 
     fn conversation_file(&self, session: &str) -> PathBuf {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use baton_proto::v1::agent_event::Kind;
-pub use prompt::assemble;
+pub use prompt::{assemble, reminder, verdict_section};
 
 pub const RUNTIMES: &[&dyn Runtime] = &[&claude::ClaudeCode];
 
@@ -28,6 +28,9 @@ pub trait Runtime: Sync {
     /// The prompt is not part of it: that goes to stdin.
     fn invocation(&self, launch: &Launch<'_>) -> Invocation;
 
+    /// What the model calls `submit_verdict`.
+    fn verdict_tool(&self) -> &'static str;
+
     /// The file below HOME that holds a conversation.
     fn conversation_file(&self, session: &str) -> PathBuf;
 
@@ -39,11 +42,21 @@ pub trait Runtime: Sync {
 pub struct Launch<'a> {
     pub model: Option<&'a str>,
     pub role_prompt_file: &'a str,
-    /// The conversation to go on with.
-    pub session: Option<&'a str>,
+    pub session: Session<'a>,
     pub gateway_url: &'a str,
+    /// That of Baton's MCP server.
+    pub tools_url: &'a str,
     /// A runtime may speak differently for a subscription, even with a placeholder for its token.
     pub subscription: bool,
+}
+
+/// The conversation to go on with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Session<'a> {
+    New,
+    Saved(&'a str),
+    /// The one that has just ended in the same sandbox.
+    Latest,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

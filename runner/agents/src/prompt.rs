@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use baton_proto::v1::PromptSection;
+use baton_proto::v1::{DeclaredOutput, PromptSection};
 
 /// About 100,000 tokens, which leaves half of a small context for the work.
 const MAX_PROMPT_BYTES: usize = 400 << 10;
@@ -24,6 +24,23 @@ fn assemble_within(sections: &[PromptSection], max_bytes: usize) -> String {
     let parts: Vec<_> =
         sections.iter().map(|section| format!("# {}\n\n{}\n", section.title, section.text.trim_end())).collect();
     parts.join("\n")
+}
+
+/// Names the tool, since a runtime may keep MCP tools out of sight until they are asked for.
+pub fn verdict_section(tool: &str, outputs: &[DeclaredOutput]) -> PromptSection {
+    let mut text = format!("Before you finish, call the tool `{tool}` with your decision and your reason.");
+    if !outputs.is_empty() {
+        text += " With a pass, give these `outputs`:\n";
+    }
+    for DeclaredOutput { name, json_type, description, required } in outputs {
+        let optional = if *required { "" } else { ", optional" };
+        text += format!("\n- `{name}` ({json_type}{optional}) {description}").trim_end();
+    }
+    PromptSection { title: "Your verdict".to_owned(), text, rank: 0 }
+}
+
+pub fn reminder(tool: &str) -> String {
+    format!("You have given no verdict, and this step cannot end without one. Call the tool `{tool}` now.")
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub(crate) enum Error {
     Stale,
     #[error("the attempt ran past its timeout of {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
+    #[error("a budget has run out")]
+    OutOfBudget,
     #[error("the control plane cannot be reached: {0}")]
     Unreachable(String),
     #[error("the control plane refused the runner's request: {0}")]
@@ -37,6 +39,7 @@ impl From<Status> for Error {
     fn from(status: Status) -> Self {
         match Reason::of(&status) {
             Some(Reason::StaleLease) => Self::Stale,
+            Some(Reason::OutOfBudget) => Self::OutOfBudget,
             _ if reason::is_transient(&status) => Self::Unreachable(reason::describe(&status)),
             _ => Self::Refused(status.message().to_owned()),
         }

@@ -1,6 +1,6 @@
-//! The only ways out of a sandbox: an egress proxy, and a gateway to the attempt's model.
+//! The only ways out of a sandbox: an egress proxy, a gateway to the attempt's model, and Baton's MCP tools.
 //!
-//! Both accept on sockets of the sandbox's own loopback, so whoever reaches one is that attempt.
+//! All accept on sockets of the sandbox's own loopback, so whoever reaches one is that attempt.
 
 mod addresses;
 mod anthropic;
@@ -12,9 +12,13 @@ mod policy;
 mod server;
 #[cfg(test)]
 mod tests;
+mod tools;
+mod verdict;
 
 pub use dial::Egress;
 pub use model::{Account, Ledger, ModelGateway, Tokens, Usage};
 pub use outside::Outside;
 pub use policy::{Forward, Policy};
 pub use server::Tasks;
+pub use tools::Tools;
+pub use verdict::Submission;

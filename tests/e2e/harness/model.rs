@@ -14,9 +14,12 @@ use super::site::Server;
 use super::{World, tool};
 
 /// The answer to one turn of the agent.
+#[derive(Clone)]
 pub enum Step {
     Say(&'static str),
     Shell(String),
+    /// The arguments of `submit_verdict`.
+    Verdict(Value),
     Refuse(StatusCode, &'static str),
 }
 
@@ -31,6 +34,8 @@ pub struct Turn {
 #[derive(Default)]
 struct Script {
     steps: VecDeque<Step>,
+    /// For agents that run side by side: the steps for a conversation that has these words.
+    by_prompt: Vec<(&'static str, Vec<Step>)>,
     turns: Vec<Turn>,
 }
 
@@ -43,6 +48,10 @@ impl Step {
     pub fn shell(command: &str) -> Self {
         Self::Shell(command.to_owned())
     }
+
+    pub fn pass(outputs: Value) -> Self {
+        Self::Verdict(json!({ "decision": "pass", "reason": "Good.", "outputs": outputs }))
+    }
 }
 
 impl Model {
@@ -53,9 +62,15 @@ impl Model {
 
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
         tool("node_modules/.bin/claude");
-        let script = Arc::new(Mutex::new(Script { steps: steps.into_iter().collect(), turns: Vec::new() }));
+        let script = Arc::new(Mutex::new(Script { steps: steps.into_iter().collect(), ..Script::default() }));
         let routes = Router::new().route("/v1/messages", post(answer)).with_state(script.clone());
         Self { server: Server::start("127.0.0.1", routes), script }
+    }
+
+    pub fn by_prompt(parts: Vec<(&'static str, Vec<Step>)>) -> Self {
+        let model = Self::start([]);
+        model.script.lock().unwrap().by_prompt = parts;
+        model
     }
 
     pub fn url(&self) -> String {
@@ -76,7 +91,8 @@ async fn answer(State(script): State<Arc<Mutex<Script>>>, headers: HeaderMap, Js
     let mut script = script.lock().unwrap();
     script.turns.push(Turn { headers, body: request.to_string() });
     let id = format!("turn_{}", script.turns.len());
-    let events = match script.steps.pop_front().unwrap_or(Step::Refuse(StatusCode::BAD_REQUEST, "the script is over")) {
+    let events = match script.next_step(&request).unwrap_or(Step::Refuse(StatusCode::BAD_REQUEST, "the script is over"))
+    {
         Step::Refuse(status, message) => {
             let error = json!({ "type": "error", "error": { "type": "invalid_request_error", "message": message } });
             return (status, Json(error)).into_response();
@@ -85,13 +101,31 @@ async fn answer(State(script): State<Arc<Mutex<Script>>>, headers: HeaderMap, Js
             let delta = json!({ "type": "text_delta", "text": text });
             stream(&id, json!({ "type": "text", "text": "" }), delta, "end_turn")
         }
-        Step::Shell(command) => {
-            let delta =
-                json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() });
-            stream(&id, json!({ "type": "tool_use", "id": id, "name": "Bash", "input": {} }), delta, "tool_use")
-        }
+        Step::Shell(command) => tool_call(&id, "Bash", json!({ "command": command })),
+        Step::Verdict(arguments) => tool_call(&id, "mcp__baton__submit_verdict", arguments),
     };
     ([(header::CONTENT_TYPE, "text/event-stream")], events).into_response()
+}
+
+impl Script {
+    /// A conversation shows how far it is. A reviewer starts a new one in each round, so its steps are used up.
+    fn next_step(&mut self, request: &Value) -> Option<Step> {
+        let text = request.to_string();
+        let Some((_, steps)) = self.by_prompt.iter_mut().find(|(words, _)| text.contains(words)) else {
+            return self.steps.pop_front();
+        };
+        let answered = request["messages"].as_array()?.iter().filter(|message| message["role"] == "assistant").count();
+        let step = steps.get(answered)?.clone();
+        if text.contains("You review a change") && matches!(step, Step::Say(_)) {
+            steps.drain(..=answered);
+        }
+        Some(step)
+    }
+}
+
+fn tool_call(id: &str, name: &str, input: Value) -> String {
+    let delta = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
+    stream(id, json!({ "type": "tool_use", "id": id, "name": name, "input": {} }), delta, "tool_use")
 }
 
 /// A message of one block, as server-sent events.

@@ -19,6 +19,7 @@ pub struct Node {
     pub status: String,
     pub reason: String,
     pub outputs: Value,
+    pub child_runs: Vec<String>,
     pub attempts: Vec<Attempt>,
     pub verdicts: Vec<Verdict>,
 }
@@ -43,6 +44,7 @@ pub struct RefusedHost {
 pub struct Verdict {
     pub by: String,
     pub decision: String,
+    pub findings: Vec<Value>,
     pub workspace: Vec<Checkout>,
 }
 

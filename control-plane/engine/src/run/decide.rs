@@ -2,110 +2,130 @@
 
 use baton_sop::NodeKind;
 
-use super::send_back::Rejection;
+use super::Refusal;
 use super::step::{Step, Stepped};
-use super::{Effect, Halt, Refusal};
-use crate::{Decision, NodeIndex, NodeStatus, Purpose, Question, Snapshot, Verdict, Wait, Workspace};
+use crate::{
+    Answer, Decision, NodeKey, NodeStatus, Opinion, Principal, Purpose, Question, Rejection, Snapshot, Standing,
+    Verdict, Wait, Workspace,
+};
 
 impl Step<'_> {
     /// Asks an approval's own question, with a note after it.
-    pub fn open_approval(&mut self, node: NodeIndex, note: &str, purpose: Purpose) -> Stepped {
-        let NodeKind::Approval { question } = &self.sop.node(node).kind else { return Ok(()) };
-        let scope = self.scope(self.run.procedure.read_by_node(node))?;
-        match question.render(&scope) {
-            Ok(text) => self.ask(node, format!("{} {note}", text.trim()).trim().to_owned(), purpose),
-            Err(error) => self.fail_question(node, purpose, error.to_string()),
+    pub fn open_approval(&mut self, key: NodeKey, note: &str, purpose: Purpose) -> Stepped {
+        let NodeKind::Approval { question } = &self.spec(key).kind else { return Ok(()) };
+        match self.render(key, question)? {
+            Ok(text) => self.ask(key, format!("{text} {note}").trim().to_owned(), purpose),
+            Err(problem) => self.fail_question(key, purpose, problem),
         }
     }
 
-    pub fn ask(&mut self, node: NodeIndex, text: String, purpose: Purpose) -> Stepped {
-        self.set_status(node, NodeStatus::Waiting, &text)?;
-        let ticket = self.issue_ticket(node, Wait::Person(Question { text, purpose }))?;
-        if let Some(timeout) = self.sop.node(node).timeout.filter(|_| self.run.procedure.is_approval(node)) {
-            self.out.effects.push(Effect::Wake { ticket, at: self.entry.time + timeout });
+    pub fn ask(&mut self, key: NodeKey, text: String, purpose: Purpose) -> Stepped {
+        let may_expire = matches!(purpose, Purpose::Approve | Purpose::ApproveAgain { .. });
+        self.set_status(key, NodeStatus::Waiting, &text)?;
+        let ticket = self.issue_ticket(key, Wait::Person(Question { text, purpose }))?;
+        if may_expire {
+            self.set_timeout(ticket);
         }
         Ok(())
     }
 
-    pub fn decide(&mut self, node: NodeIndex, seen: Option<u32>, decision: Decision, reason: &str) -> Stepped {
-        let purpose = self.open_question(node, seen)?.purpose;
-        let reason = reason.trim();
-        if decision == Decision::Reject && reason.is_empty() {
-            return Err(Halt::Refused(Refusal::NoReason));
+    pub fn decide(&mut self, Answer { node: key, question, opinion, to }: &Answer) -> Stepped {
+        if !matches!(self.entry.principal, Principal::User(_)) {
+            return Err(Refusal::NotAPerson.into());
         }
-        self.record_verdict(node, decision, reason)?;
-        match decision {
-            Decision::Pass => self.approve(node, purpose),
-            Decision::Reject => self.turn_down(node, purpose, reason),
+        let purpose = self.open_question(*key, *question)?.purpose;
+        let opinion = Opinion { reason: opinion.reason.trim().to_owned(), ..opinion.clone() };
+        if opinion.decision != Decision::Pass && opinion.reason.is_empty() {
+            return Err(Refusal::NoReason.into());
         }
+        let judged = self.node(*key)?.work().first().cloned().unwrap_or_default();
+        self.record_verdict(*key, opinion.clone(), judged.clone())?;
+        if opinion.decision == Decision::Pass {
+            return self.approve(*key, purpose, &opinion.reason);
+        }
+        let reason = format!("rejected by {}: {}", self.entry.principal.name(), opinion.reason);
+        self.turn_down(*key, purpose, *to, Rejection { reason, details: opinion.details(), judged })
     }
 
-    fn open_question(&self, node: NodeIndex, seen: Option<u32>) -> Stepped<Question> {
-        let state = self.node(node)?;
-        let node = self.sop.id(node).to_owned();
+    fn open_question(&self, key: NodeKey, seen: Option<u32>) -> Stepped<Question> {
+        let (state, node) = (self.node(key)?, self.name(key));
         match &state.wait {
             Some(Wait::Person(question)) if seen.is_none_or(|seen| seen == state.ticket) => Ok(question.clone()),
-            Some(Wait::Person(_)) => Err(Halt::Refused(Refusal::QuestionChanged { node })),
-            _ => Err(Halt::Refused(Refusal::NotAsking { node, status: state.status })),
+            Some(Wait::Person(_)) => Err(Refusal::QuestionChanged { node }.into()),
+            _ if state.status == NodeStatus::Running && state.round.fan.is_some() => {
+                Err(Refusal::HasInstances(node).into())
+            }
+            _ => Err(Refusal::NotAsking { node, status: state.status }.into()),
         }
     }
 
-    fn approve(&mut self, node: NodeIndex, purpose: Purpose) -> Stepped {
-        let remark = format!("approved by {}", self.entry.principal.name());
-        let workspace = self.input_of(node)?;
-        self.node_mut(node)?.approved.push(workspace.clone());
-        match purpose {
-            Purpose::Approve => self.succeed(node, Snapshot { workspace, ..Snapshot::default() }, remark),
-            Purpose::Overrule { result } => self.succeed(node, *result, remark),
-            Purpose::ApproveAgain { deliveries } => {
-                self.node_mut(node)?.wait = None;
-                self.set_status(node, NodeStatus::Succeeded, remark)?;
+    fn approve(&mut self, key: NodeKey, purpose: Purpose, comment: &str) -> Stepped {
+        let remark = format!("approved by {}: {comment}", self.entry.principal.name());
+        let remark = remark.trim_end_matches(": ").to_owned();
+        let state = self.node_mut(key)?;
+        let input = state.round.input.clone();
+        state.wait = None;
+        state.round.approved.extend(input.clone());
+        match (purpose, input) {
+            (Purpose::ApproveAgain { deliveries }, _) => {
+                self.set_status(key, NodeStatus::Succeeded, remark)?;
                 self.resume_deliveries(&deliveries)
             }
+            (Purpose::Deliver, _) => self.attempt(key),
+            (Purpose::Overrule { result: Some(result) }, _) => self.succeed(key, *result, remark),
+            (_, Some(workspace)) if self.round(key)?.conflicts.is_empty() => {
+                self.succeed(key, Snapshot { workspace, ..Snapshot::default() }, remark)
+            }
+            _ => self.settle(key, NodeStatus::Succeeded, Standing::Succeeded, remark),
         }
     }
 
-    fn turn_down(&mut self, node: NodeIndex, purpose: Purpose, reason: &str) -> Stepped {
-        let reason = format!("rejected by {}: {reason}", self.entry.principal.name());
-        let sends_back = !matches!(purpose, Purpose::Overrule { .. }) && self.way_back(node)?.is_some();
-        if sends_back {
-            return self.reject(node, Rejection { reason, log_tail: String::new(), by_person: true });
+    fn turn_down(&mut self, key: NodeKey, purpose: Purpose, to: Option<NodeKey>, rejection: Rejection) -> Stepped {
+        let is_overrule = matches!(purpose, Purpose::Overrule { .. });
+        let target = match to {
+            Some(to) if self.can_go_back(key, to)? => Some(to),
+            Some(to) => return Err(Refusal::NoWayBack { node: self.name(key), to: self.name(to) }.into()),
+            None => self.way_back(key)?.filter(|_| !is_overrule),
+        };
+        if let Some(target) = target {
+            return self.send_back(key, target, rejection, true);
         }
-        self.fail_question(node, purpose, reason)
+        let reason = rejection.reason.clone();
+        self.round_mut(key)?.rejection = Some(rejection).filter(|_| self.spec(key).on_reject.is_none() && !is_overrule);
+        match purpose {
+            Purpose::ApproveAgain { .. } => self.fail_question(key, purpose, reason),
+            // A person has spoken, so nobody is asked again.
+            _ => self.fail_for_good(key, reason),
+        }
+    }
+
+    fn can_go_back(&self, key: NodeKey, to: NodeKey) -> Stepped<bool> {
+        let is_before = self.procedure.sop.graph.comes_before(to.index(), key.index());
+        let can_mend = to.position().is_none() && !matches!(self.spec(to).kind, NodeKind::Deliver(_));
+        Ok(is_before && can_mend && !self.node(key)?.work().is_empty())
     }
 
     /// Fails a node that was asking.
-    pub fn fail_question(&mut self, node: NodeIndex, purpose: Purpose, reason: String) -> Stepped {
-        let Purpose::ApproveAgain { deliveries } = purpose else { return self.fail(node, reason) };
-        // Its dependents were told of its end the first time. Those that have not started now never will.
-        let state = self.node_mut(node)?;
-        state.wait = None;
-        state.result = None;
-        self.set_status(node, NodeStatus::Failed, reason)?;
+    pub fn fail_question(&mut self, key: NodeKey, purpose: Purpose, reason: String) -> Stepped {
+        let Purpose::ApproveAgain { deliveries } = purpose else { return self.fail(key, reason) };
+        // Its dependents were told of its end the first time. The deliveries that look to it are skipped.
+        let state = self.node_mut(key)?;
+        (state.wait, state.round.result) = (None, None);
+        if let Some(settled) = &mut state.round.settled {
+            settled.standing = Standing::Broken;
+        }
+        self.set_status(key, NodeStatus::Failed, reason)?;
         self.resume_deliveries(&deliveries)
     }
 
-    pub fn record_verdict(&mut self, node: NodeIndex, decision: Decision, reason: &str) -> Stepped {
-        let ancestors = self.ancestors(self.run.procedure.ancestors_with_artifacts(node))?;
+    pub fn record_verdict(&mut self, node: NodeKey, opinion: Opinion, workspace: Workspace) -> Stepped {
+        let ancestors = self.ancestors(&self.procedure.ancestors_with_artifacts(node).into_iter().collect())?;
         let artifacts = ancestors.iter().flat_map(|ancestor| {
             let path = |name: &str| format!("{}/{name}", ancestor.node);
             ancestor.artifacts.iter().map(move |artifact| (path(&artifact.name), artifact.digest.clone()))
         });
-        let verdict = Verdict {
-            node,
-            principal: self.entry.principal.clone(),
-            decision,
-            reason: reason.to_owned(),
-            workspace: self.node(node)?.work().cloned().unwrap_or_default(),
-            artifacts: artifacts.collect(),
-            time: self.entry.time,
-        };
-        self.out.verdicts.push(verdict);
+        let (principal, time) = (self.entry.principal.clone(), self.entry.time);
+        self.out.verdicts.push(Verdict { node, principal, opinion, workspace, artifacts: artifacts.collect(), time });
         Ok(())
-    }
-
-    /// The input of a node that has begun.
-    pub fn input_of(&self, node: NodeIndex) -> Stepped<Workspace> {
-        self.node(node)?.input.clone().ok_or(Halt::Stale)
     }
 }

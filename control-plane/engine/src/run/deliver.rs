@@ -2,59 +2,74 @@
 
 use super::finish::Judgement;
 use super::listed;
-use super::send_back::Rejection;
 use super::step::{Step, Stepped};
-use crate::{Delivered, NodeIndex, NodeStatus, Object, Purpose, Question, Snapshot, Wait, Workspace};
+use crate::{
+    Delivered, Gate, NodeKey, NodeStatus, Object, Purpose, Question, Rejection, Snapshot, Standing, Wait, Workspace,
+};
 
 impl Step<'_> {
     /// Whether the nearest approvals have all passed these very files. If not, they are opened
     /// again on them, and the delivery waits.
-    pub fn clear_delivery(&mut self, node: NodeIndex, input: &Workspace) -> Stepped<bool> {
-        let approvals = self.run.procedure.nearest_approvals(node);
-        self.require(approvals.iter().copied())?;
+    pub fn clear_delivery(&mut self, key: NodeKey, input: &Workspace) -> Stepped<bool> {
+        let covers = |approved: &[Workspace]| approved.iter().any(|approved| approved.same_files(input));
         let mut unconvinced = Vec::new();
-        for approval in approvals {
+        for approval in self.own_gates(key)? {
             let state = self.node(approval)?;
             if state.status == NodeStatus::Failed {
-                self.stop_waiting_for_approvals(node)?;
-                self.skip(node, approval)?;
+                self.settle(key, NodeStatus::Skipped, Standing::Broken, self.blame(approval)?)?;
                 return Ok(false);
             }
-            if !state.approved.iter().any(|approved| approved.same_files(input)) {
-                unconvinced.push(approval);
+            unconvinced.extend((!covers(&state.round.approved)).then_some(approval));
+        }
+        if let Some(&first) = unconvinced.first() {
+            self.issue_ticket(key, Wait::Approval)?;
+            self.set_status(
+                key,
+                NodeStatus::Pending,
+                format!("its files are not those that `{}` approved", self.name(first)),
+            )?;
+            self.reopen(first, key, input)?;
+            return Ok(false);
+        }
+
+        let round = self.round(key)?;
+        let doubter = round.given.iter().flat_map(|given| &given.gates).find_map(|gate| match gate {
+            Gate::Foreign { run, name, approved, .. } if !covers(approved) => {
+                Some(format!("`{name}` of the run {run}"))
             }
-        }
-        let Some(&first) = unconvinced.first() else { return Ok(true) };
-        self.issue_ticket(node, Wait::Approval)?;
-        let reason = format!("its files are not those that `{}` approved", self.sop.id(first));
-        self.set_status(node, NodeStatus::Pending, reason)?;
-        for approval in unconvinced {
-            self.reopen(approval, node, input)?;
-        }
+            _ => None,
+        });
+        let Some(doubter) = doubter.filter(|_| !covers(&round.approved)) else { return Ok(true) };
+        self.ask(key, format!("The files differ from those that {doubter} approved. Deliver them?"), Purpose::Deliver)?;
         Ok(false)
     }
 
-    fn reopen(&mut self, approval: NodeIndex, delivery: NodeIndex, input: &Workspace) -> Stepped {
+    fn own_gates(&self, key: NodeKey) -> Stepped<Vec<NodeKey>> {
+        let gates: Vec<_> =
+            self.round(key)?.given.iter().flat_map(|given| &given.gates).filter_map(Gate::own).collect();
+        self.require(gates.iter().copied())?;
+        Ok(gates)
+    }
+
+    fn reopen(&mut self, approval: NodeKey, delivery: NodeKey, input: &Workspace) -> Stepped {
         // An approval asks one question at a time. This delivery looks again when that is answered.
         if let Some(deliveries) = self.deliveries_waiting_at(approval)? {
-            if !deliveries.contains(&delivery) {
-                deliveries.push(delivery);
-            }
+            deliveries.push(delivery);
             return Ok(());
         }
-        self.node_mut(approval)?.input = Some(input.clone());
-        let note = format!("The files for `{}` differ from those that were approved.", self.sop.id(delivery));
+        self.round_mut(approval)?.input = Some(input.clone());
+        let note = format!("The files for `{}` differ from those that were approved.", self.name(delivery));
         self.open_approval(approval, &note, Purpose::ApproveAgain { deliveries: vec![delivery] })
     }
 
-    fn deliveries_waiting_at(&mut self, approval: NodeIndex) -> Stepped<Option<&mut Vec<NodeIndex>>> {
+    fn deliveries_waiting_at(&mut self, approval: NodeKey) -> Stepped<Option<&mut Vec<NodeKey>>> {
         Ok(match &mut self.node_mut(approval)?.wait {
             Some(Wait::Person(Question { purpose: Purpose::ApproveAgain { deliveries }, .. })) => Some(deliveries),
             _ => None,
         })
     }
 
-    pub fn resume_deliveries(&mut self, deliveries: &[NodeIndex]) -> Stepped {
+    pub fn resume_deliveries(&mut self, deliveries: &[NodeKey]) -> Stepped {
         self.require(deliveries.iter().copied())?;
         for &delivery in deliveries {
             if self.node(delivery)?.wait == Some(Wait::Approval) {
@@ -64,12 +79,12 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Takes back the questions that were asked for this delivery alone.
-    pub fn stop_waiting_for_approvals(&mut self, delivery: NodeIndex) -> Stepped {
+    /// Takes back the question that was asked for this delivery alone.
+    pub fn stop_waiting_for_approvals(&mut self, delivery: NodeKey) -> Stepped {
         if self.node(delivery)?.wait != Some(Wait::Approval) {
             return Ok(());
         }
-        for approval in self.run.procedure.nearest_approvals(delivery) {
+        for approval in self.own_gates(delivery)? {
             let Some(deliveries) = self.deliveries_waiting_at(approval)? else { continue };
             deliveries.retain(|&waiting| waiting != delivery);
             if deliveries.is_empty() {
@@ -80,41 +95,24 @@ impl Step<'_> {
         Ok(())
     }
 
-    pub fn judge_delivery(&self, node: NodeIndex, branch: String, delivered: &Delivered) -> Stepped<Judgement> {
+    pub fn judge_delivery(&self, key: NodeKey, branch: &str, delivered: &Delivered) -> Stepped<Judgement> {
+        let workspace = self.input_of(key)?;
         if !delivered.conflicts.is_empty() {
             let reason = format!("the work conflicts with the branch `{branch}` in {}", listed(&delivered.conflicts));
-            return Ok(Judgement::Rejected(Rejection { reason, log_tail: String::new(), by_person: false }));
+            return Ok(Judgement::Rejected(Rejection::bare(reason, workspace)));
         }
         let remark = match delivered.commit {
             Some(_) => String::new(),
             None => "nothing changed, so nothing was published".to_owned(),
         };
         let outputs = [
-            ("branch", branch),
+            ("branch", branch.to_owned()),
             ("commit", delivered.commit.clone().unwrap_or_default()),
             ("previous", delivered.previous.clone().unwrap_or_default()),
             // Only a forge has a page for a branch.
             ("url", String::new()),
         ];
         let outputs: Object = outputs.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-        let result = Snapshot { workspace: self.input_of(node)?, outputs, ..Snapshot::default() };
-        Ok(Judgement::Passed { result, remark })
-    }
-
-    /// Ends a delivery that was left to finish when its run was cancelled or its round sent back.
-    pub fn end_outlived_delivery(&mut self, node: NodeIndex, judgement: Judgement) -> Stepped {
-        if !self.out.run.cancelled {
-            self.reset(node, "")?;
-            self.out.run.finishing.retain(|&finishing| finishing != node);
-            self.release_held();
-            return Ok(());
-        }
-        match judgement {
-            Judgement::Passed { result, remark } => {
-                self.node_mut(node)?.result = Some(result);
-                self.set_status(node, NodeStatus::Succeeded, remark)
-            }
-            _ => self.set_status(node, NodeStatus::Cancelled, "the run was cancelled"),
-        }
+        Ok(Judgement::Passed { result: Snapshot { workspace, outputs, ..Snapshot::default() }, remark })
     }
 }

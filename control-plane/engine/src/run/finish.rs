@@ -1,19 +1,22 @@
-//! What a job's report means, and how a node ends.
+//! What a job's report means.
 
 use std::time::Duration;
 
 use baton_sop::{Access, NodeKind};
 use humantime::format_duration;
 
-use super::send_back::Rejection;
 use super::step::{Step, Stepped};
 use super::{Effect, Halt};
-use crate::{Decision, Ending, Exit, NodeIndex, NodeStatus, Outcome, Purpose, Report, Snapshot, Ticket, Wait};
+use crate::{Decision, Ending, Exit, NodeKey, NodeStatus, Opinion, Outcome, Rejection, Report, Snapshot, Ticket, Wait};
 
 /// A node that takes down one runner after another must not take down the fleet.
 const MAX_LOSSES: u32 = 3;
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+
+const NO_VERDICT: &str = "the agent gave no verdict, even after a reminder";
+const RUNNER_STOPPED: &str = "its runner was stopped";
+const OUT_OF_BUDGET: &str = "a budget ran out";
 
 /// A report, judged.
 pub(super) enum Judgement {
@@ -25,6 +28,7 @@ pub(super) enum Judgement {
     Undecided(Snapshot),
     Rejected(Rejection),
     Failed(String),
+    Limited,
     Lost(String),
     /// Lost, and not through the node's doing.
     HandedBack,
@@ -37,6 +41,7 @@ impl Judgement {
             Self::Undecided(_) => (Outcome::Failed, NO_VERDICT),
             Self::Rejected(rejection) => (Outcome::Rejected, rejection.reason.as_str()),
             Self::Failed(reason) => (Outcome::Failed, reason.as_str()),
+            Self::Limited => (Outcome::Limited, OUT_OF_BUDGET),
             Self::Lost(reason) => (Outcome::Lost, reason.as_str()),
             Self::HandedBack => (Outcome::Lost, RUNNER_STOPPED),
         };
@@ -44,156 +49,140 @@ impl Judgement {
     }
 }
 
-const NO_VERDICT: &str = "the agent gave no verdict";
-const RUNNER_STOPPED: &str = "its runner was stopped";
-
 impl Step<'_> {
     pub fn end_job(&mut self, ticket: Ticket, report: &Report) -> Stepped {
-        let node = ticket.node;
+        let key = ticket.node;
         let wait = self.wait_of(ticket)?;
-        if self.node(node)?.status != NodeStatus::Running {
+        if self.node(key)?.status != NodeStatus::Running {
             return Err(Halt::Stale);
         }
-        self.node_mut(node)?.wait = None;
-        let judgement = match (wait, report) {
+        let state = self.node_mut(key)?;
+        (state.wait, state.round.artifacts) = (None, report.artifacts().to_vec());
+        let judgement = match (&wait, report) {
             (Wait::Merge, Report::Merged { workspace, conflicts }) => {
                 self.out.ending = Some(Ending { outcome: Outcome::Passed, reason: String::new() });
-                return self.begin(node, workspace.clone(), conflicts);
+                return match self.round(key)?.returned {
+                    Some(_) => self.end_call(key, workspace.clone(), conflicts),
+                    None => self.begin(key, workspace.clone(), conflicts),
+                };
             }
-            (Wait::Work, Report::Exited(exit)) => self.judge_exit(node, exit)?,
-            (Wait::Delivery { branch }, Report::Delivered(delivered)) => {
-                self.judge_delivery(node, branch, delivered)?
+            (Wait::Work, Report::Exited(exit)) => self.judge_exit(key, exit)?,
+            (Wait::Work, Report::Interrupted(checkpoint)) => {
+                self.round_mut(key)?.checkpoint = Some(checkpoint.clone());
+                Judgement::Limited
             }
+            (Wait::Delivery { branch }, Report::Delivered(delivered)) => self.judge_delivery(key, branch, delivered)?,
             (_, Report::Failed { reason, .. }) => Judgement::Failed(reason.clone()),
             (_, Report::Lost { reason }) => Judgement::Lost(reason.clone()),
             (_, Report::HandedBack) => Judgement::HandedBack,
             _ => Judgement::Failed("the runner reported on another kind of job".to_owned()),
         };
-        self.out.ending = Some(judgement.ending());
-        if self.out.run.cancelled || self.out.run.finishing.contains(&node) {
-            return self.end_outlived_delivery(node, judgement);
+        let ending = self.out.ending.insert(judgement.ending()).clone();
+        let may_be_half_done = matches!(ending.outcome, Outcome::Lost | Outcome::Limited) && wait != Wait::Merge;
+        if may_be_half_done && !self.spec(key).flow.repeatable && !self.has_outlived_its_round(key) {
+            return self.ask_for_help(key, &format!("{}, and it is not repeatable", ending.reason), None);
         }
+        self.act_on(key, judgement)
+    }
+
+    pub fn act_on(&mut self, key: NodeKey, judgement: Judgement) -> Stepped {
         match judgement {
-            Judgement::Passed { result, remark } => self.succeed(node, result, remark),
-            Judgement::Undecided(result) => {
-                let text = format!("`{}` needs a decision: {NO_VERDICT}. Pass it?", self.sop.id(node));
-                self.ask(node, text, Purpose::Overrule { result: Box::new(result) })
-            }
-            Judgement::Rejected(rejection) => self.reject(node, rejection),
-            Judgement::Failed(reason) => self.retry(node, reason),
-            Judgement::Lost(reason) => self.replace_lost(node, reason),
-            Judgement::HandedBack => self.back_off(node, format!("{RUNNER_STOPPED}; trying again"), Duration::ZERO),
+            _ if self.has_outlived_its_round(key) => self.end_outlived(key, judgement),
+            Judgement::Passed { result, remark } => self.succeed(key, result, remark),
+            Judgement::Undecided(result) => self.ask_for_help(key, NO_VERDICT, Some(result)),
+            Judgement::Rejected(rejection) => self.reject(key, rejection),
+            Judgement::Failed(reason) => self.retry(key, reason),
+            // The next attempt waits if the budget is still used up by then.
+            Judgement::Limited => self.attempt(key),
+            Judgement::Lost(reason) => self.replace_lost(key, reason),
+            Judgement::HandedBack => self.back_off(key, format!("{RUNNER_STOPPED}; trying again"), Duration::ZERO),
         }
     }
 
-    fn judge_exit(&mut self, node: NodeIndex, exit: &Exit) -> Stepped<Judgement> {
-        let spec = self.sop.node(node);
-        let reads_only = spec.process().is_some_and(|process| process.workspace == Access::Read);
-        let is_judge = spec.on_reject.is_some() || reads_only;
-        let is_agent = matches!(spec.kind, NodeKind::Agent { .. });
-
-        if exit.code != 0 {
-            let reason = format!("the {} exited with code {}", if is_agent { "agent" } else { "script" }, exit.code);
-            if is_agent || spec.on_reject.is_none() {
-                return Ok(Judgement::Failed(reason));
+    fn judge_exit(&mut self, key: NodeKey, exit: &Exit) -> Stepped<Judgement> {
+        let (spec, input) = (self.spec(key), self.input_of(key)?);
+        let opinion = self.opinion_in(key, exit);
+        if let Some(opinion) = opinion.clone().filter(|opinion| opinion.decision != Decision::Pass) {
+            self.record_verdict(key, opinion.clone(), input.clone())?;
+            if opinion.decision == Decision::Fail {
+                return Ok(Judgement::Failed(opinion.reason));
             }
-            self.record_verdict(node, Decision::Reject, &reason)?;
-            return Ok(Judgement::Rejected(Rejection { reason, log_tail: exit.log_tail.clone(), by_person: false }));
+            let mut details = opinion.details();
+            if !exit.log_tail.trim().is_empty() {
+                details += &format!("\nThe end of its output:\n\n{}\n", exit.log_tail.trim_end());
+            }
+            return Ok(Judgement::Rejected(Rejection { reason: opinion.reason, details, judged: input }));
+        }
+        if exit.code != 0 {
+            return Ok(Judgement::Failed(self.exit_sentence(key, exit.code)));
         }
 
-        let changed = exit.workspace.clone().filter(|_| !reads_only);
-        let result = Snapshot {
-            workspace: changed.unwrap_or(self.input_of(node)?),
+        let mut result = Snapshot {
+            workspace: exit.workspace.clone().filter(|_| spec.workspace == Access::Write).unwrap_or(input),
             artifacts: exit.artifacts.clone(),
             outputs: exit.outputs.clone(),
             conversation: exit.conversation.clone(),
         };
-        if is_judge && is_agent {
+        let outputs = spec.resolve_outputs(&exit.outputs);
+        if opinion.is_none() && self.owes_verdict(key) {
+            result.outputs = outputs.unwrap_or(result.outputs);
             return Ok(Judgement::Undecided(result));
         }
-        if is_judge {
-            self.record_verdict(node, Decision::Pass, "the script exited with code 0")?;
+        match outputs {
+            Ok(outputs) => result.outputs = outputs,
+            Err(error) => return Ok(Judgement::Failed(error.to_string())),
         }
-        Ok(Judgement::Passed { result, remark: String::new() })
-    }
-
-    fn retry(&mut self, node: NodeIndex, reason: String) -> Stepped {
-        let failures = self.node(node)?.failures;
-        if failures >= self.sop.node(node).retry {
-            return self.fail(node, reason);
+        if let Some(opinion) = opinion {
+            self.record_verdict(key, opinion, result.workspace.clone())?;
         }
-        self.node_mut(node)?.failures += 1;
-        let pause = FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(failures)).min(MAX_BACK_OFF);
-        self.back_off(node, format!("{reason}; trying again in {}", format_duration(pause)), pause)
+        let remark = exit.opinion.as_ref().map(|opinion| opinion.reason.clone()).unwrap_or_default();
+        Ok(Judgement::Passed { result, remark })
     }
 
-    fn back_off(&mut self, node: NodeIndex, reason: String, pause: Duration) -> Stepped {
-        let ticket = self.issue_ticket(node, Wait::BackOff)?;
-        self.out.effects.push(Effect::Wake { ticket, at: self.entry.time + pause });
-        self.set_status(node, NodeStatus::Queued, reason)
-    }
-
-    fn replace_lost(&mut self, node: NodeIndex, reason: String) -> Stepped {
-        let state = self.node_mut(node)?;
-        state.losses += 1;
-        if state.losses > MAX_LOSSES {
-            return self.fail(node, format!("{reason}, and {MAX_LOSSES} attempts before it were lost too"));
-        }
-        self.back_off(node, format!("{reason}; trying again"), Duration::ZERO)
-    }
-
-    pub fn time_came(&mut self, ticket: Ticket) -> Stepped {
-        let wait = self.wait_of(ticket)?;
-        match wait {
-            Wait::BackOff => {
-                self.node_mut(ticket.node)?.wait = None;
-                self.attempt(ticket.node)
-            }
-            Wait::Person(question) => {
-                let timeout = self.sop.node(ticket.node).timeout.unwrap_or_default();
-                let reason = format!("nobody decided within its timeout of {}", format_duration(timeout));
-                self.fail_question(ticket.node, question.purpose, reason)
-            }
-            _ => Err(Halt::Stale),
-        }
-    }
-
-    pub fn succeed(&mut self, node: NodeIndex, result: Snapshot, remark: String) -> Stepped {
-        self.close_rework(node, &result)?;
-        self.node_mut(node)?.result = Some(result);
-        self.settle(node, NodeStatus::Succeeded, remark)
-    }
-
-    pub fn fail(&mut self, node: NodeIndex, reason: String) -> Stepped {
-        // What follows may be skipped to its very end.
-        let graph = &self.sop.graph;
-        let followers: Vec<_> = graph.descendants(node).collect();
-        self.require(followers.iter().flat_map(|&follower| graph.needs(follower).iter().copied().chain([follower])))?;
-        self.settle(node, NodeStatus::Failed, reason)
-    }
-
-    pub fn skip(&mut self, node: NodeIndex, because_of: NodeIndex) -> Stepped {
-        let cause = self.node(because_of)?;
-        let reason = match cause.status {
-            NodeStatus::Skipped => cause.reason.clone(),
-            _ => format!("`{}` failed", self.sop.id(because_of)),
+    /// The verdict that was given, or that a script's exit code stands for. No pass outweighs a failing exit code.
+    fn opinion_in(&self, key: NodeKey, exit: &Exit) -> Option<Opinion> {
+        let spec = self.spec(key);
+        let given = exit.opinion.clone().filter(|opinion| exit.code == 0 || opinion.decision != Decision::Pass);
+        let implied = match (&spec.kind, exit.code) {
+            (NodeKind::Run { .. }, 0) if spec.is_judge() => Some(Decision::Pass),
+            (NodeKind::Run { .. }, _) if spec.on_reject.is_some() => Some(Decision::Reject),
+            _ => None,
         };
-        self.settle(node, NodeStatus::Skipped, reason)
+        given.or(implied.map(|decision| Opinion::bare(decision, self.exit_sentence(key, exit.code))))
     }
 
-    /// Ends a node, and tells its dependents.
-    fn settle(&mut self, node: NodeIndex, status: NodeStatus, reason: String) -> Stepped {
-        self.node_mut(node)?.wait = None;
-        self.set_status(node, status, reason)?;
-        let dependents = self.sop.graph.dependents(node);
-        self.require(dependents.iter().copied())?;
-        for &dependent in dependents {
-            let state = self.node_mut(dependent)?;
-            state.needs_left -= 1;
-            if state.needs_left == 0 {
-                self.ready.push(dependent);
-            }
+    fn exit_sentence(&self, key: NodeKey, code: i32) -> String {
+        let program = if matches!(self.spec(key).kind, NodeKind::Agent { .. }) { "agent" } else { "script" };
+        format!("the {program} exited with code {code}")
+    }
+
+    pub fn owes_verdict(&self, key: NodeKey) -> bool {
+        let spec = self.spec(key);
+        matches!(spec.kind, NodeKind::Agent { .. }) && (spec.is_judge() || !spec.outputs.is_empty())
+    }
+
+    fn retry(&mut self, key: NodeKey, reason: String) -> Stepped {
+        let failures = self.round(key)?.failures;
+        if failures >= self.spec(key).retry {
+            return self.fail(key, reason);
         }
-        Ok(())
+        self.round_mut(key)?.failures += 1;
+        let pause = FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(failures)).min(MAX_BACK_OFF);
+        self.back_off(key, format!("{reason}; trying again in {}", format_duration(pause)), pause)
+    }
+
+    fn back_off(&mut self, key: NodeKey, reason: String, pause: Duration) -> Stepped {
+        let ticket = self.issue_ticket(key, Wait::BackOff)?;
+        self.out.effects.push(Effect::Wake { ticket, at: self.entry.time + pause });
+        self.set_status(key, NodeStatus::Queued, reason)
+    }
+
+    fn replace_lost(&mut self, key: NodeKey, reason: String) -> Stepped {
+        let round = self.round_mut(key)?;
+        round.losses += 1;
+        if round.losses > MAX_LOSSES {
+            return self.fail(key, format!("{reason}, and {MAX_LOSSES} attempts before it were lost too"));
+        }
+        self.back_off(key, format!("{reason}; trying again"), Duration::ZERO)
     }
 }

@@ -4,24 +4,34 @@
 //! them, and the caller loads them and applies the same event again. So a transition reads what it
 //! affects, however large the run, and still does no I/O.
 
+mod call;
+mod choose;
+mod conclude;
 mod decide;
 mod deliver;
+mod fan;
 mod finish;
+mod join;
 mod plan;
+mod retry;
+mod round;
 mod send_back;
+mod settle;
 mod start;
+mod steer;
 mod step;
+mod wait;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use self::step::Step;
 use crate::{
-    Ending, Entry, Event, Job, NodeIndex, NodeState, NodeStatus, Object, Procedure, RunState, RunStatus, Ticket,
-    Timestamp, Verdict, Workspace,
+    ChildRun, Ending, Entry, Event, Inheritance, Job, News, NodeKey, NodeState, NodeStatus, Object, Procedure,
+    RunState, RunStatus, Ticket, Timestamp, Verdict, Workspace, distinct,
 };
 
 /// The nodes that the caller has loaded.
-pub type Nodes = HashMap<NodeIndex, NodeState>;
+pub type Nodes = HashMap<NodeKey, NodeState>;
 
 /// What never changes in a run.
 #[derive(Debug, Clone, Copy)]
@@ -31,13 +41,15 @@ pub struct Run<'a> {
     pub procedure: &'a Procedure,
     pub inputs: &'a Object,
     pub base: &'a Workspace,
+    /// Set if another run called it.
+    pub inheritance: Option<&'a Inheritance>,
 }
 
 /// All that one event changes. The caller commits it whole or not at all.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Transition {
     pub run: RunState,
-    pub nodes: BTreeMap<NodeIndex, NodeState>,
+    pub nodes: BTreeMap<NodeKey, NodeState>,
     pub verdicts: Vec<Verdict>,
     pub effects: Vec<Effect>,
     /// For an event that ends a job, what its report meant.
@@ -46,20 +58,49 @@ pub struct Transition {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
-    /// Queue a job. `attempt` is its number if it is the node's own work, and not a merge before it.
-    Dispatch { ticket: Ticket, attempt: Option<u32>, job: Job },
+    /// Queue a job. `attempt` is its number if it is the node's own work, and not a merge.
+    Dispatch {
+        ticket: Ticket,
+        attempt: Option<u32>,
+        job: Job,
+    },
     /// Withdraw a job, or stop it if it runs.
-    Stop { ticket: Ticket, reason: String },
+    Stop {
+        ticket: Ticket,
+        reason: String,
+    },
     /// Send [`Event::TimeCame`] at this time.
-    Wake { ticket: Ticket, at: Timestamp },
+    Wake {
+        ticket: Ticket,
+        at: Timestamp,
+    },
+    /// Send [`Event::LockGranted`] when it is this ticket's turn.
+    Lock {
+        ticket: Ticket,
+        name: String,
+    },
+    /// Free the lock, or leave its queue.
+    Unlock {
+        ticket: Ticket,
+    },
+    /// Start a run, and send its news as [`Event::ChildMoved`].
+    Call {
+        ticket: Ticket,
+        child: Box<ChildRun>,
+    },
+    TellChild {
+        ticket: Ticket,
+        event: Event,
+    },
+    TellCaller(News),
 }
 
 /// Why an event made no transition.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Halt {
-    /// Load these nodes, and apply the event again.
-    Unloaded(Vec<NodeIndex>),
-    /// The event answers a ticket that is no longer open.
+    /// Load these nodes, which are in order, and apply the event again.
+    Unloaded(Vec<NodeKey>),
+    /// The event answers a ticket that is no longer open, or asks for what is so already.
     Stale,
     Refused(Refusal),
 }
@@ -71,18 +112,39 @@ pub enum Refusal {
     Ended(RunStatus),
     #[error("`{node}` does not wait for a decision: its status is {status}")]
     NotAsking { node: String, status: NodeStatus },
+    #[error("`{0}` has instances: name one, such as `{0}[0]`")]
+    HasInstances(String),
     #[error("`{node}` has moved on since it asked that: look at the change again, then decide")]
     QuestionChanged { node: String },
     #[error("a rejection needs a reason, which is the feedback for the next try")]
     NoReason,
+    #[error("only a person can decide this")]
+    NotAPerson,
+    #[error("`{node}` cannot send the work back to `{to}`: name a node that comes before it and is no delivery")]
+    NoWayBack { node: String, to: String },
+    #[error("no node of this run waits for a signal `{name}`: {suggestion}")]
+    UnknownSignal { name: String, suggestion: String },
+    #[error("the run already keeps {0} signals that no node has waited for")]
+    TooManySignals(usize),
+    #[error("no node has failed: name the one to run again")]
+    NothingToRetry,
+    #[error("`{node}` has not had its turn ({why}): retry a node before it")]
+    NotReached { node: String, why: String },
+    #[error("this run has ended, and its caller has gone on without it: retry the node that called it")]
+    EndedChild,
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
 }
 
 impl Run<'_> {
     /// Every node as it is before [`Event::Started`], in the SOP's order.
-    pub fn initial_nodes(&self) -> impl Iterator<Item = NodeState> {
-        let sop = &self.procedure.sop;
-        let needs = |node| sop.graph.needs(node).len() as u32;
-        (0..sop.nodes.len()).map(move |node| NodeState { needs_left: needs(node), ..NodeState::default() })
+    pub fn initial_nodes(&self) -> impl Iterator<Item = (NodeKey, NodeState)> {
+        let needs = |key| self.procedure.needs(key).count() as u32;
+        self.procedure.keys().map(move |key| (key, NodeState { needs_left: needs(key), ..NodeState::default() }))
     }
 
     pub fn apply(&self, state: &RunState, nodes: &Nodes, entry: &Entry) -> Result<Transition, Halt> {
@@ -93,27 +155,34 @@ impl Run<'_> {
             Event::JobAccepted { ticket } => step.accept_job(*ticket)?,
             Event::JobEnded { ticket, report } => step.end_job(*ticket, report)?,
             Event::TimeCame { ticket } => step.time_came(*ticket)?,
-            Event::Decided { node, question, decision, reason } => step.decide(*node, *question, *decision, reason)?,
+            Event::LockGranted { ticket } => step.take_lock(*ticket)?,
+            Event::OutOfBudget { ticket, reason } => step.wait_for_budget(*ticket, reason)?,
+            Event::ChildMoved { ticket, run, sequence, news } => step.hear_child(*ticket, run, *sequence, news)?,
+            Event::Decided(answer) => step.decide(answer)?,
+            Event::Signalled { name } => step.signal(name)?,
             Event::Spent { node, spend } => step.spend(*node, *spend)?,
-            Event::Cancelled => step.cancel_run()?,
+            Event::Paused => step.pause()?,
+            Event::Resumed { .. } => step.resume()?,
+            Event::Retried { node, note } => step.retry_nodes(*node, note.trim())?,
+            Event::Cancelled | Event::Withdrawn => step.cancel_run()?,
         }
         step.start_ready_nodes()?;
-        step.conclude()
+        step.conclude(state.status)
     }
 
     /// The distinct workspaces at the front of the run, whose merge is its work so far.
-    /// `nodes` are all of its nodes, in order.
-    pub fn frontier(&self, nodes: &[NodeState]) -> Vec<Workspace> {
-        let graph = &self.procedure.sop.graph;
-        let is_front = |node: NodeIndex| graph.dependents(node).iter().all(|&next| nodes[next].work().is_none());
-        let fronts = nodes.iter().enumerate().filter(|(node, _)| is_front(*node));
-        distinct(fronts.filter_map(|(_, state)| state.work()))
+    /// `nodes` are all of its nodes and instances.
+    pub fn frontier(&self, nodes: &BTreeMap<NodeKey, NodeState>) -> Vec<Workspace> {
+        let with_instances = |key: NodeKey| nodes.range(key..NodeKey::from(key.index() + 1));
+        let work_of = |key| with_instances(key).flat_map(|(_, state)| state.work());
+        // Backwards, so that a node that was skipped passes on what is known of those after it.
+        let mut is_overtaken = vec![false; self.procedure.sop.nodes.len()];
+        for index in self.procedure.sop.graph.order().into_iter().rev() {
+            let is_ahead = |next: NodeKey| is_overtaken[next.index()] || work_of(next).next().is_some();
+            is_overtaken[index] = self.procedure.dependents(index.into()).any(is_ahead);
+        }
+        distinct(self.procedure.keys().filter(|key| !is_overtaken[key.index()]).flat_map(work_of))
     }
-}
-
-fn distinct<'a>(workspaces: impl Iterator<Item = &'a Workspace>) -> Vec<Workspace> {
-    let mut seen = HashSet::new();
-    workspaces.filter(|workspace| seen.insert(*workspace)).cloned().collect()
 }
 
 /// Up to a few names, for a sentence.

@@ -1,120 +1,98 @@
-//! Rejections, and the new rounds that they start.
+//! Rejections, and what their targets are told.
 
 use std::collections::BTreeSet;
 
-use baton_sop::{Exhausted, OnReject};
+use baton_sop::Exhausted;
 
 use super::step::{Step, Stepped};
-use crate::{NodeIndex, NodeState, NodeStatus, Purpose, Rework, Snapshot};
-
-pub(super) struct Rejection {
-    pub reason: String,
-    pub log_tail: String,
-    pub by_person: bool,
-}
+use crate::{NodeKey, NodeStatus, Rejection, Rework, Snapshot};
 
 impl Step<'_> {
-    pub fn reject(&mut self, node: NodeIndex, rejection: Rejection) -> Stepped {
-        if let Some(rule) = self.way_back(node)? {
-            return self.send_back(node, rule.to, rejection);
+    pub fn reject(&mut self, key: NodeKey, rejection: Rejection) -> Stepped {
+        if let Some(target) = self.way_back(key)? {
+            return self.send_back(key, target, rejection, false);
         }
-        let reason = match self.node(node)?.send_backs {
-            0 => rejection.reason,
-            1 => format!("{}, after the work was sent back once", rejection.reason),
-            count => format!("{}, after the work was sent back {count} times", rejection.reason),
+        let reason = match self.node(key)?.send_backs {
+            0 => rejection.reason.clone(),
+            1 => format!("{}, after the work was sent back once", rejection.reason.trim_end_matches('.')),
+            count => format!("{}, after the work was sent back {count} times", rejection.reason.trim_end_matches('.')),
         };
-        self.exhaust(node, reason)
+        self.round_mut(key)?.rejection = Some(rejection).filter(|_| self.spec(key).on_reject.is_none());
+        self.exhaust(key, reason)
     }
 
-    /// The node's `on_reject`, if it may still send work back.
-    pub fn way_back(&self, node: NodeIndex) -> Stepped<Option<OnReject>> {
-        let used = self.node(node)?.send_backs;
-        Ok(self.sop.node(node).on_reject.filter(|rule| rule.max.is_none_or(|max| used < max)))
+    /// The target of the node's `on_reject`, if it may still send work back.
+    pub fn way_back(&self, key: NodeKey) -> Stepped<Option<NodeKey>> {
+        let used = self.node(key)?.send_backs;
+        Ok(self.spec(key).on_reject.filter(|rule| rule.max.is_none_or(|max| used < max)).map(|rule| rule.to.into()))
     }
 
     /// Ends a loop that may not go round again.
-    pub fn exhaust(&mut self, node: NodeIndex, reason: String) -> Stepped {
-        let asks = self.sop.node(node).on_reject.is_some_and(|rule| rule.then == Exhausted::Ask);
-        // An approval's rejection already is a person's word.
-        if !asks || self.run.procedure.is_approval(node) {
-            return self.fail(node, reason);
+    pub fn exhaust(&mut self, key: NodeKey, reason: String) -> Stepped {
+        match self.spec(key).on_reject.map(|rule| rule.then) {
+            Some(Exhausted::Ask) => self.ask_for_help(key, &reason, None),
+            _ => self.fail(key, reason),
         }
-        let result = Snapshot { workspace: self.input_of(node)?, ..Snapshot::default() };
-        let text = format!("`{}` needs a decision: {reason}. Pass it all the same?", self.sop.id(node));
-        self.ask(node, text, Purpose::Overrule { result: Box::new(result) })
     }
 
-    fn send_back(&mut self, from: NodeIndex, target: NodeIndex, rejection: Rejection) -> Stepped {
-        let graph = &self.sop.graph;
-        let round: BTreeSet<_> = graph.descendants(target).chain([target]).collect();
-        self.require(round.iter().flat_map(|&node| graph.needs(node).iter().copied().chain([node])))?;
+    pub fn send_back(&mut self, critic: NodeKey, target: NodeKey, rejection: Rejection, by_person: bool) -> Stepped {
+        let earlier_results = self.results_of(target)?;
+        let send_backs = self.node(critic)?.send_backs;
+        let (critic_name, target_name) = (self.name(critic), self.name(target));
+        let cause = format!("`{critic_name}` sent the work back to `{target_name}`");
+        self.new_round(&BTreeSet::from([target]), &cause, by_person)?;
 
-        let judged = self.input_of(from)?;
-        let before = self.node(target)?.result.clone().unwrap_or_default();
-        // Its own job is over, so it is not among the deliveries that must finish first.
-        self.node_mut(from)?.wait = None;
-        let cause = format!("`{}` sent the work back to `{}`", self.sop.id(from), self.sop.id(target));
-        for &node in &round {
-            if rejection.by_person && node != from {
-                self.node_mut(node)?.send_backs = 0;
-            }
-            if !self.is_delivering(node)? {
-                self.reset(node, &cause)?;
-            } else if !self.out.run.finishing.contains(&node) {
-                self.out.run.finishing.push(node);
-            }
+        let Rejection { reason, details, judged } = rejection;
+        let status = if critic.position().is_some() { NodeStatus::Skipped } else { NodeStatus::Pending };
+        self.set_status(critic, status, format!("sent the work back to `{target_name}`: {reason}"))?;
+        self.node_mut(critic)?.send_backs = send_backs + 1;
+        let feedback = format!("`{critic_name}` sent the work back: {reason}\n{details}");
+        self.round_mut(target)?.rework = Some(Rework { feedback, start: Some(judged), critic: Some((critic, reason)) });
+        self.remember(earlier_results)
+    }
+
+    /// What a node and its instances have made.
+    pub fn results_of(&self, key: NodeKey) -> Stepped<Vec<(NodeKey, Option<Snapshot>)>> {
+        let result_of =
+            |member| self.round(member).map(|round| (member, round.result.clone().or(round.previous.clone())));
+        self.with_instances([key].into_iter())?.into_iter().map(result_of).collect()
+    }
+
+    pub fn remember(&mut self, results: Vec<(NodeKey, Option<Snapshot>)>) -> Stepped {
+        for (key, result) in results {
+            self.round_mut(key)?.previous = result;
         }
-        for &node in &round {
-            self.count_needs(node)?;
-        }
-
-        let Rejection { reason, log_tail, .. } = rejection;
-        let remark = format!("sent the work back to `{}`: {reason}", self.sop.id(target));
-        self.set_status(from, NodeStatus::Pending, remark)?;
-        self.node_mut(from)?.send_backs += 1;
-        self.node_mut(target)?.rework = Some(Rework { from, reason, log_tail, judged, before });
-
-        self.out.run.held.retain(|held| !round.contains(held));
-        self.out.run.held.push(target);
-        self.release_held();
         Ok(())
     }
 
-    /// Forgets a node's round, and keeps what outlasts rounds.
-    pub fn reset(&mut self, node: NodeIndex, cause: &str) -> Stepped {
-        self.stop_waiting_for_approvals(node)?;
-        self.abandon(node, cause)?;
-        self.set_status(node, NodeStatus::Pending, "")?;
-        let state = self.node_mut(node)?;
-        let NodeState { attempts, spend, ticket, send_backs, needs_left, .. } = *state;
-        *state = NodeState { attempts, spend, ticket, send_backs, needs_left, ..NodeState::default() };
-        Ok(())
+    /// An instance's own, or else its node's.
+    pub fn rework_of(&self, key: NodeKey) -> Stepped<Option<&Rework>> {
+        Ok(self.round(key)?.rework.as_ref().or(self.round(key.node())?.rework.as_ref()))
     }
 
-    fn count_needs(&mut self, node: NodeIndex) -> Stepped {
-        let mut unsettled = 0;
-        for &need in self.sop.graph.needs(node) {
-            unsettled += u32::from(!self.node(need)?.is_settled());
+    /// Empty if there is none.
+    pub fn feedback_for(&self, key: NodeKey) -> Stepped<String> {
+        let inherited = self.run.inheritance.map(|inheritance| &inheritance.feedback);
+        Ok(self.rework_of(key)?.map(|rework| &rework.feedback).or(inherited).cloned().unwrap_or_default())
+    }
+
+    /// Compares what the target of a send-back has made with what was rejected.
+    pub fn note_rework(&mut self, key: NodeKey, result: &Snapshot) -> Stepped {
+        let Some(rework) = self.rework_of(key)? else { return Ok(()) };
+        let before = self.round(key)?.previous.clone().unwrap_or_default();
+        let same_files = rework.start.iter().chain([&before.workspace]).any(|old| result.workspace.same_files(old));
+        let has_changed = !same_files || result.outputs != before.outputs || result.artifacts != before.artifacts;
+        if let Some(fan) = &mut self.round_mut(key.node())?.fan {
+            fan.has_changed |= has_changed;
         }
-        self.node_mut(node)?.needs_left = unsettled;
-        Ok(())
+        self.close_rework(key, has_changed)
     }
 
-    /// Starts the new rounds, unless a delivery of an old one still runs.
-    pub fn release_held(&mut self) {
-        if self.out.run.finishing.is_empty() {
-            self.ready.append(&mut self.out.run.held);
-        }
-    }
-
-    /// If the target of a send-back hands on what was rejected, tells the node that rejected it.
-    pub fn close_rework(&mut self, target: NodeIndex, result: &Snapshot) -> Stepped {
-        let Some(Rework { from, reason, judged, before, .. }) = self.node_mut(target)?.rework.take() else {
-            return Ok(());
-        };
-        let same_files = result.workspace.same_files(&judged) || result.workspace.same_files(&before.workspace);
-        if same_files && result.outputs == before.outputs && result.artifacts == before.artifacts {
-            self.node_mut(from)?.unheeded = Some(reason);
+    /// If nothing has changed, tells the node that rejected the work.
+    pub fn close_rework(&mut self, key: NodeKey, has_changed: bool) -> Stepped {
+        let critic = self.round_mut(key)?.rework.take().and_then(|rework| rework.critic);
+        if let Some((critic, reason)) = critic.filter(|_| !has_changed) {
+            self.round_mut(critic)?.unheeded = Some(reason.trim_end_matches('.').to_owned());
         }
         Ok(())
     }

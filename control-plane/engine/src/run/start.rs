@@ -2,128 +2,171 @@
 
 use baton_sop::{Access, NodeKind};
 
+use super::join::Joined;
 use super::step::{Step, Stepped};
-use super::{Effect, Halt, distinct, listed};
+use super::{Effect, Halt, listed};
 use crate::placement::NO_FREE_RUNNER;
-use crate::{Job, NodeIndex, NodeStatus, Purpose, Ticket, Wait, Workspace};
+use crate::{Job, NodeKey, NodeStatus, Purpose, Standing, Ticket, Wait, Workspace};
+
+/// By this many waves in one event, nodes are ending as they start, and likely do so to the end of the graph.
+const WAVES_OF_A_CASCADE: usize = 4;
 
 impl Step<'_> {
     pub fn start_run(&mut self) -> Stepped {
-        let graph = &self.sop.graph;
-        let roots: Vec<_> = (0..self.sop.nodes.len()).filter(|&node| graph.needs(node).is_empty()).collect();
-        self.require(roots.iter().copied())?;
-        for root in roots {
-            if self.node(root)?.status != NodeStatus::Pending {
-                return Err(Halt::Stale);
-            }
-            self.ready.push(root);
-        }
-        Ok(())
+        self.ready = self.procedure.keys().filter(|&key| self.procedure.needs(key).next().is_none()).collect();
+        let first = self.ready.first().copied().unwrap_or_default();
+        let has_started = self.node(first)?.status != NodeStatus::Pending || !self.out.run.held.is_empty();
+        if has_started { Err(Halt::Stale) } else { Ok(()) }
     }
 
     /// Starting a node can settle it at once, and so ready others. A loop, because a chain of them
     /// may be far longer than the stack.
     pub fn start_ready_nodes(&mut self) -> Stepped {
+        let mut waves = 0;
         while !self.ready.is_empty() {
-            let wave = std::mem::take(&mut self.ready);
-            self.require(wave.iter().flat_map(|&node| self.run.procedure.needed_to_start(node)))?;
-            for node in wave {
-                self.start(node)?;
+            let mut wave = std::mem::take(&mut self.ready);
+            wave.sort();
+            wave.dedup();
+            waves += 1;
+            if waves == WAVES_OF_A_CASCADE {
+                self.require_all_after(&wave)?;
+            }
+            let nodes = wave.chunk_by(|key, next| key.node() == next.node()).map(|instances| instances[0]);
+            self.require(nodes.flat_map(|key| self.procedure.needed_to_start(key)).chain(wave.iter().copied()))?;
+            for key in wave {
+                self.start(key)?;
             }
         }
         Ok(())
     }
 
-    fn start(&mut self, node: NodeIndex) -> Stepped {
-        let mut handed_on = Vec::new();
-        for &need in self.sop.graph.needs(node) {
-            match &self.node(need)?.result {
-                Some(result) => handed_on.push(&result.workspace),
-                None => return self.skip(node, need),
-            }
+    fn require_all_after(&self, wave: &[NodeKey]) -> Stepped {
+        let later = self.procedure.sop.graph.descendants(wave.iter().map(|key| key.index())).map(NodeKey::from);
+        self.require(later.flat_map(|key| self.procedure.needs(key).chain([key])))?;
+        self.with_instances(wave.iter().filter(|key| key.position().is_none()).copied())?;
+        Ok(())
+    }
+
+    fn start(&mut self, key: NodeKey) -> Stepped {
+        let state = self.node(key)?;
+        match (state.status, &state.wait) {
+            _ if self.out.run.held.contains(&key) => Ok(()),
+            (NodeStatus::Running, _) if state.round.fan.is_some() => self.advance_fan(key),
+            (NodeStatus::Pending, Some(Wait::Sibling)) => self.choose(key),
+            (NodeStatus::Pending, None) if key.position().is_some() => self.start_instance(key),
+            (NodeStatus::Pending, None) => self.start_node(key),
+            _ => Ok(()),
         }
-        let parents = match &self.node(node)?.rework {
-            Some(rework) => vec![rework.judged.clone()],
-            None => distinct(handed_on.into_iter()),
+    }
+
+    fn start_node(&mut self, key: NodeKey) -> Stepped {
+        let start = self.round(key)?.rework.as_ref().and_then(|rework| rework.start.clone());
+        let mut given = match self.join(key)? {
+            Joined::NotYet => return Ok(()),
+            Joined::Met(given) => given,
+            Joined::Skipped(Standing::Omitted, _) if start.is_some() => self.handover_of(self.procedure.needs(key))?,
+            Joined::Skipped(standing, reason) => return self.settle(key, NodeStatus::Skipped, standing, reason),
+            Joined::Short(reason) => return self.fail(key, reason),
         };
+        given.workspaces = start.map_or(given.workspaces, |start| vec![start]);
+        self.round_mut(key)?.given = Some(given);
+        self.cancel_unneeded(key)?;
+        match (self.procedure.is_fan(key), &self.spec(key).flow.from) {
+            (true, None) => self.gather_input(key),
+            (true, Some(_)) => self.expand(key),
+            (false, _) => self.choose(key),
+        }
+    }
+
+    /// Goes on with a node that is to run, and knows from which work.
+    pub fn gather_input(&mut self, key: NodeKey) -> Stepped {
+        let parents = self.round(key)?.given.clone().unwrap_or_default().workspaces;
         match &parents[..] {
-            [] => self.begin(node, self.run.base.clone(), &[]),
-            [only] => self.begin(node, only.clone(), &[]),
-            _ => self.dispatch(node, Wait::Merge, Job::Merge { parents }),
+            [] => self.begin(key, self.run.base.clone(), &[]),
+            [only] => self.begin(key, only.clone(), &[]),
+            _ if self.out.run.paused => self.hold(key),
+            _ => self.dispatch(key, Wait::Merge, Job::Merge { parents }),
         }
     }
 
     /// Goes on with a node whose input is known.
-    pub fn begin(&mut self, node: NodeIndex, input: Workspace, conflicts: &[String]) -> Stepped {
-        let state = self.node_mut(node)?;
-        state.input = Some(input);
-        state.conflicts = conflicts.to_vec();
-        let unheeded = state.unheeded.take();
-
-        let kind = &self.sop.node(node).kind;
-        let can_resolve = matches!(kind, NodeKind::Agent { process, .. } if process.workspace == Access::Write);
+    pub fn begin(&mut self, key: NodeKey, input: Workspace, conflicts: &[String]) -> Stepped {
+        if self.procedure.is_fan(key) {
+            // With a conflict each instance meets it for itself, since an agent may resolve it.
+            if let Some(given) = self.round_mut(key)?.given.as_mut().filter(|_| conflicts.is_empty()) {
+                given.workspaces = vec![input];
+            }
+            return self.expand(key);
+        }
+        let spec = self.spec(key);
+        let can_resolve = matches!(spec.kind, NodeKind::Agent { .. }) && spec.workspace == Access::Write;
         if !conflicts.is_empty() && !can_resolve {
-            let reason = format!(
-                "the work of its needs conflicts in {}: order them with `needs`, or let an agent node merge them",
-                listed(conflicts)
-            );
-            return self.fail(node, reason);
+            let remedy = "order them with `needs`, or let an agent node merge them";
+            return self.fail(key, format!("the work of its needs conflicts in {}: {remedy}", listed(conflicts)));
         }
-        match (kind, unheeded) {
-            (NodeKind::Approval { .. }, None) => self.open_approval(node, "", Purpose::Approve),
-            (NodeKind::Approval { .. }, Some(_)) => {
-                self.open_approval(node, "Nothing changed after the work was sent back.", Purpose::Approve)
-            }
-            (_, Some(reason)) => self.exhaust(node, format!("{reason}, and sending the work back changed nothing")),
-            (_, None) => self.attempt(node),
+        let is_approval = self.procedure.is_approval(key);
+        let round = self.round_mut(key)?;
+        (round.input, round.conflicts) = (Some(input), conflicts.to_vec());
+        match round.unheeded.take_if(|_| !is_approval) {
+            Some(reason) => self.exhaust(key, format!("{reason}, and sending the work back changed nothing")),
+            None => self.attempt(key),
         }
     }
 
-    /// Queues the node's own work, or whatever it still lacks for that.
-    pub fn attempt(&mut self, node: NodeIndex) -> Stepped {
-        let Some(input) = self.node(node)?.input.clone() else {
-            // It was the merge that failed or was lost.
-            self.ready.push(node);
-            return Ok(());
-        };
-        if matches!(self.sop.node(node).kind, NodeKind::Deliver(_)) && !self.clear_delivery(node, &input)? {
-            return Ok(());
+    /// Starts the node's own work, or whatever it still lacks for that.
+    pub fn attempt(&mut self, key: NodeKey) -> Stepped {
+        self.node_mut(key)?.wait = None;
+        let Some(input) = self.round(key)?.input.clone() else { return self.gather_input(key) };
+        let kind = &self.spec(key).kind;
+        if self.out.run.paused && !matches!(kind, NodeKind::Approval { .. } | NodeKind::Wait(_)) {
+            return self.hold(key);
         }
-        match self.plan(node, input)? {
-            Ok(job) => {
-                let wait = match &job {
-                    Job::Deliver { branch, .. } => Wait::Delivery { branch: branch.clone() },
-                    _ => Wait::Work,
-                };
-                self.dispatch(node, wait, job)
+        if !self.has_its_lock(key)? {
+            return self.ask_for_lock(key);
+        }
+        match kind {
+            NodeKind::Approval { .. } => {
+                let note =
+                    self.round_mut(key)?.unheeded.take().map(|_| "Nothing changed after the work was sent back.");
+                self.open_approval(key, note.unwrap_or_default(), Purpose::Approve)
             }
-            Err(error) => self.fail(node, error.to_string()),
+            NodeKind::Wait(wait) => self.start_waiting(key, wait),
+            NodeKind::Call(call) => self.call(key, call, input),
+            NodeKind::Deliver(_) if !self.clear_delivery(key, &input)? => Ok(()),
+            _ => match self.plan(key, input)? {
+                Ok(Job::Deliver { input, branch, message, timeout }) => {
+                    let wait = Wait::Delivery { branch: branch.clone() };
+                    self.dispatch(key, wait, Job::Deliver { input, branch, message, timeout })
+                }
+                Ok(job) => self.dispatch(key, Wait::Work, job),
+                Err(error) => self.fail(key, error.to_string()),
+            },
         }
     }
 
-    fn dispatch(&mut self, node: NodeIndex, wait: Wait, job: Job) -> Stepped {
-        let attempt = (wait != Wait::Merge).then_some(self.node(node)?.attempts + 1);
-        let ticket = self.issue_ticket(node, wait)?;
+    pub fn dispatch(&mut self, key: NodeKey, wait: Wait, job: Job) -> Stepped {
+        let attempt = (wait != Wait::Merge).then_some(self.node(key)?.attempts + 1);
+        let ticket = self.issue_ticket(key, wait)?;
         self.out.effects.push(Effect::Dispatch { ticket, attempt, job });
-        self.set_status(node, NodeStatus::Queued, NO_FREE_RUNNER)
+        self.set_status(key, NodeStatus::Queued, NO_FREE_RUNNER)
     }
 
     pub fn note_unplaced(&mut self, ticket: Ticket, reason: &str) -> Stepped {
-        self.queued_wait(ticket)?;
+        self.queued_job(ticket)?;
         self.set_status(ticket.node, NodeStatus::Queued, reason)
     }
 
     pub fn accept_job(&mut self, ticket: Ticket) -> Stepped {
-        if self.queued_wait(ticket)? == Wait::Merge {
-            return self.set_status(ticket.node, NodeStatus::Running, "merging the work of its needs");
+        if self.queued_job(ticket)? == Wait::Merge {
+            return self.set_status(ticket.node, NodeStatus::Running, "merging parallel work");
         }
         self.node_mut(ticket.node)?.attempts += 1;
         self.set_status(ticket.node, NodeStatus::Running, "")
     }
 
-    fn queued_wait(&self, ticket: Ticket) -> Stepped<Wait> {
+    pub fn queued_job(&self, ticket: Ticket) -> Stepped<Wait> {
         let wait = self.wait_of(ticket)?;
-        let is_queued = self.node(ticket.node)?.status == NodeStatus::Queued && wait != Wait::BackOff;
-        if is_queued { Ok(wait) } else { Err(Halt::Stale) }
+        let is_job = matches!(wait, Wait::Merge | Wait::Work | Wait::Delivery { .. });
+        if is_job && self.node(ticket.node)?.status == NodeStatus::Queued { Ok(wait) } else { Err(Halt::Stale) }
     }
 }

@@ -1,12 +1,15 @@
-//! One transition in the making: access to nodes, tickets, and the run's own status.
+//! One transition in the making: access to nodes, their statuses and their tickets.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use baton_sop::{RenderError, Scope, Sop};
+use baton_sop::{Node, NodeFacts, Outputs, Scope};
 
-use super::{Effect, Halt, Nodes, Refusal, Run, Transition};
-use crate::{Entry, NodeIndex, NodeState, NodeStatus, Object, RunState, RunStatus, Spend, Ticket, Wait};
+use super::{Effect, Halt, Nodes, Run, Transition};
+use crate::{
+    Entry, Event, NodeKey, NodeState, NodeStatus, Object, Procedure, Round, RunState, Spend, Standing, Ticket, Wait,
+    Workspace,
+};
 
 pub(super) type Stepped<T = ()> = Result<T, Halt>;
 
@@ -14,60 +17,105 @@ static NO_OUTPUTS: LazyLock<Object> = LazyLock::new(Object::new);
 
 pub(super) struct Step<'a> {
     pub run: Run<'a>,
-    pub sop: &'a Sop,
+    pub procedure: &'a Procedure,
     pub entry: &'a Entry,
     pub out: Transition,
-    /// Pending nodes whose needs have all settled.
-    pub ready: Vec<NodeIndex>,
+    /// Nodes that may be able to go on now.
+    pub ready: Vec<NodeKey>,
+    /// The early signals that this event has used up. All that begin to wait with it get them.
+    pub signals_taken: BTreeSet<String>,
     loaded: &'a Nodes,
 }
 
 impl<'a> Step<'a> {
     pub fn new(run: Run<'a>, state: &RunState, loaded: &'a Nodes, entry: &'a Entry) -> Self {
-        let out = Transition {
-            run: state.clone(),
-            nodes: BTreeMap::new(),
-            verdicts: Vec::new(),
-            effects: Vec::new(),
-            ending: None,
-        };
-        Self { run, sop: &run.procedure.sop, entry, out, ready: Vec::new(), loaded }
+        let out = Transition { run: state.clone(), ..Transition::default() };
+        Self { run, procedure: run.procedure, entry, out, ready: Vec::new(), signals_taken: BTreeSet::new(), loaded }
     }
 
     /// Asks for many nodes at once, where asking one by one would restart the event for each.
-    pub fn require(&self, nodes: impl IntoIterator<Item = NodeIndex>) -> Stepped {
-        let missing: BTreeSet<_> = nodes.into_iter().filter(|node| !self.loaded.contains_key(node)).collect();
+    pub fn require(&self, keys: impl IntoIterator<Item = NodeKey>) -> Stepped {
+        let missing: BTreeSet<_> = keys.into_iter().filter(|&key| self.found(key).is_none()).collect();
         if missing.is_empty() { Ok(()) } else { Err(Halt::Unloaded(missing.into_iter().collect())) }
     }
 
-    pub fn node(&self, node: NodeIndex) -> Stepped<&NodeState> {
-        self.out.nodes.get(&node).or_else(|| self.loaded.get(&node)).ok_or_else(|| Halt::Unloaded(vec![node]))
+    /// Loads the nodes, and lists each followed by the instances of its present list.
+    pub fn with_instances(&self, nodes: impl Iterator<Item = NodeKey> + Clone) -> Stepped<Vec<NodeKey>> {
+        self.require(nodes.clone())?;
+        let mut keys = Vec::new();
+        for key in nodes {
+            keys.push(key);
+            keys.extend(key.instances(self.node(key)?.instance_count().unwrap_or(0)));
+        }
+        self.require(keys.iter().copied())?;
+        Ok(keys)
     }
 
-    pub fn node_mut(&mut self, node: NodeIndex) -> Stepped<&mut NodeState> {
-        let stored = self.loaded.get(&node).ok_or_else(|| Halt::Unloaded(vec![node]))?;
-        Ok(self.out.nodes.entry(node).or_insert_with(|| stored.clone()))
+    fn found(&self, key: NodeKey) -> Option<&NodeState> {
+        self.out.nodes.get(&key).or_else(|| self.loaded.get(&key))
+    }
+
+    pub fn node(&self, key: NodeKey) -> Stepped<&NodeState> {
+        self.found(key).ok_or_else(|| Halt::Unloaded(vec![key]))
+    }
+
+    pub fn node_mut(&mut self, key: NodeKey) -> Stepped<&mut NodeState> {
+        self.node(key)?;
+        Ok(self.out.nodes.entry(key).or_insert_with(|| self.loaded[&key].clone()))
+    }
+
+    pub fn round(&self, key: NodeKey) -> Stepped<&Round> {
+        Ok(&self.node(key)?.round)
+    }
+
+    pub fn round_mut(&mut self, key: NodeKey) -> Stepped<&mut Round> {
+        Ok(&mut self.node_mut(key)?.round)
+    }
+
+    pub fn spec(&self, key: NodeKey) -> &'a Node {
+        self.procedure.node(key)
+    }
+
+    pub fn name(&self, key: NodeKey) -> String {
+        self.procedure.name(key)
+    }
+
+    /// The input of a node that has begun.
+    pub fn input_of(&self, key: NodeKey) -> Stepped<Workspace> {
+        self.round(key)?.input.clone().ok_or(Halt::Stale)
     }
 
     /// The only way in which a node's status changes, so that the tally stays true.
-    pub fn set_status(&mut self, node: NodeIndex, status: NodeStatus, reason: impl Into<String>) -> Stepped {
-        let state = self.node_mut(node)?;
-        let before = std::mem::replace(&mut state.status, status);
-        state.reason = reason.into();
+    pub fn set_status(&mut self, key: NodeKey, status: NodeStatus, reason: impl Into<String>) -> Stepped {
+        let state = self.node(key)?;
+        let fails_the_run = state.standing() == Some(Standing::Broken) && self.procedure.ends_a_branch(key);
+        let counted_as = match status {
+            _ if fails_the_run => NodeStatus::Failed,
+            // Its instances are counted.
+            _ if status.has_ended() || state.round.fan.is_some() => NodeStatus::Pending,
+            _ => status,
+        };
+        let state = self.node_mut(key)?;
+        (state.status, state.reason) = (status, reason.into());
+        let before = std::mem::replace(&mut state.counted_as, counted_as);
         if let Some(count) = self.out.run.tally.of(before) {
             *count -= 1;
         }
-        if let Some(count) = self.out.run.tally.of(status) {
+        if let Some(count) = self.out.run.tally.of(counted_as) {
             *count += 1;
         }
         Ok(())
     }
 
-    pub fn issue_ticket(&mut self, node: NodeIndex, wait: Wait) -> Stepped<Ticket> {
+    pub fn issue_ticket(&mut self, node: NodeKey, wait: Wait) -> Stepped<Ticket> {
         let state = self.node_mut(node)?;
         state.ticket += 1;
         state.wait = Some(wait);
         Ok(Ticket { node, number: state.ticket })
+    }
+
+    pub fn ticket_of(&self, node: NodeKey) -> Stepped<Ticket> {
+        Ok(Ticket { node, number: self.node(node)?.ticket })
     }
 
     /// What an open ticket is for.
@@ -76,94 +124,68 @@ impl<'a> Step<'a> {
         state.wait.clone().filter(|_| state.ticket == ticket.number).ok_or(Halt::Stale)
     }
 
-    /// Closes a node's ticket unanswered, and stops its job if it has one.
-    pub fn abandon(&mut self, node: NodeIndex, reason: &str) -> Stepped {
-        let state = self.node_mut(node)?;
-        let ticket = Ticket { node, number: state.ticket };
-        if let Some(Wait::Merge | Wait::Work | Wait::Delivery { .. }) = state.wait.take() {
-            self.out.effects.push(Effect::Stop { ticket, reason: reason.to_owned() });
+    /// Closes a node's ticket unanswered, and stops its job or its child run.
+    pub fn abandon(&mut self, key: NodeKey, reason: &str) -> Stepped {
+        self.stop_waiting_for_approvals(key)?;
+        let ticket = self.ticket_of(key)?;
+        match self.node_mut(key)?.wait.take() {
+            Some(Wait::Merge | Wait::Work | Wait::Delivery { .. }) => {
+                self.out.effects.push(Effect::Stop { ticket, reason: reason.to_owned() });
+            }
+            Some(Wait::Child { .. }) => self.out.effects.push(Effect::TellChild { ticket, event: Event::Withdrawn }),
+            _ => {}
         }
         Ok(())
     }
 
-    /// A push cannot be taken back, so it is left to finish and its result is recorded.
-    pub fn is_delivering(&self, node: NodeIndex) -> Stepped<bool> {
-        let state = self.node(node)?;
-        Ok(state.status == NodeStatus::Running && matches!(state.wait, Some(Wait::Delivery { .. })))
+    /// A push cannot be taken back, and what is not repeatable must not be left half done.
+    pub fn must_finish(&self, key: NodeKey) -> Stepped<bool> {
+        let state = self.node(key)?;
+        let is_precious = match state.wait {
+            Some(Wait::Delivery { .. }) => true,
+            Some(Wait::Work) => !self.spec(key).flow.repeatable && self.entry.event != Event::Cancelled,
+            _ => false,
+        };
+        Ok(is_precious && state.status == NodeStatus::Running)
     }
 
-    pub fn scope(&self, reads: BTreeSet<NodeIndex>) -> Stepped<Scope<'_>> {
-        self.require(reads.iter().copied())?;
+    /// What a node's own templates see.
+    pub fn scope_of(&self, key: NodeKey) -> Stepped<Scope<'_>> {
+        let instance = key.position().zip(self.round(key)?.item.as_ref());
+        Ok(Scope { instance, ..self.scope(&self.procedure.read_by_node(key))? })
+    }
+
+    pub fn scope(&self, reads: &BTreeSet<NodeKey>) -> Stepped<Scope<'_>> {
+        self.with_instances(reads.iter().copied())?;
+        let outputs_of = |key| Ok(self.round(key)?.result.as_ref().map_or(&*NO_OUTPUTS, |result| &result.outputs));
         let mut nodes = BTreeMap::new();
-        for node in reads {
-            let state = self.node(node)?;
-            let view = match &state.result {
-                Some(result) => (NodeStatus::Succeeded.into(), &result.outputs),
-                None => (state.status.into(), &*NO_OUTPUTS),
+        for &key in reads {
+            let state = self.node(key)?;
+            let outputs = match self.procedure.is_fan(key) {
+                true => Outputs::Each(
+                    key.instances(state.instance_count().unwrap_or(0)).map(outputs_of).collect::<Stepped<_>>()?,
+                ),
+                false => Outputs::One(outputs_of(key)?),
             };
-            nodes.insert(self.sop.id(node), view);
+            let status = if state.round.result.is_some() { NodeStatus::Succeeded } else { state.status };
+            nodes.insert(&*self.spec(key).id, NodeFacts { status: status.into(), reason: &state.reason, outputs });
         }
-        Ok(Scope { inputs: self.run.inputs, run: self.run.id, sop: &self.sop.name, project: self.run.project, nodes })
+        let Run { id: run, project, inputs, procedure, .. } = self.run;
+        Ok(Scope {
+            inputs,
+            run,
+            sop: &procedure.sop.name,
+            project,
+            vars: &procedure.project.vars,
+            nodes,
+            instance: None,
+        })
     }
 
-    pub fn spend(&mut self, node: NodeIndex, spend: Spend) -> Stepped {
-        let state = self.node_mut(node)?;
+    pub fn spend(&mut self, key: NodeKey, spend: Spend) -> Stepped {
+        let state = self.node_mut(key)?;
         state.spend = state.spend + spend;
         self.out.run.spend = self.out.run.spend + spend;
         Ok(())
-    }
-
-    pub fn cancel_run(&mut self) -> Stepped {
-        match self.out.run.status {
-            _ if self.out.run.cancelled => return Err(Halt::Stale),
-            status if status.has_ended() => return Err(Halt::Refused(Refusal::Ended(status))),
-            _ => self.out.run.cancelled = true,
-        }
-        self.out.run.finishing.clear();
-        self.out.run.held.clear();
-        let reason = format!("cancelled by {}", self.entry.principal.name());
-        self.require(0..self.sop.nodes.len())?;
-        for node in 0..self.sop.nodes.len() {
-            if !self.node(node)?.status.has_ended() && !self.is_delivering(node)? {
-                self.abandon(node, &reason)?;
-                self.set_status(node, NodeStatus::Cancelled, &reason)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn conclude(mut self) -> Stepped<Transition> {
-        let RunState { status: before, tally, cancelled, .. } = &self.out.run;
-        let status = match tally {
-            _ if before.has_ended() => return Ok(self.out),
-            tally if tally.running > 0 => RunStatus::Running,
-            tally if tally.queued > 0 && *before == RunStatus::Queued => RunStatus::Queued,
-            tally if tally.queued > 0 => RunStatus::Running,
-            tally if tally.waiting > 0 => RunStatus::Waiting,
-            _ if *cancelled => RunStatus::Cancelled,
-            tally if tally.failed > 0 => RunStatus::Failed,
-            _ => self.render_outputs()?,
-        };
-        self.out.run.status = status;
-        self.out.run.end_time = status.has_ended().then_some(self.entry.time);
-        Ok(self.out)
-    }
-
-    /// The last step of a run whose nodes have all succeeded. Gives the run's status.
-    fn render_outputs(&mut self) -> Stepped<RunStatus> {
-        let templates = &self.sop.outputs;
-        let scope = self.scope(self.run.procedure.read_by(templates.values(), 0..self.sop.nodes.len()))?;
-        let rendered: Result<Object, RenderError> =
-            templates.iter().map(|(name, template)| Ok((name.clone(), template.evaluate(&scope)?))).collect();
-        match rendered {
-            Ok(outputs) => {
-                self.out.run.outputs = outputs;
-                Ok(RunStatus::Succeeded)
-            }
-            Err(error) => {
-                self.out.run.reason = format!("the SOP's outputs could not be made: {error}");
-                Ok(RunStatus::Failed)
-            }
-        }
     }
 }

@@ -1,23 +1,36 @@
-//! A run in memory. It loads nodes only when the engine asks, as the control plane does.
+//! A run in memory, with the effects that it has asked for.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
-use baton_sop::{Project, Role, Sop};
+use baton_sop::{Known, Project, Role, Sop};
+use serde_json::Value;
 
 use crate::*;
 
 pub struct Bench {
     pub procedure: Procedure,
-    pub state: RunState,
-    pub nodes: Vec<NodeState>,
+    pub inheritance: Option<Inheritance>,
+    memory: Memory,
     /// Dispatched, and neither ended nor stopped.
     pub jobs: BTreeMap<Ticket, Job>,
     pub timers: Vec<(Ticket, Timestamp)>,
     pub stopped: Vec<Ticket>,
+    /// Held or waited for, oldest first.
+    pub locks: Vec<(Ticket, String)>,
+    pub children: BTreeMap<Ticket, ChildRun>,
+    pub told_children: Vec<Event>,
+    pub told_caller: Vec<News>,
     pub verdicts: Vec<Verdict>,
     pub log: Vec<Entry>,
-    /// How many nodes the last event needed.
-    pub nodes_read: usize,
+}
+
+impl Deref for Bench {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        &self.memory
+    }
 }
 
 /// A workspace whose commit and tree both have this name.
@@ -26,43 +39,66 @@ pub fn files(name: &str) -> Workspace {
 }
 
 pub fn exited(code: i32, workspace: Option<Workspace>) -> Report {
-    Report::Exited(Exit { code, workspace, log_tail: "the last lines".into(), ..Exit::default() })
+    Report::Exited(Exit { code, workspace, log_tail: "the last lines".into(), ..Exit::default() }.into())
+}
+
+pub fn judged(decision: Decision) -> Report {
+    Report::Exited(Exit { opinion: Some(Opinion::bare(decision, "because")), ..Exit::default() }.into())
 }
 
 pub fn delivered() -> Report {
     Report::Delivered(Delivered { commit: Some("pushed".into()), ..Delivered::default() })
 }
 
+pub fn lost() -> Report {
+    Report::Lost { reason: "gone".into() }
+}
+
 impl Bench {
     /// `nodes` is the text below an SOP's `nodes:`.
     pub fn unstarted(nodes: &str) -> Self {
-        let sop = Sop::load("test", format!("name: test\nnodes:\n{nodes}").as_bytes(), &["developer"]);
+        let project = Project::default();
+        let sop = Sop::load(
+            "test",
+            format!("name: test\nnodes:\n{nodes}").as_bytes(),
+            Known::without_sops(&["developer"], &project),
+        );
         let roles = [("developer".to_owned(), Role::default())].into();
-        let procedure =
-            Procedure::new(sop.unwrap_or_else(|report| panic!("{report}")).value, roles, Project::default());
-        let mut bench = Self {
+        let procedure = Procedure::new(sop.unwrap_or_else(|report| panic!("{report}")).value, roles, project);
+        let (inputs, base) = (Object::new(), files("base"));
+        let memory = Memory::new(&Run {
+            id: "r1",
+            project: "web",
+            procedure: &procedure,
+            inputs: &inputs,
+            base: &base,
+            inheritance: None,
+        });
+        let (jobs, timers, stopped, locks, children, told_children, told_caller, verdicts, log) = Default::default();
+        Self {
             procedure,
-            state: RunState::default(),
-            nodes: Vec::new(),
-            jobs: BTreeMap::new(),
-            timers: Vec::new(),
-            stopped: Vec::new(),
-            verdicts: Vec::new(),
-            log: Vec::new(),
-            nodes_read: 0,
-        };
-        bench.nodes = bench.with_run(|run| run.initial_nodes().collect());
-        bench
+            inheritance: None,
+            memory,
+            jobs,
+            timers,
+            stopped,
+            locks,
+            children,
+            told_children,
+            told_caller,
+            verdicts,
+            log,
+        }
     }
 
     pub fn start(nodes: &str) -> Self {
-        let mut bench = Self::unstarted(nodes);
-        bench.send(Event::Started).unwrap();
-        bench
+        Self::start_with(nodes, None)
     }
 
-    fn with_run<T>(&self, act: impl FnOnce(Run<'_>) -> T) -> T {
-        act(Run { id: "r1", project: "web", procedure: &self.procedure, inputs: &Object::new(), base: &files("base") })
+    pub fn start_with(nodes: &str, inheritance: Option<Inheritance>) -> Self {
+        let mut bench = Self { inheritance, ..Self::unstarted(nodes) };
+        bench.send(Event::Started).unwrap();
+        bench
     }
 
     pub fn send(&mut self, event: Event) -> Result<Option<Ending>, Halt> {
@@ -71,25 +107,18 @@ impl Bench {
     }
 
     pub fn apply(&mut self, entry: Entry) -> Result<Option<Ending>, Halt> {
-        let mut loaded = Nodes::new();
-        let transition = loop {
-            match self.with_run(|run| run.apply(&self.state, &loaded, &entry)) {
-                Err(Halt::Unloaded(wanted)) => {
-                    loaded.extend(wanted.into_iter().map(|node| (node, self.nodes[node].clone())))
-                }
-                applied => break applied?,
-            }
-        };
-        if let Event::JobEnded { ticket, .. } = &entry.event {
-            self.jobs.remove(ticket);
+        let (procedure, inheritance) = (&self.procedure, self.inheritance.as_ref());
+        let id = if inheritance.is_some() { "r2" } else { "r1" };
+        let run = Run { id, project: "web", procedure, inputs: &Object::new(), base: &files("base"), inheritance };
+        let transition = self.memory.apply(&run, &entry)?;
+        match &entry.event {
+            Event::JobEnded { ticket, .. } => drop(self.jobs.remove(ticket)),
+            Event::ChildMoved { news: News::Working | News::Waiting | News::Paused, .. } => {}
+            Event::ChildMoved { ticket, .. } => drop(self.children.remove(ticket)),
+            _ => {}
         }
-        self.nodes_read = loaded.len();
         self.log.push(entry);
-        self.state = transition.run;
         self.verdicts.extend(transition.verdicts);
-        for (node, state) in transition.nodes {
-            self.nodes[node] = state;
-        }
         for effect in transition.effects {
             self.record(effect);
         }
@@ -104,67 +133,101 @@ impl Bench {
                 assert!(self.jobs.remove(&ticket).is_some());
                 self.stopped.push(ticket);
             }
+            Effect::Lock { ticket, name } => self.locks.push((ticket, name)),
+            Effect::Unlock { ticket } => {
+                drop(self.locks.remove(self.locks.iter().position(|(other, _)| *other == ticket).unwrap()))
+            }
+            Effect::Call { ticket, child } => assert!(self.children.insert(ticket, *child).is_none()),
+            Effect::TellChild { event, .. } => self.told_children.push(event),
+            Effect::TellCaller(news) => self.told_caller.push(news),
         }
     }
 
-    pub fn index(&self, id: &str) -> NodeIndex {
-        self.procedure.sop.index_of(id).unwrap()
+    pub fn key(&self, name: &str) -> NodeKey {
+        self.procedure.key_of(name).unwrap()
     }
 
-    pub fn node(&self, id: &str) -> &NodeState {
-        &self.nodes[self.index(id)]
+    pub fn node(&self, name: &str) -> &NodeState {
+        &self.nodes[&self.key(name)]
     }
 
-    pub fn status(&self, id: &str) -> NodeStatus {
-        self.node(id).status
+    pub fn status(&self, name: &str) -> NodeStatus {
+        self.node(name).status
+    }
+
+    /// The nodes that have a job.
+    pub fn busy(&self) -> Vec<String> {
+        self.jobs.keys().map(|ticket| self.procedure.name(ticket.node)).collect()
+    }
+
+    /// Its latest.
+    pub fn ticket(&self, name: &str) -> Ticket {
+        Ticket { node: self.key(name), number: self.node(name).ticket }
     }
 
     #[track_caller]
-    pub fn ticket(&self, id: &str) -> Ticket {
-        *self.jobs.keys().find(|ticket| ticket.node == self.index(id)).expect("the node has no job")
+    pub fn job(&self, name: &str) -> &Job {
+        self.jobs.get(&self.ticket(name)).expect("the node has no job")
     }
 
     #[track_caller]
-    pub fn job(&self, id: &str) -> &Job {
-        &self.jobs[&self.ticket(id)]
-    }
-
-    #[track_caller]
-    pub fn process(&self, id: &str) -> &ProcessJob {
-        match self.job(id) {
+    pub fn process(&self, name: &str) -> &ProcessJob {
+        match self.job(name) {
             Job::Process(process) => process,
             other => panic!("{other:?} is no process"),
         }
     }
 
     #[track_caller]
-    pub fn accept(&mut self, id: &str) -> Ticket {
-        let ticket = self.ticket(id);
-        if self.status(id) == NodeStatus::Queued {
+    pub fn accept(&mut self, name: &str) -> Ticket {
+        let ticket = self.ticket(name);
+        if self.status(name) == NodeStatus::Queued {
             self.send(Event::JobAccepted { ticket }).unwrap();
         }
         ticket
     }
 
     #[track_caller]
-    pub fn report(&mut self, id: &str, report: Report) -> Outcome {
-        let ticket = self.accept(id);
+    pub fn report(&mut self, name: &str, report: Report) -> Outcome {
+        let ticket = self.accept(name);
         self.send(Event::JobEnded { ticket, report }).unwrap().unwrap().outcome
     }
 
     /// The node passes, and leaves these files.
     #[track_caller]
-    pub fn write(&mut self, id: &str, name: &str) {
-        assert_eq!(self.report(id, exited(0, Some(files(name)))), Outcome::Passed);
+    pub fn write(&mut self, name: &str, tree: &str) {
+        assert_eq!(self.report(name, exited(0, Some(files(tree)))), Outcome::Passed);
     }
 
     #[track_caller]
-    pub fn exit(&mut self, id: &str, code: i32) -> Outcome {
-        self.report(id, exited(code, None))
+    pub fn output(&mut self, name: &str, outputs: Value) -> Outcome {
+        self.report(
+            name,
+            Report::Exited(Exit { outputs: serde_json::from_value(outputs).unwrap(), ..Exit::default() }.into()),
+        )
     }
 
-    pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), Halt> {
-        self.send(Event::Decided { node: self.index(id), question: None, decision, reason: "because".into() }).map(drop)
+    #[track_caller]
+    pub fn exit(&mut self, name: &str, code: i32) -> Outcome {
+        self.report(name, exited(code, None))
+    }
+
+    pub fn answer(&self, name: &str, decision: Decision) -> Answer {
+        Answer { node: self.key(name), question: None, opinion: Opinion::bare(decision, "because"), to: None }
+    }
+
+    pub fn decide(&mut self, name: &str, decision: Decision) -> Result<(), Halt> {
+        self.send(Event::Decided(self.answer(name, decision))).map(drop)
+    }
+
+    pub fn retry(&mut self, name: Option<&str>, note: &str) -> Result<(), Halt> {
+        self.send(Event::Retried { node: name.map(|name| self.key(name)), note: note.into() }).map(drop)
+    }
+
+    #[track_caller]
+    pub fn hear(&mut self, name: &str, news: News) {
+        let (ticket, sequence) = (self.ticket(name), self.log.len() as u64);
+        self.send(Event::ChildMoved { ticket, run: "r2".into(), sequence, news }).unwrap();
     }
 
     /// Fires the latest timer, and returns how many milliseconds it was set for.

@@ -21,7 +21,7 @@ fn changed_after_approval() -> Bench {
 fn a_change_after_approval_opens_it_again_and_reruns_nothing() {
     let mut run = changed_after_approval();
     assert!(run.jobs.is_empty());
-    assert_eq!(run.node("accept").work(), Some(&files("unseen")));
+    assert_eq!(run.node("accept").work(), [files("unseen")]);
     run.decide("accept", Decision::Pass).unwrap();
     assert!(
         matches!(run.job("ship"), Job::Deliver { input, branch, .. } if *input == files("unseen") && branch == "baton/r1")

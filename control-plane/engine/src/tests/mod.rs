@@ -1,7 +1,10 @@
 //! The state machine, driven by events alone.
 
 mod bench;
+mod calls;
 mod deliveries;
+mod joins;
 mod outcomes;
 mod properties;
 mod send_backs;
+mod steering;

@@ -1,6 +1,6 @@
 //! What a report means, and what is handed on.
 
-use super::bench::{Bench, exited, files};
+use super::bench::{Bench, exited, files, judged, lost};
 use crate::*;
 
 #[test]
@@ -46,10 +46,10 @@ fn retries_back_off_and_run_out() {
 fn a_loss_uses_up_no_retry_and_has_a_cap_of_its_own() {
     let mut run = Bench::start("  job: { run: x }");
     for _ in 0..3 {
-        assert_eq!(run.report("job", Report::Lost { reason: "gone".into() }), Outcome::Lost);
+        assert_eq!(run.report("job", lost()), Outcome::Lost);
         run.wake();
     }
-    run.report("job", Report::Lost { reason: "gone".into() });
+    run.report("job", lost());
     assert_eq!(run.state.status, RunStatus::Failed);
 }
 
@@ -86,10 +86,37 @@ fn a_conflict_goes_to_an_agent_and_fails_any_other_node() {
 }
 
 #[test]
-fn an_agent_that_owes_a_verdict_does_not_pass_by_finishing() {
-    let mut run = Bench::start("  review: { agent: developer, workspace: read }");
-    run.exit("review", 0);
-    assert_eq!(run.state.status, RunStatus::Waiting);
+fn an_agent_with_on_reject_outputs_or_a_read_workspace_must_give_a_verdict() {
+    let keys = ["on_reject: { to: make }", "outputs: { n: { default: '' } }", "workspace: read", "retry: 0"];
+    let statuses = keys.map(|key| {
+        let mut run =
+            Bench::start(&format!("  make: {{ run: x }}\n  work: {{ needs: make, agent: developer, {key} }}"));
+        run.exit("make", 0);
+        run.exit("work", 0);
+        run.state.status
+    });
+    assert_eq!(statuses, [RunStatus::Waiting, RunStatus::Waiting, RunStatus::Waiting, RunStatus::Succeeded]);
+}
+
+#[test]
+fn a_verdict_of_fail_and_a_timeout_are_failures_even_with_on_reject() {
+    for report in [judged(Decision::Fail), Report::Failed { reason: "timeout".into(), artifacts: Vec::new() }] {
+        let mut run = Bench::start("  make: { run: x }\n  test: { needs: make, run: x, on_reject: { to: make } }");
+        run.exit("make", 0);
+        assert_eq!((run.report("test", report), run.state.status), (Outcome::Failed, RunStatus::Failed));
+    }
+}
+
+#[test]
+fn declared_outputs_are_required_and_typed() {
+    use serde_json::json;
+    for (outputs, reason) in
+        [(json!({}), "no output `n`"), (json!({ "n": [] }), "must be a number"), (json!({ "n": 1 }), "")]
+    {
+        let mut run = Bench::start("  count: { run: x, outputs: { n: { type: number } } }");
+        assert_eq!(run.output("count", outputs) == Outcome::Passed, reason.is_empty());
+        assert!(run.node("count").reason.contains(reason));
+    }
 }
 
 #[test]
@@ -100,7 +127,7 @@ fn a_verdict_names_the_tree_and_the_artifacts_that_were_judged() {
         accept: { needs: make, approval: Fine? }",
     );
     let artifacts = vec![Artifact { name: "site".into(), digest: "d1".into(), size: 1, folder: false }];
-    run.report("make", Report::Exited(Exit { workspace: Some(files("one")), artifacts, ..Exit::default() }));
+    run.report("make", Report::Exited(Exit { workspace: Some(files("one")), artifacts, ..Exit::default() }.into()));
     run.decide("accept", Decision::Pass).unwrap();
     assert_eq!((&run.verdicts[0].workspace, &*run.verdicts[0].artifacts["make/site"]), (&files("one"), "d1"));
 }
@@ -121,7 +148,7 @@ fn an_event_reads_no_more_nodes_in_a_long_chain_than_in_a_short_one() {
         for node in 0..length - 1 {
             run.report(&format!("n{node}"), exited(0, None));
         }
-        run.nodes_read
+        run.cost.0
     };
     assert_eq!(nodes_read_at_the_end(400), nodes_read_at_the_end(100));
 }

@@ -35,7 +35,7 @@ fn the_target_starts_from_the_judged_tree_with_the_feedback_and_its_conversation
     );
     let conversation = Some(Conversation { session: "s1".into(), digest: "d1".into() });
     let exit = Exit { workspace: Some(files("one")), conversation: conversation.clone(), ..Exit::default() };
-    run.report("make", Report::Exited(exit));
+    run.report("make", Report::Exited(exit.into()));
     run.write("format", "formatted");
     run.exit("test", 1);
     assert_eq!(run.process("make").input, files("formatted"));
@@ -77,7 +77,7 @@ fn a_loop_that_asks_can_be_passed_on_the_record() {
     run.decide("lint", Decision::Pass).unwrap();
     let verdict = run.verdicts.last().unwrap();
     assert_eq!(
-        (run.status("lint"), verdict.decision, &verdict.workspace),
+        (run.status("lint"), verdict.opinion.decision, &verdict.workspace),
         (NodeStatus::Succeeded, Decision::Pass, &files("two"))
     );
 }
@@ -107,6 +107,31 @@ fn a_decision_on_an_older_question_is_refused() {
     let question = Some(run.node("accept").ticket);
     run.decide("accept", Decision::Reject).unwrap();
     pass_checks(&mut run, "two");
-    let late = Event::Decided { node: run.index("accept"), question, decision: Decision::Pass, reason: String::new() };
+    let late = Event::Decided(Answer { question, ..run.answer("accept", Decision::Pass) });
     assert_eq!(run.send(late), Err(Halt::Refused(Refusal::QuestionChanged { node: "accept".into() })));
+}
+
+#[test]
+fn a_person_chooses_where_the_work_goes_back() {
+    let mut run =
+        Bench::start("  design: { run: x }\n  make: { needs: design, run: x }\n  accept: { needs: make, approval: x }");
+    run.write("design", "one");
+    run.write("make", "two");
+    let to = |run: &Bench, name| {
+        Event::Decided(Answer { to: Some(run.key(name)), ..run.answer("accept", Decision::Reject) })
+    };
+    assert!(matches!(run.send(to(&run, "accept")), Err(Halt::Refused(Refusal::NoWayBack { .. }))));
+    run.send(to(&run, "design")).unwrap();
+    assert_eq!(run.process("design").input, files("two"));
+}
+
+#[test]
+fn an_unrepeatable_attempt_finishes_before_a_new_round() {
+    let mut run = Bench::start(&format!("{REVIEWED}\n    deploy: {{ needs: make, run: x, repeatable: false }}"));
+    run.write("make", "one");
+    run.accept("deploy");
+    run.exit("test", 1);
+    assert_eq!(run.busy(), ["deploy"]);
+    run.exit("deploy", 0);
+    assert_eq!(run.busy(), ["make"]);
 }

@@ -1,6 +1,7 @@
 //! The gRPC services. Each call finds its caller, converts, and asks the control plane.
 
 mod accounts;
+mod definitions;
 mod fleet;
 mod runner;
 mod runs;
@@ -14,6 +15,7 @@ use baton_proto::reason::Reason;
 use baton_proto::token::AccessToken;
 use baton_proto::v1::account_service_server::AccountServiceServer;
 use baton_proto::v1::blob_service_server::BlobServiceServer;
+use baton_proto::v1::definition_service_server::DefinitionServiceServer;
 use baton_proto::v1::fleet_service_server::FleetServiceServer;
 use baton_proto::v1::repository_service_server::RepositoryServiceServer;
 use baton_proto::v1::run_service_server::RunServiceServer;
@@ -59,6 +61,7 @@ impl Api {
             .add_service(reflection().build_v1alpha()?)
             .add_service(RunServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(RunnerServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(DefinitionServiceServer::new(self.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(BlobServiceServer::new(self.clone()))
             .add_service(RepositoryServiceServer::new(self.clone()))
             .add_service(AccountServiceServer::new(self.clone()))
@@ -101,6 +104,7 @@ fn status(error: Error) -> Status {
         Error::NoAccount(_) => Reason::NoAccount,
         Error::Refused(_) => Reason::Refused,
         Error::StaleLease => Reason::StaleLease,
+        Error::OutOfBudget(_) => Reason::OutOfBudget,
         Error::Store(error) if error.is_transient() => Reason::Unavailable,
         Error::Store(_) | Error::Internal(_) => Reason::Internal,
     };

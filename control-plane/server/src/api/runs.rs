@@ -1,7 +1,7 @@
 use baton_engine::Decision;
 use baton_proto::v1::run_service_server::RunService;
 use baton_proto::v1::{self, AgentEvent};
-use baton_service::{LogKind, LogPiece, PageRequest};
+use baton_service::{Decided, LogKind, LogPiece, PageRequest};
 use bytes::{Buf, BytesMut};
 use futures::{StreamExt, TryStreamExt};
 use prost::Message;
@@ -30,7 +30,7 @@ impl RunService for Api {
         let (caller, request) = self.authenticate(request).await?;
         let page = PageRequest { size: request.page_size, token: request.page_token };
         let (run, deliveries, page) = self.plane.run(&caller, &request.run, page).await.map_err(status)?;
-        let nodes = page.items.into_iter().map(|node| convert::node(run.node(node.index), node)).collect();
+        let nodes = page.items.into_iter().map(|node| convert::node(&run, node)).collect();
         let run = v1::Run { deliveries: deliveries.into_proto(), ..run.into_proto() };
         reply(v1::GetRunResponse { run: Some(run), nodes, next_page_token: page.next_token })
     }
@@ -55,16 +55,45 @@ impl RunService for Api {
         reply(v1::CancelRunResponse { run: Some(run.into_proto()) })
     }
 
+    async fn pause_run(&self, request: Request<v1::PauseRunRequest>) -> Reply<v1::PauseRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let run = self.plane.pause_run(&caller, &request.run).await.map_err(status)?;
+        reply(v1::PauseRunResponse { run: Some(run.into_proto()) })
+    }
+
+    async fn resume_run(&self, request: Request<v1::ResumeRunRequest>) -> Reply<v1::ResumeRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let caps: Vec<_> = request.budget.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+        let run = self.plane.resume_run(&caller, &request.run, &caps).await.map_err(status)?;
+        reply(v1::ResumeRunResponse { run: Some(run.into_proto()) })
+    }
+
+    async fn retry_run(&self, request: Request<v1::RetryRunRequest>) -> Reply<v1::RetryRunResponse> {
+        let (caller, v1::RetryRunRequest { run, node, note }) = self.authenticate(request).await?;
+        let run =
+            self.plane.retry_run(&caller, &run, convert::non_empty(node).as_deref(), note).await.map_err(status)?;
+        reply(v1::RetryRunResponse { run: Some(run.into_proto()) })
+    }
+
+    async fn signal_run(&self, request: Request<v1::SignalRunRequest>) -> Reply<v1::SignalRunResponse> {
+        let (caller, v1::SignalRunRequest { run, name }) = self.authenticate(request).await?;
+        let run = self.plane.signal_run(&caller, &run, name).await.map_err(status)?;
+        reply(v1::SignalRunResponse { run: Some(run.into_proto()) })
+    }
+
     async fn decide_node(&self, request: Request<v1::DecideNodeRequest>) -> Reply<v1::DecideNodeResponse> {
         let (caller, request) = self.authenticate(request).await?;
-        let decision = match request.decision() {
-            v1::Decision::Pass => Decision::Pass,
-            v1::Decision::Reject => Decision::Reject,
-            v1::Decision::Unspecified => return Err(invalid("`decision` must be DECISION_PASS or DECISION_REJECT")),
+        let decided = Decided {
+            node: request.node,
+            question: Some(request.question).filter(|&number| number != 0),
+            opinion: convert::opinion(required(request.opinion, "opinion")?)?,
+            to: convert::non_empty(request.send_back_to),
         };
-        let question = Some(request.question).filter(|&number| number != 0);
-        let decided = self.plane.decide(&caller, &request.run, &request.node, question, decision, request.reason).await;
-        reply(v1::DecideNodeResponse { run: Some(decided.map_err(status)?.into_proto()) })
+        if decided.opinion.decision == Decision::Fail {
+            return Err(invalid("`decision` must be DECISION_PASS or DECISION_REJECT"));
+        }
+        let run = self.plane.decide(&caller, &request.run, decided).await.map_err(status)?;
+        reply(v1::DecideNodeResponse { run: Some(run.into_proto()) })
     }
 
     async fn read_log(&self, request: Request<v1::ReadLogRequest>) -> Reply<Self::ReadLogStream> {

@@ -1,10 +1,27 @@
 //! Between the API's messages and the control plane's own types.
 
+/// Converts an enum to the API's enum with the same variants, as the number that a field holds.
+macro_rules! same_variants {
+    ($name:ident { $($variant:ident),* }) => {
+        impl ToProto for $name {
+            type Message = i32;
+
+            fn into_proto(self) -> i32 {
+                match self {
+                    $(Self::$variant => v1::$name::$variant.into()),*
+                }
+            }
+        }
+    };
+}
+
+mod definition;
 mod fleet;
 mod plan;
 mod report;
 mod run;
 mod snapshot;
+mod verdict;
 
 use std::time::Duration;
 
@@ -12,9 +29,11 @@ use baton_engine::Timestamp;
 use baton_proto::reason::Reason;
 use tonic::Status;
 
+pub(crate) use self::definition::definition_name;
 pub use self::plan::{network, sandbox_spec};
 pub(crate) use self::report::report;
 pub(crate) use self::run::{new_run, node};
+pub(crate) use self::verdict::opinion;
 
 /// `From`, for pairs of types that both belong to other crates.
 pub(crate) trait ToProto {

@@ -4,7 +4,7 @@ use baton_engine::{Ancestor, Assignment, Job, ProcessJob, Program, PromptSection
 use baton_proto::v1;
 use baton_proto::v1::{plan, process_job};
 use baton_service::{DeliveryTarget, Grant, ModelAccess, Provider, SandboxSetting};
-use baton_sop::{HostRule, Network, Sandbox, Script};
+use baton_sop::{Declared, HostRule, Network, Sandbox, Script, ValueType};
 
 use super::ToProto;
 
@@ -45,7 +45,7 @@ fn job(job: Job, setting: SandboxSetting, target: DeliveryTarget) -> plan::Job {
 }
 
 fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
-    let SandboxSetting { access, secrets, project_network, cache_key } = setting;
+    let SandboxSetting { access, secrets, project_network, cache_key, time_left } = setting;
     let image_credentials = secrets.image_credentials.unwrap_or_default();
     let program = match job.program {
         Program::Script(script) => process_job::Program::Script(script.into_proto()),
@@ -65,7 +65,20 @@ fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
         ancestors: job.ancestors.into_proto(),
         feedback: job.feedback,
         conflicts: job.conflicts,
+        outputs: job.outputs.into_iter().map(declared_output).collect(),
+        time_left: time_left.into_proto(),
     }
+}
+
+fn declared_output((name, Declared { kind, description, default }): (String, Declared)) -> v1::DeclaredOutput {
+    let json_type = match kind {
+        ValueType::String => "string",
+        ValueType::Number => "number",
+        ValueType::Boolean => "boolean",
+        ValueType::List => "array",
+        ValueType::Object => "object",
+    };
+    v1::DeclaredOutput { name, json_type: json_type.to_owned(), description, required: default.is_none() }
 }
 
 fn agent(assignment: Assignment, access: Option<ModelAccess>) -> v1::Agent {
@@ -77,6 +90,7 @@ fn agent(assignment: Assignment, access: Option<ModelAccess>) -> v1::Agent {
         prompt: assignment.prompt.into_iter().map(section).collect(),
         conversation: assignment.conversation.into_proto(),
         access: access.into_proto(),
+        owes_verdict: assignment.owes_verdict,
     }
 }
 
@@ -106,6 +120,7 @@ impl ToProto for Ancestor {
     fn into_proto(self) -> v1::Ancestor {
         v1::Ancestor {
             node: self.node,
+            reference: self.reference,
             workspace: Some(self.workspace.into_proto()),
             artifacts: self.artifacts.into_proto(),
         }

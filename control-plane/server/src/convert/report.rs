@@ -1,22 +1,27 @@
 //! What runners report.
 
-use baton_engine::{Delivered, Exit, Object, Patch, Report};
+use baton_engine::{Checkpoint, Delivered, Exit, Object, Patch, Report};
 use baton_proto::v1;
 use baton_proto::v1::finish_attempt_request::Report as Message;
 use baton_service::Tokens;
 use tonic::Status;
 
-use super::{FromProto, invalid, non_empty, required};
+use super::{FromProto, invalid, non_empty, opinion, required};
 
 pub(crate) fn report(message: Message) -> Result<Report, Status> {
     Ok(match message {
-        Message::Process(process) => Report::Exited(Exit {
+        Message::Process(process) => Report::Exited(Box::new(Exit {
             code: process.exit_code,
             log_tail: process.log_tail,
             workspace: process.workspace.into_domain(),
             artifacts: process.artifacts.into_domain(),
             outputs: outputs(&process.outputs)?,
             conversation: process.conversation.into_domain(),
+            opinion: process.opinion.map(opinion).transpose()?,
+        })),
+        Message::Checkpoint(v1::Checkpoint { workspace, conversation }) => Report::Interrupted(Checkpoint {
+            workspace: workspace.into_domain(),
+            conversation: conversation.into_domain(),
         }),
         Message::Merge(merge) => Report::Merged {
             workspace: required(merge.workspace, "workspace")?.into_domain(),

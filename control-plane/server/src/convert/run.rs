@@ -1,39 +1,27 @@
 //! Runs and their parts, as clients see them.
 
-use baton_engine::{Decision, NodeStatus, Outcome, RunStatus, Timestamp, Verdict};
+use std::collections::BTreeMap;
+
+use baton_engine::{NodeStatus, Outcome, RunStatus, Timestamp};
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::{json, v1};
 use baton_service::{
-    DefinitionFile, Delivery, LogCursor, NewRun, NodeAttempt, NodeChange, NodeView, Origin, Run, RunUpdate, RunView,
-    SopChoice, Source,
+    Delivery, LogCursor, NewRun, NodeAttempt, NodeChange, NodeView, Origin, Run, RunUpdate, RunView, Shelf, SopChoice,
+    Source,
 };
-use baton_sop::{Node, NodeKind};
+use baton_sop::NodeKind;
 use tonic::Status;
 
 use super::{FromProto, ToProto, required};
 
-/// Converts an enum to the API's enum with the same variants, as the number that a field holds.
-macro_rules! same_variants {
-    ($name:ident { $($variant:ident),* }) => {
-        impl ToProto for $name {
-            type Message = i32;
-
-            fn into_proto(self) -> i32 {
-                match self {
-                    $(Self::$variant => v1::$name::$variant.into()),*
-                }
-            }
-        }
-    };
-}
-
-same_variants!(Decision { Pass, Reject });
 same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Succeeded, Failed, Skipped, Cancelled });
-same_variants!(Outcome { Passed, Rejected, Failed, Lost, Cancelled });
-same_variants!(RunStatus { Queued, Running, Waiting, Succeeded, Failed, Cancelled });
+same_variants!(Outcome { Passed, Rejected, Failed, Limited, Lost, Cancelled });
+same_variants!(RunStatus { Queued, Running, Waiting, Paused, Succeeded, Failed, Cancelled });
 
 pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
-    let file = |v1::DefinitionFile { path, content }| DefinitionFile { path, content };
+    let by_name = |files: BTreeMap<_, v1::DefinitionFile>| {
+        files.into_iter().map(|(name, file)| (name, file.into_domain())).collect()
+    };
     let source = |v1::RunSource { repository, commit, origin, extras }| Source {
         repository,
         commit,
@@ -41,15 +29,19 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
         extras: extras.unwrap_or_default().into_domain(),
     };
     let sop = match required(request.sop, "sop_name` or `sop_file")? {
-        v1::create_run_request::Sop::SopName(name) => SopChoice::BuiltIn(name),
-        v1::create_run_request::Sop::SopFile(sop) => SopChoice::File(file(sop)),
+        v1::create_run_request::Sop::SopName(name) => SopChoice::Name(name),
+        v1::create_run_request::Sop::SopFile(sop) => SopChoice::File(sop.into_domain()),
     };
     Ok(NewRun {
         project: request.project,
         request_id: request.request_id,
         sop,
-        roles: request.roles.into_iter().map(|(name, role)| (name, file(role))).collect(),
-        project_file: request.project_file.map(file),
+        definitions: Shelf {
+            sops: by_name(request.sops),
+            files: request.called_files.into_domain(),
+            roles: by_name(request.roles),
+            project: request.project_file.into_domain(),
+        },
         inputs: json::from_struct(request.inputs.unwrap_or_default()),
         source: request.source.map(source),
         author: request.author.unwrap_or_default().into_domain(),
@@ -78,6 +70,7 @@ impl ToProto for Run {
             sop_digest: self.sop_digest,
             status: self.state.status.into_proto(),
             started_by: self.started_by,
+            caller: self.caller.unwrap_or_default(),
             create_time: Some(self.create_time.into_proto()),
             end_time: self.state.end_time.into_proto(),
             usd: self.state.spend.usd(),
@@ -104,20 +97,24 @@ impl ToProto for RunView {
     }
 }
 
-pub(crate) fn node(definition: &Node, NodeView { state, attempts, verdicts, .. }: NodeView) -> v1::Node {
-    let kind = match definition.kind {
+pub(crate) fn node(run: &RunView, NodeView { key, state, attempts, verdicts }: NodeView) -> v1::Node {
+    let kind = match run.node(key).kind {
         NodeKind::Run { .. } => v1::NodeKind::Run,
         NodeKind::Agent { .. } => v1::NodeKind::Agent,
         NodeKind::Approval { .. } => v1::NodeKind::Approval,
+        NodeKind::Wait(_) => v1::NodeKind::Wait,
+        NodeKind::Call(_) => v1::NodeKind::Call,
         NodeKind::Deliver(_) => v1::NodeKind::Deliver,
     };
     v1::Node {
-        id: definition.id.clone(),
+        id: run.name(key),
+        instances: state.instance_count(),
         kind: kind.into(),
         status: state.status.into_proto(),
         question: state.question().map(|text| v1::Question { number: state.ticket, text: text.to_owned() }),
         reason: state.reason,
-        outputs: Some(json::to_struct(state.result.unwrap_or_default().outputs)),
+        outputs: Some(json::to_struct(state.round.result.unwrap_or_default().outputs)),
+        child_runs: state.child_runs,
         attempts: attempts.into_proto(),
         verdicts: verdicts.into_proto(),
     }
@@ -147,21 +144,6 @@ impl ToProto for NodeAttempt {
     }
 }
 
-impl ToProto for Verdict {
-    type Message = v1::Verdict;
-
-    fn into_proto(self) -> v1::Verdict {
-        v1::Verdict {
-            principal: self.principal.to_string(),
-            decision: self.decision.into_proto(),
-            reason: self.reason,
-            workspace: Some(self.workspace.into_proto()),
-            artifacts: self.artifacts,
-            time: Some(self.time.into_proto()),
-        }
-    }
-}
-
 impl ToProto for Delivery {
     type Message = v1::Delivery;
 
@@ -186,6 +168,7 @@ impl ToProto for RunUpdate {
                 time: Some(logged.entry.time.into_proto()),
                 principal: logged.entry.principal.to_string(),
                 status: logged.summary.status.into_proto(),
+                act: logged.summary.act,
                 changes: logged.summary.changes.into_proto(),
             }),
         };

@@ -89,7 +89,12 @@ impl ToProto for SourceExtras {
     fn into_proto(self) -> v1::SourceExtras {
         let tag = |Tag { name, commit, annotation }| v1::Tag { name, commit, annotation: annotation.into() };
         let tags = self.tags.into_iter().map(tag).collect();
-        v1::SourceExtras { submodules: self.submodules.into_proto(), lfs: self.lfs.into_proto(), tags }
+        v1::SourceExtras {
+            submodules: self.submodules.into_proto(),
+            lfs: self.lfs.into_proto(),
+            tags,
+            fork_point: self.fork_point,
+        }
     }
 }
 
@@ -103,6 +108,11 @@ impl FromProto for v1::SourceExtras {
             v1::Lfs::Skip => Lfs::Skip,
         };
         let tag = |v1::Tag { name, commit, annotation }| Tag { name, commit, annotation: annotation.into() };
-        SourceExtras { submodules: self.submodules.into_domain(), lfs, tags: self.tags.into_iter().map(tag).collect() }
+        SourceExtras {
+            submodules: self.submodules.into_domain(),
+            lfs,
+            tags: self.tags.into_iter().map(tag).collect(),
+            fork_point: self.fork_point,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use baton_engine::placement::Demand;
-use baton_engine::{Job, Patch, Workspace};
+use baton_engine::{Job, NodeKey, Patch, Workspace};
 use baton_store::attempts::AttemptResult;
 
 use crate::signals::{Subscription, Topic};
@@ -39,16 +39,15 @@ impl ControlPlane {
     }
 
     async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<Vec<Workspace>> {
-        let mut db = self.store.read().await?;
         let Some(node) = node else {
-            let nodes = db.nodes(&view.row.id, 0..view.pinned.procedure.sop.nodes.len()).await?;
-            return Ok(view.pinned.engine(&view.row).frontier(&nodes));
+            let nodes = self.store.read().await?.nodes(&view.row.id, NodeKey(0)..=NodeKey(i64::MAX), 1).await?;
+            return Ok(view.pinned.engine(&view.row).frontier(&nodes.into_iter().collect()));
         };
-        let index = view.pinned.index_of(node)?;
-        let state = db.nodes(&view.row.id, index..index + 1).await?.pop().unwrap_or_default();
+        let key = self.key_of(view, node).await?;
+        let state = self.store.read().await?.node(&view.row.id, key).await?.unwrap_or_default();
         match state.work() {
-            Some(workspace) => Ok(vec![workspace.clone()]),
-            None => Err(Error::Refused(format!("`{node}` has no files to show: its status is {}", state.status))),
+            [] => Err(Error::Refused(format!("`{node}` has no files to show: its status is {}", state.status))),
+            workspaces => Ok(workspaces.to_vec()),
         }
     }
 

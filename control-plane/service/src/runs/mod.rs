@@ -1,16 +1,21 @@
 //! Runs: starting, reading, following and steering them.
 
+mod child;
 mod create;
 mod diff;
+mod effects;
 mod pins;
 mod read;
+mod selection;
 mod steer;
 mod transition;
 mod watch;
 
-pub use create::{DefinitionFile, NewRun, SopChoice, Source};
+pub use create::{NewRun, Source};
 pub(crate) use pins::Pins;
 pub use read::{NodeView, RunView};
+pub use selection::SopChoice;
+pub use steer::Decided;
 pub(crate) use transition::LockedRun;
 pub use watch::RunUpdate;
 

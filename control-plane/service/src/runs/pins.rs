@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
-use baton_engine::{NodeIndex, Procedure};
-use baton_sop::{Project, Role, Sop, names};
+use baton_engine::Procedure;
+use baton_sop::{Known, Project, Role, Sop};
 use baton_store::Reader;
 use lru::LruCache;
 
 use crate::signals::lock;
-use crate::{Error, Result, Run, RunSpec};
+use crate::{Result, Run, RunSpec};
 
 const CACHED_RUNS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 
@@ -39,41 +39,36 @@ impl Pins {
             return Ok(pinned.clone());
         }
         let spec = db.run_spec(&run.id).await?;
-        let mut roles = BTreeMap::new();
-        for (name, digest) in &spec.roles {
-            roles.insert(name.clone(), Role::load(name, &db.definition(&run.project, digest).await?)?.value);
-        }
-        let project = match &spec.project_file {
-            Some(digest) => Project::load("project.yaml", &db.definition(&run.project, digest).await?)?.value,
-            None => Project::default(),
-        };
-        let procedure = load_procedure(&run.sop, &db.definition(&run.project, &run.sop_digest).await?, roles, project)?;
-        Ok(self.insert(&run.id, Pinned { procedure, spec }))
+        Ok(self.insert(&run.id, Pinned::load(db, &run.project, &run.sop_digest, spec).await?))
     }
 }
 
 impl Pinned {
+    pub async fn load(db: &mut Reader, project: &str, sop_digest: &str, spec: RunSpec) -> Result<Self> {
+        let mut roles = BTreeMap::new();
+        for (name, digest) in &spec.roles {
+            roles.insert(name.clone(), Role::load(name, &db.definition(project, digest).await?)?.value);
+        }
+        let settings = match &spec.project_file {
+            Some(digest) => Project::load("project.yaml", &db.definition(project, digest).await?)?.value,
+            None => Project::default(),
+        };
+        let text = db.definition(project, sop_digest).await?;
+        let role_names: Vec<_> = roles.keys().map(String::as_str).collect();
+        let sop = Sop::load(&spec.sop_path, &text, Known::without_sops(&role_names, &settings))?.value;
+        Ok(Self { procedure: Procedure::new(sop, roles, settings), spec })
+    }
+
     pub fn engine<'a>(&'a self, run: &'a Run) -> baton_engine::Run<'a> {
         let Self { procedure, spec } = self;
-        baton_engine::Run { id: &run.id, project: &run.project, procedure, inputs: &spec.inputs, base: &spec.base }
+        let inheritance = spec.called_by.as_ref().map(|called_by| &called_by.inheritance);
+        baton_engine::Run {
+            id: &run.id,
+            project: &run.project,
+            procedure,
+            inputs: &spec.inputs,
+            base: &spec.base,
+            inheritance,
+        }
     }
-
-    pub fn index_of(&self, node: &str) -> Result<NodeIndex> {
-        let sop = &self.procedure.sop;
-        sop.index_of(node).ok_or_else(|| {
-            let suggestion = names::suggest(node, sop.nodes.keys().map(String::as_str));
-            Error::NotFound(format!("the run has no node `{node}`: {suggestion}"))
-        })
-    }
-}
-
-pub(super) fn load_procedure(
-    path: &str,
-    sop: &[u8],
-    roles: BTreeMap<String, Role>,
-    project: Project,
-) -> Result<Procedure> {
-    let role_names: Vec<_> = roles.keys().map(String::as_str).collect();
-    let sop = Sop::load(path, sop, &role_names)?.value;
-    Ok(Procedure::new(sop, roles, project))
 }

@@ -1,8 +1,9 @@
 //! Reading runs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_engine::{Artifact, NodeIndex, NodeState, Verdict};
+use baton_engine::{Artifact, NodeKey, NodeState, Verdict};
 use baton_sop::{Node, names};
 use baton_store::Reader;
 
@@ -18,7 +19,7 @@ pub struct RunView {
 }
 
 pub struct NodeView {
-    pub index: NodeIndex,
+    pub key: NodeKey,
     pub state: NodeState,
     pub attempts: Vec<NodeAttempt>,
     pub verdicts: Vec<Verdict>,
@@ -29,8 +30,12 @@ impl RunView {
         &self.pinned.spec
     }
 
-    pub fn node(&self, index: NodeIndex) -> &Node {
-        self.pinned.procedure.sop.node(index)
+    pub fn node(&self, key: NodeKey) -> &Node {
+        self.pinned.procedure.node(key)
+    }
+
+    pub fn name(&self, key: NodeKey) -> String {
+        self.pinned.procedure.name(key)
     }
 }
 
@@ -52,6 +57,19 @@ impl ControlPlane {
         Ok(view)
     }
 
+    /// That of a node, or of an instance that the run has made.
+    pub(crate) async fn key_of(&self, view: &RunView, name: &str) -> Result<NodeKey> {
+        let procedure = &view.pinned.procedure;
+        let missing = |remedy: String| Error::NotFound(format!("the run has no node `{name}`: {remedy}"));
+        let key = procedure
+            .key_of(name)
+            .ok_or_else(|| missing(names::suggest(name, procedure.sop.nodes.keys().map(String::as_str))))?;
+        if key.position().is_some() && self.store.read().await?.node(&view.row.id, key).await?.is_none() {
+            return Err(missing(format!("`baton status {}` lists the instances", view.row.id)));
+        }
+        Ok(key)
+    }
+
     pub(super) async fn view_of(&self, db: &mut Reader, row: Run) -> Result<RunView> {
         Ok(RunView { pinned: self.pins.of(db, &row).await?, row })
     }
@@ -63,27 +81,30 @@ impl ControlPlane {
         page: PageRequest,
     ) -> Result<(RunView, Vec<Delivery>, Page<NodeView>)> {
         let mut view = self.readable_run(caller, id).await?;
-        let start = match page.token.as_str() {
-            "" => 0,
-            token => view.pinned.procedure.sop.index_of(token).ok_or_else(|| page.bad_token())? + 1,
+        let last = match page.token.as_str() {
+            "" => None,
+            token => Some(view.pinned.procedure.key_of(token).ok_or_else(|| page.bad_token())?),
         };
-        let range = start..start + page.limit() + 1;
 
         // Read again, so that the run and its nodes are from one moment.
         let mut db = self.store.read().await?;
         view.row = db.run(id).await?.ok_or_else(|| no_run(id))?;
-        let states = db.nodes(id, range.clone()).await?;
-        let view_of = |(index, state)| NodeView { index, state, attempts: Vec::new(), verdicts: Vec::new() };
-        let mut nodes: Vec<_> = range.clone().zip(states).map(view_of).collect();
-        for found in db.node_attempts(id, range.clone()).await? {
-            if let Some(ticket) = found.attempt.ticket() {
-                nodes[ticket.node - start].attempts.push(found);
+        let view_of = |(key, state)| (key, NodeView { key, state, attempts: Vec::new(), verdicts: Vec::new() });
+        let mut nodes: BTreeMap<_, _> =
+            db.nodes_after(id, last, page.limit() + 1).await?.into_iter().map(view_of).collect();
+        let keys =
+            nodes.keys().next().copied().unwrap_or_default()..=nodes.keys().next_back().copied().unwrap_or_default();
+        for found in db.node_attempts(id, keys.clone()).await? {
+            if let Some(node) = found.attempt.ticket().and_then(|ticket| nodes.get_mut(&ticket.node)) {
+                node.attempts.push(found);
             }
         }
-        for verdict in db.verdicts(id, range).await? {
-            nodes[verdict.node - start].verdicts.push(verdict);
+        for verdict in db.verdicts(id, keys).await? {
+            if let Some(node) = nodes.get_mut(&verdict.node) {
+                node.verdicts.push(verdict);
+            }
         }
-        let nodes = page.cut(nodes, |node| view.node(node.index).id.clone());
+        let nodes = page.cut(nodes.into_values().collect(), |node| view.name(node.key));
         Ok((view, db.deliveries(id).await?, nodes))
     }
 
@@ -102,13 +123,13 @@ impl ControlPlane {
     /// An artifact of the node's latest attempt that has ended, and the project that has its blob.
     pub async fn artifact(&self, caller: &Caller, run: &str, node: &str, name: &str) -> Result<(Artifact, String)> {
         let view = self.readable_run(caller, run).await?;
-        let index = view.pinned.index_of(node)?;
-        let declared: Vec<_> = view.node(index).process().iter().flat_map(|process| process.artifacts.keys()).collect();
+        let key = self.key_of(&view, node).await?;
+        let declared: Vec<_> = view.node(key).process().iter().flat_map(|process| process.artifacts.keys()).collect();
         if !declared.iter().any(|declared| *declared == name) {
             let suggestion = names::suggest(name, declared.into_iter().map(String::as_str));
             return Err(Error::NotFound(format!("`{node}` has no artifact `{name}`: {suggestion}")));
         }
-        let attempts = self.store.read().await?.node_attempts(run, index..index + 1).await?;
+        let attempts = self.store.read().await?.node_attempts(run, key..=key).await?;
         let Some(latest) = attempts.into_iter().rev().find_map(|found| found.attempt.result) else {
             return Err(Error::NotFound(format!("no attempt of `{node}` has ended yet")));
         };

@@ -1,10 +1,20 @@
 //! What people do to a run.
 
-use baton_engine::{Decision, Event};
+use baton_engine::{Answer, Event, Opinion};
+use baton_sop::{Budget, names};
 
 use crate::{Caller, ControlPlane, Error, Result, RunView};
 
-const MAX_REASON_BYTES: usize = 64 << 10;
+const MAX_TEXT_BYTES: usize = 64 << 10;
+
+pub struct Decided {
+    pub node: String,
+    /// If set, the decision counts only while that is what the node asks.
+    pub question: Option<u32>,
+    pub opinion: Opinion,
+    /// Where a rejection sends the work, if not where the node would.
+    pub to: Option<String>,
+}
 
 impl ControlPlane {
     pub async fn cancel_run(&self, caller: &Caller, id: &str) -> Result<RunView> {
@@ -12,21 +22,59 @@ impl ControlPlane {
         self.steer(caller, id, Event::Cancelled).await
     }
 
-    /// With `question`, the decision counts only if that is still what the node asks.
-    pub async fn decide(
-        &self,
-        caller: &Caller,
-        id: &str,
-        node: &str,
-        question: Option<u32>,
-        decision: Decision,
-        reason: String,
-    ) -> Result<RunView> {
-        let node = self.readable_run(caller, id).await?.pinned.index_of(node)?;
-        if reason.len() > MAX_REASON_BYTES {
-            return Err(Error::Invalid(format!("a reason may be {} KiB long", MAX_REASON_BYTES >> 10)));
+    pub async fn pause_run(&self, caller: &Caller, id: &str) -> Result<RunView> {
+        self.readable_run(caller, id).await?;
+        self.steer(caller, id, Event::Paused).await
+    }
+
+    /// `caps` are keys of `budget` with their new values. Those of an ended run can be raised for a retry.
+    pub async fn resume_run(&self, caller: &Caller, id: &str, caps: &[(&str, &str)]) -> Result<RunView> {
+        self.readable_run(caller, id).await?;
+        let budget = Budget::from_options(caps).map_err(Error::Invalid)?;
+        let mut work = self.begin().await?;
+        let mut run = work.lock_run(id).await?;
+        let status = run.row.state.status;
+        if status.has_ended() && caps.is_empty() {
+            let remedy = format!("to run some of it again, use `baton retry {id}`");
+            return Err(Error::Refused(format!("the run has already ended as {status}: {remedy}")));
         }
-        self.steer(caller, id, Event::Decided { node, question, decision, reason }).await
+        let mut ledger = work.db.lock_ledger(id).await?;
+        ledger.budget = budget.or(ledger.budget);
+        work.db.put_ledger(&run.row.project, id, &ledger).await?;
+        let raised = caps.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        work.apply(&mut run, caller.principal(), Event::Resumed { raised }).await?;
+        work.commit().await?;
+        Ok(run.into())
+    }
+
+    pub async fn retry_run(&self, caller: &Caller, id: &str, node: Option<&str>, note: String) -> Result<RunView> {
+        let view = self.readable_run(caller, id).await?;
+        let node = match node {
+            Some(name) => Some(self.key_of(&view, name).await?),
+            None => None,
+        };
+        check_length("a note", &note)?;
+        self.steer(caller, id, Event::Retried { node, note }).await
+    }
+
+    pub async fn signal_run(&self, caller: &Caller, id: &str, name: String) -> Result<RunView> {
+        self.readable_run(caller, id).await?;
+        if !names::is_name(&name) {
+            return Err(Error::Invalid(format!("`{name:.80}` cannot be a signal's name: {}", names::NAME_RULE)));
+        }
+        self.steer(caller, id, Event::Signalled { name }).await
+    }
+
+    pub async fn decide(&self, caller: &Caller, id: &str, decided: Decided) -> Result<RunView> {
+        let view = self.readable_run(caller, id).await?;
+        let Decided { node, question, opinion, to } = decided;
+        let to = match to {
+            Some(name) => Some(self.key_of(&view, &name).await?),
+            None => None,
+        };
+        check_length("a reason with its findings", &serde_json::to_string(&opinion).unwrap_or_default())?;
+        let node = self.key_of(&view, &node).await?;
+        self.steer(caller, id, Event::Decided(Answer { node, question, opinion, to })).await
     }
 
     async fn steer(&self, caller: &Caller, id: &str, event: Event) -> Result<RunView> {
@@ -36,4 +84,11 @@ impl ControlPlane {
         work.commit().await?;
         Ok(run.into())
     }
+}
+
+fn check_length(what: &str, text: &str) -> Result<()> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(Error::Invalid(format!("{what} may be {} KiB long", MAX_TEXT_BYTES >> 10)));
+    }
+    Ok(())
 }

@@ -3,18 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use baton_engine::placement::Demand;
 use baton_engine::{
-    Decision, Effect, Ending, Entry, Event, Halt, Job, NodeIndex, NodeState, Nodes, Principal, Ticket, Transition,
+    Answer, Decision, Ending, Entry, Event, Halt, NodeKey, NodeState, Nodes, Opinion, Principal, Procedure, Ticket,
+    Transition,
 };
-use baton_store::attempts::NewAttempt;
 use baton_store::events::Summary;
 
 use super::no_run;
 use super::pins::Pinned;
 use crate::signals::Topic;
 use crate::work::Work;
-use crate::{Error, NodeChange, Result, Run, ids};
+use crate::{Error, NodeChange, Result, Run};
 
 /// A run that no other transaction can change.
 pub(crate) struct LockedRun {
@@ -38,8 +37,8 @@ impl Work<'_> {
     ) -> Result<Option<Ending>> {
         let Some((ending, mut asking)) = self.apply_one(run, principal, event).await? else { return Ok(None) };
         while let Some(Ticket { node, number }) = asking.pop_first().filter(|_| run.pinned.spec.approve_in_advance) {
-            let reason = "approved in advance".to_owned();
-            let approval = Event::Decided { node, question: Some(number), decision: Decision::Pass, reason };
+            let opinion = Opinion::bare(Decision::Pass, "in advance");
+            let approval = Event::Decided(Answer { node, question: Some(number), opinion, to: None });
             let applied = self.apply_one(run, Principal::User(run.row.started_by.clone()), approval).await?;
             asking.extend(applied.into_iter().flat_map(|(_, asking)| asking));
         }
@@ -71,66 +70,60 @@ impl Work<'_> {
         let mut changes = Vec::new();
         for (&node, after) in changed.iter().filter(|(node, after)| nodes.get(node) != Some(after)) {
             self.db.put_node(&run.row, node, after).await?;
-            let id = run.pinned.procedure.sop.id(node);
+            let id = &run.pinned.procedure.name(node);
             let change = visible_part(id, after);
             if nodes.get(&node).is_none_or(|before| visible_part(id, before) != change) {
                 changes.push(change);
             }
         }
-        self.db.insert_event(&run.row, &entry, &Summary { status: run.row.state.status, changes }).await?;
+        let act = act_of(&entry.event, &run.pinned.procedure);
+        self.db.insert_event(&run.row, &entry, &Summary { status: run.row.state.status, changes, act }).await?;
         for verdict in &verdicts {
             self.db.insert_verdict(&run.row, verdict).await?;
         }
         for effect in effects {
-            self.record_effect(run, effect).await?;
+            self.record_effect(run, &entry.principal, effect).await?;
+        }
+        if let Event::Spent { spend, .. } = entry.event {
+            self.tell_caller(run, |ticket| Event::Spent { node: ticket.node, spend }).await?;
         }
         self.raise(Topic::Run(run.row.id.clone()));
-        let asking = changed
-            .iter()
-            .filter(|(node, state)| state.question().is_some() && run.pinned.procedure.is_approval(**node));
+        let asking = changed.iter().filter(|(_, state)| state.question().is_some() && !state.asks_for_help());
         Ok(Some((ending, asking.map(|(&node, state)| Ticket { node, number: state.ticket }).collect())))
     }
 
-    /// `missing` is sorted, and each unbroken stretch of it is one query.
-    async fn load_nodes(&mut self, run: &str, missing: &[NodeIndex], nodes: &mut Nodes) -> Result<()> {
-        for stretch in missing.chunk_by(|node, next| node + 1 == *next) {
-            let states = self.db.nodes(run, stretch[0]..stretch[0] + stretch.len()).await?;
-            if states.len() != stretch.len() {
+    /// `missing` is sorted. Each unbroken stretch of nodes, or of one node's instances, is one query.
+    async fn load_nodes(&mut self, run: &str, missing: &[NodeKey], nodes: &mut Nodes) -> Result<()> {
+        let step_after = |key: NodeKey| if key.position().is_some() { 1 } else { NodeKey::STRIDE };
+        for stretch in missing.chunk_by(|&key, next| key.0 + step_after(key) == next.0) {
+            let (first, last) = (stretch[0], stretch[stretch.len() - 1]);
+            let found = self.db.nodes(run, first..=last, step_after(first)).await?;
+            if found.len() != stretch.len() {
                 return Err(Error::Internal(format!("the run {run} has lost some of its nodes")));
             }
-            nodes.extend(stretch.iter().copied().zip(states));
+            nodes.extend(found);
         }
         Ok(())
     }
+}
 
-    /// Effects become rows. The loops that read those rows act only on what was committed.
-    async fn record_effect(&mut self, run: &LockedRun, effect: Effect) -> Result<()> {
-        match effect {
-            Effect::Dispatch { ticket, attempt, job } => self.enqueue(run, Some(ticket), attempt, &job).await.map(drop),
-            Effect::Stop { ticket, reason } => self.stop_attempt(&run.row.id, ticket, reason).await,
-            Effect::Wake { ticket, at } => {
-                self.raise(Topic::Timers);
-                Ok(self.db.insert_timer(&run.row, ticket, at).await?)
-            }
+/// What a person did with this event, to follow their name.
+fn act_of(event: &Event, procedure: &Procedure) -> String {
+    let (act, words) = match event {
+        Event::Started => ("started the run".to_owned(), String::new()),
+        Event::Paused => ("paused the run".to_owned(), String::new()),
+        Event::Resumed { raised } => ("resumed the run".to_owned(), raised.join(", ")),
+        Event::Cancelled => ("cancelled the run".to_owned(), String::new()),
+        Event::Signalled { name } => (format!("sent the signal `{name}`"), String::new()),
+        Event::Retried { node: None, note } => ("retried the run".to_owned(), note.clone()),
+        Event::Retried { node: Some(node), note } => (format!("retried `{}`", procedure.name(*node)), note.clone()),
+        Event::Decided(Answer { node, opinion, .. }) => {
+            let verb = if opinion.decision == Decision::Pass { "approved" } else { "rejected" };
+            (format!("{verb} `{}`", procedure.name(*node)), opinion.reason.clone())
         }
-    }
-
-    /// Returns the new attempt's id.
-    pub(super) async fn enqueue(
-        &mut self,
-        run: &LockedRun,
-        ticket: Option<Ticket>,
-        number: Option<u32>,
-        job: &Job,
-    ) -> Result<String> {
-        let id = ids::long()?;
-        let demand = Demand::of(job, run.pinned.spec.origin.as_ref().map(|origin| origin.runner.as_str()));
-        self.db
-            .insert_attempt(&run.row, NewAttempt { id: &id, ticket, number, job, demand: &demand }, self.now)
-            .await?;
-        self.raise(Topic::Queue);
-        Ok(id)
-    }
+        _ => Default::default(),
+    };
+    if words.is_empty() { act } else { format!("{act}: {words}") }
 }
 
 fn visible_part(id: &str, state: &NodeState) -> NodeChange {

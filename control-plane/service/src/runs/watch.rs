@@ -54,7 +54,7 @@ impl ControlPlane {
                 let sent_before = std::mem::take(&mut lines_sent);
                 for attempt in running.into_iter().filter(|attempt| !attempt.last_line.is_empty()) {
                     if let Some(ticket) = attempt.ticket().filter(|_| sent_before.get(&attempt.id) != Some(&attempt.last_line)) {
-                        let node = view.node(ticket.node).id.clone();
+                        let node = view.name(ticket.node);
                         yield RunUpdate::Activity { node, last_line: attempt.last_line.clone() };
                     }
                     lines_sent.insert(attempt.id, attempt.last_line);

@@ -1,25 +1,46 @@
-//! An SOP's `defaults`: node keys that every node starts from.
+//! An SOP's or a project's `defaults`: node keys that every node starts from.
 
 use super::Fields;
-use super::node::{self, Kind};
-use crate::diagnostic::Problems;
+use super::kinds::{Kind, OPTIONS, RESERVED_KEYS};
+use super::node::NodeReader;
+use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::yaml::{Content, Entry, Value};
 
-#[derive(Default)]
-pub(super) struct Defaults(Vec<Entry>);
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Defaults(Vec<Entry>);
 
 impl Defaults {
     pub fn read(value: &Value, problems: &Problems) -> Option<Self> {
         let mut fields = Fields::of(value, "`defaults`", problems)?;
-        fields.refuse_reserved(node::RESERVED_KEYS);
+        fields.refuse_reserved(RESERVED_KEYS);
         let mut entries = Vec::new();
-        for key in node::OPTIONS.iter().map(|option| option.key) {
+        for key in OPTIONS.iter().map(|option| option.key) {
             if let Some(value) = fields.take(key) {
                 entries.push(Entry { key: key.into(), key_span: value.span, value: value.clone() });
             }
         }
         fields.finish();
         Some(Self(entries))
+    }
+
+    /// Those of a project. They are tried on a node of each kind here, where a mistake has its place.
+    pub fn read_shared(value: &Value, problems: &Problems) -> Option<Self> {
+        let mut defaults = Self::read(value, problems)?;
+        for entry in defaults.0.extract_if(.., |entry| &*entry.key == "on_reject") {
+            let message = "`on_reject` names a node, which not every SOP has";
+            problems.add(Diagnostic::error(entry.key_span, message, "move it to the SOPs"));
+        }
+        let reader = NodeReader { ids: Default::default(), roles: &["any"], defaults, problems };
+        let samples = [("run", "any"), ("agent", "any"), ("call", "any"), ("deliver", "branch")];
+        for (key, text) in samples {
+            let own = Entry { key: key.into(), key_span: Span::default(), value: Value::text(text) };
+            reader.read(&Entry { value: Value::map(Span::default(), vec![own.clone()]), ..own });
+        }
+        Some(Self(reader.defaults.0.iter().map(Entry::without_places).collect()))
+    }
+
+    pub fn over(self, lower: &Self) -> Self {
+        Self(merge(lower.0.iter(), &self.0))
     }
 
     /// The node's entries over those defaults that apply to its kind.

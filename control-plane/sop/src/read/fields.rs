@@ -109,3 +109,15 @@ pub(crate) fn items(value: &Value) -> &[Value] {
         _ => std::slice::from_ref(value),
     }
 }
+
+/// Reads keys and values that come from a command line as it would a map in a file.
+pub(crate) fn from_options<T: Default>(
+    options: &[(&str, &str)],
+    read: impl FnOnce(&Value, &Problems) -> Option<T>,
+) -> Result<T, String> {
+    let entry =
+        |&(key, text): &(&str, &str)| Entry { key: key.into(), key_span: Span::default(), value: Value::text(text) };
+    let problems = Problems::default();
+    let value = read(&Value::map(Span::default(), options.iter().map(entry).collect()), &problems);
+    problems.first_error().map_or(Ok(value.unwrap_or_default()), Err)
+}

@@ -1,7 +1,13 @@
 //! From the YAML tree to the model.
 
+mod body;
+mod calls;
+mod declarations;
 mod defaults;
-mod fields;
+mod doubts;
+pub(crate) mod fields;
+mod flow;
+pub(crate) mod kinds;
 pub(crate) mod network;
 mod node;
 mod process;
@@ -10,4 +16,6 @@ mod sandbox;
 pub(crate) mod scalars;
 mod sop;
 
+pub(crate) use defaults::Defaults;
 pub(crate) use fields::Fields;
+pub use sop::{Known, Lookup};

@@ -3,23 +3,21 @@
 use std::path::{Component, Path};
 
 use super::{Fields, sandbox, scalars};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Problems};
 use crate::yaml::{Entry, Value};
-use crate::{Access, Process, Script, Template};
+use crate::{Process, Script, Template};
 
 const ARTIFACT_FOLDERS: [&str; 2] = ["/workspace", "/baton/out"];
 const POSIX_SHELLS: [&str; 5] = ["sh", "dash", "ash", "ksh", "zsh"];
 
 /// `shell` is the interpreter that the node named for its script, if any.
 pub(super) fn read(fields: &mut Fields<'_>, shell: Option<Vec<String>>) -> Process {
-    let accesses = [("read", Access::Read), ("write", Access::Write)];
     // A node that asks for `sh` may have no bash, but Python is no language for a set-up script.
     let setup_shell =
         shell.filter(|words| words.first().is_some_and(|word| POSIX_SHELLS.contains(&program_name(word))));
     let problems = fields.problems;
     Process {
-        setup: fields.optional("setup", |value| script(value, setup_shell)),
-        workspace: fields.optional("workspace", |value| scalars::choice(value, &accesses)).unwrap_or(Access::Write),
+        setup: fields.optional("setup", |value| script(value, setup_shell, problems)),
         artifacts: fields.named("artifacts", artifact),
         env: fields.named("env", variable),
         secrets: fields.list("secrets", scalars::variable_name),
@@ -29,9 +27,27 @@ pub(super) fn read(fields: &mut Fields<'_>, shell: Option<Vec<String>>) -> Proce
     }
 }
 
-pub(super) fn script(value: &Value, interpreter: Option<Vec<String>>) -> Result<Script, Diagnostic> {
-    let interpreter = interpreter.unwrap_or_else(|| stopping_at_errors("bash"));
-    Ok(Script { text: scalars::text(value)?, interpreter })
+pub(super) fn script(
+    value: &Value,
+    interpreter: Option<Vec<String>>,
+    problems: &Problems,
+) -> Result<Script, Diagnostic> {
+    let text = scalars::text(value)?;
+    if let Some(expression) = template_in(&text) {
+        let message = format!("a script is never templated, so it gets `{{{{ {expression} }}}}` as it stands");
+        let remedy = format!(r#"add `env: {{ VALUE: "{{{{ {expression} }}}}" }}`, and write `"$VALUE"` in the script"#);
+        problems.add(Diagnostic::warning(value.span, message, remedy));
+    }
+    Ok(Script { text, interpreter: interpreter.unwrap_or_else(|| stopping_at_errors("bash")) })
+}
+
+/// Only one that reads Baton's names. Other tools have templates too, as in `docker inspect -f '{{ .Id }}'`.
+fn template_in(script: &str) -> Option<&str> {
+    let reads_our_names = |expression: &&str| {
+        let first = expression.split(|character: char| !character.is_alphanumeric() && character != '_').next();
+        first.is_some_and(|name| ["inputs", "nodes", "item", "index", "project", "run"].contains(&name))
+    };
+    script.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0.trim())).find(reads_our_names)
 }
 
 pub(super) fn interpreter(value: &Value) -> Result<Vec<String>, Diagnostic> {

@@ -1,8 +1,8 @@
 //! Reads a node's `sandbox`.
 
-use super::{Fields, network, scalars};
-use crate::diagnostic::{Diagnostic, Problems, Span};
-use crate::yaml::{Content, Entry, Value};
+use super::{Fields, fields, network, scalars};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::yaml::{Content, Value};
 use crate::{Image, Sandbox};
 
 /// Below these, not even a shell starts.
@@ -14,19 +14,7 @@ const MAX_PIDS: u32 = 1 << 22;
 impl Sandbox {
     /// From keys with their values, as a command line gives them.
     pub fn from_options(options: &[(&str, &str)]) -> Result<Self, String> {
-        let entry = |&(key, text): &(&str, &str)| Entry {
-            key: key.into(),
-            key_span: Span::default(),
-            value: Value::text(text),
-        };
-        let problems = Problems::default();
-        let sandbox = read(&Value::map(Span::default(), options.iter().map(entry).collect()), &problems);
-        let loaded = problems.conclude(sandbox, "", String::new()).map_err(|report| {
-            let problems =
-                report.diagnostics().iter().map(|problem| format!("{}: {}", problem.message, problem.remedy));
-            problems.collect::<Vec<_>>().join("\n")
-        })?;
-        Ok(loaded.value)
+        fields::from_options(options, read)
     }
 }
 

@@ -55,6 +55,21 @@ pub(crate) fn template(value: &Value) -> Result<Template, Diagnostic> {
     })
 }
 
+/// Braces around it are not needed, and do no harm.
+pub(crate) fn expression(value: &Value) -> Result<Template, Diagnostic> {
+    Template::compile_expression(&text(value)?, value.span).map_err(|cause| {
+        Diagnostic::error(
+            value.span,
+            format!("this expression has a {cause}"),
+            "write it like `inputs.size > 3 and not inputs.dry`",
+        )
+    })
+}
+
+pub(crate) fn boolean(value: &Value) -> Result<bool, Diagnostic> {
+    parsed(value, "true or false", "`false`", crate::declared::parse_boolean)
+}
+
 pub(crate) fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
     let word = text(value)?;
     match choices.iter().find(|(name, _)| *name == word) {
@@ -91,11 +106,14 @@ pub(crate) fn count(value: &Value, range: std::ops::RangeInclusive<u32>) -> Resu
 }
 
 pub(crate) fn duration(value: &Value) -> Result<Duration, Diagnostic> {
-    parsed(value, "a time above zero and up to a year, with a unit", "`90s`, `10m` or `1h30m`", |text| {
-        // To humantime `M` is a month, and someone who writes `10M` means minutes.
-        let duration = humantime::parse_duration(&text.to_lowercase()).ok()?;
-        (!duration.is_zero() && duration <= MAX_DURATION).then_some(duration)
-    })
+    parsed(value, "a time above zero and up to a year, with a unit", "`90s`, `10m` or `1h30m`", parse_duration)
+}
+
+/// As an SOP writes one: above zero, and up to a year.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    // To humantime `M` is a month, and someone who writes `10M` means minutes.
+    let duration = humantime::parse_duration(&text.trim().to_lowercase()).ok()?;
+    (!duration.is_zero() && duration <= MAX_DURATION).then_some(duration)
 }
 
 pub(crate) fn size(value: &Value) -> Result<u64, Diagnostic> {
@@ -105,7 +123,7 @@ pub(crate) fn size(value: &Value) -> Result<u64, Diagnostic> {
     })
 }
 
-/// A value as JSON, with plain scalars typed as YAML 1.2 types them.
+/// A value as JSON. A plain scalar is a number only if that prints the same, so `3.10` and `010` stay text.
 pub(crate) fn json(value: &Value) -> serde_json::Value {
     match &value.content {
         Content::Null => serde_json::Value::Null,
@@ -113,7 +131,10 @@ pub(crate) fn json(value: &Value) -> serde_json::Value {
         Content::Scalar { text, plain: true } => match &**text {
             "true" | "True" | "TRUE" => true.into(),
             "false" | "False" | "FALSE" => false.into(),
-            text => text.parse().map_or_else(|_| text.into(), serde_json::Value::Number),
+            text => match text.parse::<serde_json::Number>() {
+                Ok(number) if number.to_string() == text => number.into(),
+                _ => text.into(),
+            },
         },
         Content::List(items) => items.iter().map(json).collect(),
         Content::Map(entries) => entries.iter().map(|entry| (entry.key.to_string(), json(&entry.value))).collect(),

@@ -3,57 +3,90 @@
 use indexmap::IndexMap;
 
 use super::defaults::Defaults;
+use super::doubts::Doubts;
 use super::fields::{self, Fields};
 use super::node::NodeReader;
 use super::references::References;
-use super::scalars;
+use super::{calls, declarations, scalars};
 use crate::diagnostic::{Diagnostic, Loaded, Problems, Report};
-use crate::yaml::{self, Content, Entry, Value};
-use crate::{Graph, Input, InputType, Sop, Template, source};
+use crate::yaml::{self, Entry, Value};
+use crate::{Budget, Callee, Declared, Graph, MAX_NODES, NodeKind, Project, Sop, Template, source};
 
-const MAX_NODES: usize = 20_000;
+/// The other definitions that an SOP is read among.
+#[derive(Clone, Copy)]
+pub struct Known<'a> {
+    pub roles: &'a [&'a str],
+    pub project: &'a Project,
+    pub sops: &'a dyn Fn(&Callee) -> Lookup,
+}
 
-const INPUT_TYPES: [(&str, InputType); 5] = [
-    ("string", InputType::String),
-    ("number", InputType::Number),
-    ("boolean", InputType::Boolean),
-    ("list", InputType::List),
-    ("object", InputType::Object),
-];
+/// What is known of an SOP that another calls.
+pub enum Lookup {
+    /// With its inputs.
+    Found(IndexMap<String, Declared>),
+    Missing {
+        remedy: String,
+    },
+    Unchecked,
+}
 
-impl Sop {
-    /// `path` is for messages only. `roles` are the names that `agent` may use.
-    pub fn load(path: &str, bytes: &[u8], roles: &[&str]) -> Result<Loaded<Self>, Report> {
-        source::load(path, bytes, |text, problems| read(&problems.keep(yaml::parse(text))?, roles, problems))
+impl<'a> Known<'a> {
+    /// Takes every `call` on trust.
+    pub fn without_sops(roles: &'a [&'a str], project: &'a Project) -> Self {
+        Self { roles, project, sops: &|_| Lookup::Unchecked }
     }
 }
 
-fn read(document: &Value, roles: &[&str], problems: &Problems) -> Option<Sop> {
+impl Lookup {
+    /// Reads no more of the file than its inputs. Its mistakes are reported when it is loaded itself.
+    pub fn in_file(bytes: &[u8]) -> Self {
+        let inputs = source::load("", bytes, |text, problems| {
+            let document = problems.keep(yaml::parse(text))?;
+            Some(declarations::read(&mut Fields::of(&document, "an SOP", problems)?, "inputs", "an input"))
+        });
+        inputs.map_or(Self::Unchecked, |loaded| Self::Found(loaded.value))
+    }
+}
+
+impl Sop {
+    /// A `call` of a file is relative to `path`.
+    pub fn load(path: &str, bytes: &[u8], known: Known<'_>) -> Result<Loaded<Self>, Report> {
+        source::load(path, bytes, |text, problems| read(&problems.keep(yaml::parse(text))?, path, &known, problems))
+    }
+}
+
+fn read(document: &Value, path: &str, known: &Known<'_>, problems: &Problems) -> Option<Sop> {
     let mut fields = Fields::of(document, "an SOP", problems)?;
     let name = fields.required("name", "fix", title);
     let description = fields.optional("description", scalars::text).unwrap_or_default();
-    let inputs: IndexMap<_, _> = fields.named("inputs", |entry| Ok(input(entry, problems)));
+    let inputs = declarations::read(&mut fields, "inputs", "an input");
     let outputs: IndexMap<String, Template> = fields.named("outputs", |entry| scalars::template(&entry.value));
+    let budget = fields.take("budget").and_then(|value| Budget::read(value, problems)).unwrap_or_default();
     let defaults = fields.take("defaults").and_then(|value| Defaults::read(value, problems)).unwrap_or_default();
     let entries = fields.required("nodes", "{ test: { run: make test } }", node_entries).unwrap_or_default();
-    fields.refuse_reserved(&["budget"]);
     fields.skip_extensions();
     fields.finish();
 
-    let reader = NodeReader { ids: entries.iter().map(|entry| &*entry.key).collect(), roles, defaults, problems };
+    let (ids, defaults) = (entries.iter().map(|entry| &*entry.key).collect(), defaults.over(&known.project.defaults));
+    let reader = NodeReader { ids, roles: known.roles, defaults, problems };
     let drafts: Vec<_> = entries.iter().map(|entry| reader.read(entry)).collect();
     let graph = Graph::new(drafts.iter().map(|draft| draft.needs.iter().map(|link| link.to).collect()).collect());
 
-    let references = References { ids: &reader.ids, inputs: &inputs, drafts: &drafts, graph: &graph, problems };
+    let references = References::new(&reader.ids, &inputs, &drafts, &graph, problems);
     references.check_nodes();
     for template in outputs.values() {
         references.check_template(template, None);
     }
+    for node in drafts.iter().flat_map(|draft| &draft.node) {
+        if let NodeKind::Call(call) = &node.kind {
+            calls::check(call, path, known, problems);
+        }
+    }
+    Doubts { drafts: &drafts, graph: &graph, problems }.check(&graph.order());
 
-    let inputs = inputs.into_iter().map(|(name, input)| Some((name, input?))).collect::<Option<_>>()?;
     let nodes =
         drafts.into_iter().map(|draft| draft.node.map(|node| (node.id.clone(), node))).collect::<Option<_>>()?;
-    Some(Sop { name: name?, description, inputs, outputs, nodes, graph })
+    Some(Sop { name: name?, description, inputs, outputs, budget, nodes, graph })
 }
 
 fn title(value: &Value) -> Result<String, Diagnostic> {
@@ -72,32 +105,4 @@ fn node_entries(value: &Value) -> Result<Vec<Entry>, Diagnostic> {
         }
         entries => Ok(entries.to_vec()),
     }
-}
-
-fn input(entry: &Entry, problems: &Problems) -> Option<Input> {
-    problems.keep(scalars::check_name(&entry.key, entry.key_span));
-    if let Ok(kind) = scalars::text(&entry.value) {
-        let remedy = format!("write `{}: {{ type: {kind} }}`", entry.key);
-        problems.add(Diagnostic::error(entry.value.span, "an input must be a map", remedy));
-        return None;
-    }
-    let mut fields = Fields::of(&entry.value, "an input", problems)?;
-    let kind = fields.optional("type", |value| scalars::choice(value, &INPUT_TYPES)).unwrap_or(InputType::String);
-    let description = fields.optional("description", scalars::text).unwrap_or_default();
-    let default = fields.optional("default", |value| default_value(value, kind));
-    fields.finish();
-    Some(Input { kind, description, default })
-}
-
-fn default_value(value: &Value, kind: InputType) -> Result<serde_json::Value, Diagnostic> {
-    let written = match (kind, &value.content) {
-        (InputType::String, _) => scalars::text(value)?.into(),
-        (InputType::List, Content::Scalar { text, .. }) if !text.starts_with('[') => [scalars::json(value)].into(),
-        _ => scalars::json(value),
-    };
-    let mismatch = || {
-        let message = format!("this default is not {}", kind.expectation());
-        Diagnostic::error(value.span, message, "change the default, or the input's `type`")
-    };
-    kind.convert(&written).ok_or_else(mismatch)
 }

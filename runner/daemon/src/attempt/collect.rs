@@ -6,23 +6,25 @@ use std::path::Path;
 
 use baton_agents::Progress;
 use baton_proto::v1::finish_attempt_request::Report;
-use baton_proto::v1::{Artifact, Conversation, Failure, ProcessReport};
+use baton_proto::v1::process_job::Program;
+use baton_proto::v1::{Artifact, Checkpoint, Conversation, Decision, Failure, ProcessReport, Workspace};
 use baton_sandbox::Exit;
 use baton_workspace::files::{self, FileError};
 use walkdir::WalkDir;
 
-use super::commands::OUTPUT_FILE;
 use super::output::Printed;
 use super::process::Process;
 use super::{Error, Result, blocking};
-use crate::cell::{ANSWERS, HOME_FOLDER, OUT, WORKSPACE};
+use crate::cell::{HOME_FOLDER, OUT, WORKSPACE};
 
-const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 const MAX_ARTIFACT_BYTES: u64 = 4 << 30;
 const MAX_CONVERSATION_BYTES: u64 = 256 << 20;
 
 impl Process<'_> {
     pub(super) async fn collect(&mut self, mut exit: Result<Exit>, printed: Printed) -> Result<Report> {
+        if matches!(exit, Err(Error::OutOfBudget)) {
+            return self.checkpoint(printed.progress.session).await;
+        }
         // A report from failed tests is worth the most, so artifacts are kept whatever the outcome.
         let mut artifacts = Vec::new();
         let mut first_missing = None;
@@ -49,17 +51,35 @@ impl Process<'_> {
         if self.runtime.is_some() {
             check_agent(exit_code, &printed.progress)?;
         }
-        if exit_code != 0 {
-            return Ok(ProcessReport { exit_code, log_tail: printed.tail, ..ProcessReport::default() });
+        let (opinion, outputs) = self.read_verdict()?.unzip();
+        let is_against = opinion.as_ref().is_some_and(|opinion| opinion.decision() != Decision::Pass);
+        if exit_code != 0 || is_against {
+            let log_tail = if self.runtime.is_none() { printed.tail } else { String::new() };
+            return Ok(ProcessReport { exit_code, log_tail, opinion, ..ProcessReport::default() });
         }
         missing_artifact.map_or(Ok(()), Err)?;
         self.check_resolved()?;
         Ok(ProcessReport {
-            outputs: self.read_outputs()?,
-            workspace: if self.job.keep_changes { Some(self.store_workspace().await?) } else { None },
+            outputs: self.read_outputs(outputs.unwrap_or_default())?,
+            workspace: self.store_changes().await?,
             conversation: self.store_conversation(printed.progress.session).await?,
+            opinion,
             ..ProcessReport::default()
         })
+    }
+
+    async fn checkpoint(&mut self, session: Option<String>) -> Result<Report> {
+        // It may have been stopped before its agent had said a word.
+        let resumed = match &self.job.program {
+            Some(Program::Agent(agent)) => agent.conversation.clone(),
+            _ => None,
+        };
+        let conversation = self.store_conversation(session).await?.or(resumed);
+        Ok(Report::Checkpoint(Checkpoint { workspace: self.store_changes().await?, conversation }))
+    }
+
+    async fn store_changes(&mut self) -> Result<Option<Workspace>> {
+        Ok(if self.job.keep_changes { Some(self.store_workspace().await?) } else { None })
     }
 
     async fn store_artifact(&self, name: &str, path: &str) -> Result<Artifact> {
@@ -92,23 +112,6 @@ impl Process<'_> {
         {
             Some(file) => Err(Error::Failed(format!("the agent left the conflict in `{file}` unresolved"))),
             None => Ok(()),
-        }
-    }
-
-    fn read_outputs(&self) -> Result<String> {
-        let bytes = match files::read(&self.cell.path_of(ANSWERS), Path::new(OUTPUT_FILE), MAX_OUTPUT_BYTES) {
-            Err(FileError::Missing) => Vec::new(),
-            read => read.map_err(|error| Error::Failed(format!("the file in BATON_OUTPUT {error}")))?,
-        };
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        if json.is_empty() {
-            return Ok(String::new());
-        }
-        match serde_json::from_slice::<serde_json::Map<_, _>>(json) {
-            Ok(outputs) => Ok(self.secrets.mask_json(&outputs.into()).to_string()),
-            Err(error) => Err(Error::Failed(format!(
-                r#"BATON_OUTPUT must hold one JSON object, such as {{"count": 3}}: {error}"#
-            ))),
         }
     }
 

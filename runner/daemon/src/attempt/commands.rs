@@ -5,17 +5,17 @@
 
 use std::fs::{self, File};
 
-use baton_agents::Launch;
+use baton_agents::{Launch, Runtime, Session};
 use baton_proto::v1::process_job::Program;
 use baton_proto::v1::{Agent, Script};
 use baton_sandbox::{Command, Mount};
 use baton_workspace::files;
 
+use super::answers::{OUTPUT, VERDICT};
 use super::process::Process;
 use super::{Error, Result};
-use crate::cell::{ANSWERS, HOME_FOLDER, MODEL_PORT};
+use crate::cell::{ANSWERS, HOME_FOLDER, MODEL_PORT, TOOLS_PORT};
 
-pub(super) const OUTPUT_FILE: &str = "output.json";
 /// In the attempt's folder.
 pub(super) const FORCED_FILES: &str = "forced";
 const SCRIPT: &str = "/baton/script";
@@ -30,6 +30,8 @@ pub(super) struct Commands {
     pub setup: Option<Command>,
     pub main: Command,
     pub stdin: File,
+    /// Runs if an agent that owes a verdict ends without one, with its stdin.
+    pub reminder: Option<(Command, File)>,
     /// Lists the ignored files that the node has added to git, and the file that takes the list.
     pub list_forced: Option<(Command, File)>,
 }
@@ -40,11 +42,21 @@ impl Process<'_> {
         self.add_variables();
         self.add_file(FEEDBACK, &job.feedback);
         let setup = job.setup.as_ref().map(|setup| self.script_command(setup, SETUP));
-        let (main, stdin) = match &job.program {
-            Some(Program::Script(script)) => (self.script_command(script, SCRIPT), File::open("/dev/null")?),
+        let (main, stdin, reminder) = match &job.program {
+            Some(Program::Script(script)) => (self.script_command(script, SCRIPT), File::open("/dev/null")?, None),
             Some(Program::Agent(agent)) => {
-                fs::write(folder.join("prompt"), baton_agents::assemble(&agent.prompt))?;
-                (self.agent_command(agent).await?, File::open(folder.join("prompt"))?)
+                let runtime = self.prepare_agent(agent).await?;
+                let (tool, saved) = (runtime.verdict_tool(), agent.conversation.as_ref());
+                let mut prompt = agent.prompt.clone();
+                let mut reminder = None;
+                if agent.owes_verdict {
+                    prompt.push(baton_agents::verdict_section(tool, &job.outputs));
+                    let stdin = self.stdin_with("reminder", &baton_agents::reminder(tool))?;
+                    reminder = Some((self.agent_command(runtime, agent, Session::Latest), stdin));
+                }
+                let session = saved.map_or(Session::New, |conversation| Session::Saved(&conversation.session));
+                let stdin = self.stdin_with("prompt", &baton_agents::assemble(&prompt))?;
+                (self.agent_command(runtime, agent, session), stdin, reminder)
             }
             None => return Err(Error::Failed("this runner does not know the kind of program: upgrade it".into())),
         };
@@ -55,16 +67,24 @@ impl Process<'_> {
             )),
             false => None,
         };
-        Ok(Commands { setup, main, stdin, list_forced })
+        Ok(Commands { setup, main, stdin, reminder, list_forced })
+    }
+
+    fn stdin_with(&self, name: &str, text: &str) -> Result<File> {
+        let path = self.attempt.folder.join(name);
+        fs::write(&path, text)?;
+        Ok(File::open(path)?)
     }
 
     fn add_variables(&mut self) {
         let plan = &self.attempt.plan;
+        let answer_file = |(variable, file)| (variable, format!("{}/{file}", ANSWERS.inside));
         let own = [
             ("BATON_RUN", plan.run.clone()),
             ("BATON_NODE", plan.node.clone()),
             ("BATON_ATTEMPT", plan.number.to_string()),
-            ("BATON_OUTPUT", format!("{}/{OUTPUT_FILE}", ANSWERS.inside)),
+            answer_file(OUTPUT),
+            answer_file(VERDICT),
             ("BATON_FEEDBACK", FEEDBACK.to_owned()),
         ];
         self.cell.env.extend(self.job.env.clone());
@@ -81,7 +101,7 @@ impl Process<'_> {
         self.cell.command(script.interpreter.iter().cloned().chain([path.to_owned()]).collect())
     }
 
-    async fn agent_command(&mut self, agent: &Agent) -> Result<Command> {
+    async fn prepare_agent(&mut self, agent: &Agent) -> Result<&'static dyn Runtime> {
         let unknown = || Error::Failed(format!("this runner does not know the runtime `{}`", agent.runtime));
         let runtime = *self.runtime.insert(baton_agents::runtime(&agent.runtime).ok_or_else(unknown)?);
         if let Some(program) = self.attempt.host.toolchains.find(runtime.program()).filter(|_| self.cell.has_image()) {
@@ -96,16 +116,20 @@ impl Process<'_> {
             self.attempt.remote.download(&conversation.digest, &path).await?;
             self.cell.give_path(&home, &file)?;
         }
+        Ok(runtime)
+    }
 
+    fn agent_command(&self, runtime: &dyn Runtime, agent: &Agent, session: Session<'_>) -> Command {
         let invocation = runtime.invocation(&Launch {
             model: Some(agent.model.as_str()).filter(|model| !model.is_empty()),
             role_prompt_file: ROLE_PROMPT,
-            session: agent.conversation.as_ref().map(|conversation| conversation.session.as_str()),
+            session,
+            tools_url: &format!("http://127.0.0.1:{TOOLS_PORT}/mcp"),
             gateway_url: &format!("http://127.0.0.1:{MODEL_PORT}"),
             subscription: agent.access.as_ref().is_some_and(|access| access.subscription),
         });
         let mut command = self.cell.command(invocation.argv);
         command.env.extend(invocation.env);
-        Ok(command)
+        command
     }
 }

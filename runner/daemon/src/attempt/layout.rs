@@ -54,7 +54,7 @@ impl<'a> Process<'a> {
         let mut names = vec!["refs/baton/base".to_owned()];
         let mut wanted = vec![commit_at(checkouts(&plan.base), input)?];
         for ancestor in &self.job.ancestors {
-            names.push(format!("refs/baton/nodes/{}", ancestor.node));
+            names.push(format!("refs/baton/nodes/{}", ancestor.reference));
             wanted.push(commit_at(checkouts(&ancestor.workspace), input)?);
         }
         wanted.push(&input.commit);
@@ -62,7 +62,9 @@ impl<'a> Process<'a> {
         let commit = commits.pop().unwrap_or_default();
 
         let mut refs: Vec<_> = names.into_iter().zip(commits).collect();
-        for v1::Tag { name, commit, annotation } in plan.extras.clone().unwrap_or_default().tags {
+        let v1::SourceExtras { tags, fork_point, .. } = plan.extras.clone().unwrap_or_default();
+        refs.extend((!fork_point.is_empty()).then(|| ("refs/baton/fork".to_owned(), fork_point)));
+        for v1::Tag { name, commit, annotation } in tags {
             let tag = Tag { name, commit, annotation: annotation.into() };
             refs.push((format!("refs/tags/{}", tag.name), history.mirror.add_tag(&tag).await?));
         }

@@ -1,5 +1,6 @@
 //! The life of an attempt on its runner: do the job, store what it left, and only then report.
 
+mod answers;
 mod built_in;
 mod cache;
 mod collect;

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::PipeWriter;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use baton_agents::Runtime;
-use baton_gateway::{Account, ModelGateway};
+use baton_gateway::{Account, ModelGateway, Tools};
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::process_job::Program;
 use baton_proto::v1::{Agent, Footprint, LogKind, ProcessJob};
@@ -32,6 +32,7 @@ pub(super) struct Process<'a> {
     pub repositories: Vec<LaidRepository<'a>>,
     /// Set if the main command is an agent.
     pub runtime: Option<&'static dyn Runtime>,
+    pub tools: Tools,
     pub footprint: Footprint,
 }
 
@@ -58,6 +59,7 @@ impl<'a> Process<'a> {
             secrets: secrets.into(),
             repositories: Vec::new(),
             runtime: None,
+            tools: Tools::new(&job.outputs),
             footprint: Footprint::default(),
         })
     }
@@ -78,16 +80,17 @@ impl<'a> Process<'a> {
     }
 
     async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, Printed)> {
-        let Attempt { remote, folder, stop, http, .. } = self.attempt;
-        let (sandbox, running, model_listener) = self.cell.start(remote.attempt_id()).await?;
+        let Attempt { remote, folder, http, .. } = self.attempt;
+        let (sandbox, running, ports) = self.cell.start(remote.attempt_id()).await?;
         match &self.job.program {
             Some(Program::Agent(Agent { access: Some(access), .. })) => {
                 let (base_url, credential) = (access.base_url.clone(), access.credential.clone());
                 let account = Account { base_url, credential, subscription: access.subscription };
-                ModelGateway::serve(&running.gateways, model_listener, http.clone(), account, remote.clone());
+                ModelGateway::serve(&running.gateways, ports.model, http.clone(), account, remote.clone());
+                self.tools.serve(&running.gateways, ports.tools);
             }
-            // Only agents reach a model.
-            _ => drop(model_listener),
+            // Only agents reach a model, and have tools.
+            _ => drop(ports),
         }
 
         let log_bytes = self.job.sandbox.as_ref().map(|spec| spec.log_bytes).filter(|&bytes| bytes > 0);
@@ -100,8 +103,9 @@ impl<'a> Process<'a> {
             main_stdout = plain.try_clone()?;
         }
 
-        let script = Script { commands, plain, main_stdout, index: self.cell.path_of(WORKSPACE).join(".git/index") };
-        let interruption = interruption(duration_of(self.job.timeout), stop.cancelled());
+        let index = self.cell.path_of(WORKSPACE).join(".git/index");
+        let script = Script { commands, plain, main_stdout, index, tools: self.tools.clone() };
+        let interruption = interruption(self.job, self.attempt);
         let ((exit, footprint), printed, ..) = tokio::join!(
             running.supervise(sandbox, |sandbox| script.run(sandbox), interruption),
             running.stop_on_error(recorder.record(plain_reader, structured_reader)),
@@ -125,10 +129,13 @@ impl<'a> Process<'a> {
     }
 }
 
-async fn interruption(timeout: Duration, stop: impl Future<Output = ()>) -> Error {
-    match tokio::time::timeout(timeout, stop).await {
-        Ok(()) => Error::Stopped,
-        Err(_) => Error::TimedOut(timeout),
+async fn interruption(job: &ProcessJob, attempt: &Attempt) -> Error {
+    let timeout = duration_of(job.timeout);
+    tokio::select! {
+        () = attempt.stop.cancelled() => Error::Stopped,
+        () = tokio::time::sleep(timeout) => Error::TimedOut(timeout),
+        () = tokio::time::sleep(duration_of(job.time_left)), if job.time_left.is_some() => Error::OutOfBudget,
+        () = attempt.remote.out_of_budget.cancelled() => Error::OutOfBudget,
     }
 }
 
@@ -139,11 +146,13 @@ struct Script {
     main_stdout: PipeWriter,
     /// The node's own git index.
     index: PathBuf,
+    tools: Tools,
 }
 
 impl Script {
     fn run(self, sandbox: &mut Sandbox) -> Result<Exit> {
-        let Self { commands: Commands { setup, main, stdin, list_forced }, plain, main_stdout, index } = self;
+        let Self { commands: Commands { setup, main, stdin, reminder, list_forced }, plain, main_stdout, index, tools } =
+            self;
         let index_time = || -> Option<SystemTime> { fs::symlink_metadata(&index).ok()?.modified().ok() };
         let laid_at = index_time();
         let null = || File::options().read(true).write(true).open("/dev/null");
@@ -155,8 +164,18 @@ impl Script {
                 return Err(Error::Failed(format!("the setup script exited with code {code}")));
             }
         }
-        let exit =
-            sandbox.run(main, Streams { stdin: stdin.into(), stdout: main_stdout.into(), stderr: plain.into() })?;
+        let mut run = |command, stdin: File| -> Result<Exit> {
+            let streams = Streams {
+                stdin: stdin.into(),
+                stdout: main_stdout.try_clone()?.into(),
+                stderr: plain.try_clone()?.into(),
+            };
+            Ok(sandbox.run(command, streams)?)
+        };
+        let mut exit = run(main, stdin)?;
+        if let Some((reminder, stdin)) = reminder.filter(|_| exit.code() == 0 && tools.verdict().is_none()) {
+            exit = run(reminder, stdin)?;
+        }
         if let Some((command, listing)) = list_forced.filter(|_| exit.code() == 0 && index_time() != laid_at) {
             // If the node has spoilt its `.git`, nothing counts as added.
             let _ =

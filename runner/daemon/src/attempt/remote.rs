@@ -11,6 +11,7 @@ use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
 use baton_proto::v1::{self, Bundle, Lease, LogKind};
 use bytes::Bytes;
+use tokio_util::sync::CancellationToken;
 
 use super::{Error, Result};
 use crate::backoff::Backoff;
@@ -22,6 +23,8 @@ pub(super) struct Remote {
     blobs: Blobs,
     project: String,
     lease: Lease,
+    /// Set once a model request was refused for want of budget.
+    pub out_of_budget: CancellationToken,
 }
 
 impl Remote {
@@ -32,6 +35,7 @@ impl Remote {
             blobs: Blobs::new(connection, project),
             project: project.to_owned(),
             lease,
+            out_of_budget: CancellationToken::new(),
         }
     }
 
@@ -83,6 +87,11 @@ impl Ledger for Remote {
     async fn permit(&self) -> std::result::Result<(), String> {
         let request = v1::RequestPermitRequest { lease: Some(self.lease.clone()) };
         let permit = persist(|| async { self.runner.clone().request_permit(request.clone()).await }).await;
+        if matches!(permit, Err(Error::OutOfBudget)) {
+            // The sandbox is about to be stopped. An answer would only put an error into the conversation.
+            self.out_of_budget.cancel();
+            return std::future::pending().await;
+        }
         permit.map(drop).map_err(|error| error.to_string())
     }
 

@@ -23,6 +23,7 @@ use crate::host::Host;
 /// Above the ports that the kernel hands out, and far from those that programs choose.
 const PROXY_PORT: u16 = 61_080;
 pub(crate) const MODEL_PORT: u16 = 61_081;
+pub(crate) const TOOLS_PORT: u16 = 61_082;
 const BIN: &str = "/baton/bin";
 
 /// A writable folder: its name in the cell's folder, and its path in the sandbox.
@@ -39,6 +40,12 @@ pub(crate) const OUT: Place = Place { name: "out", inside: "/baton/out" };
 pub(crate) const ANSWERS: Place = Place { name: "answers", inside: "/baton/answers" };
 const TMP: Place = Place { name: "tmp", inside: "/tmp" };
 const PLACES: [Place; 5] = [WORKSPACE, HOME_FOLDER, OUT, ANSWERS, TMP];
+
+/// The sockets for what only an agent gets. Dropping them closes the ports.
+pub(crate) struct AgentPorts {
+    pub model: tokio::net::TcpListener,
+    pub tools: tokio::net::TcpListener,
+}
 
 pub(crate) struct Cell {
     host: Arc<Host>,
@@ -118,9 +125,9 @@ impl Cell {
         Ok(relative.ancestors().try_for_each(|path| lchown(root.join(path), Some(uid), Some(gid)))?)
     }
 
-    /// `name` is unique among the runner's sandboxes. Also returns the listener for a model gateway.
-    pub async fn start(&self, name: &str) -> Result<(Sandbox, Running, tokio::net::TcpListener)> {
-        let own = [PROXY_PORT, MODEL_PORT].map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
+    /// `name` is unique among the runner's sandboxes.
+    pub async fn start(&self, name: &str) -> Result<(Sandbox, Running, AgentPorts)> {
+        let own = [PROXY_PORT, MODEL_PORT, TOOLS_PORT].map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
         let (forwards, room) = (self.policy.forwards(), MAX_LISTENERS - own.len());
         if forwards.len() > room {
             return Err(Error::Failed(format!("`network` may list {room} hosts with a port: leave some ports out")));
@@ -147,11 +154,11 @@ impl Cell {
         let egress = Arc::new(Egress::new(self.policy.clone(), self.host.outside.clone()));
         let running = Running::new(sandbox.stopper(), Tasks::default(), egress.clone(), limits, disk);
         egress.clone().serve_proxy(&running.gateways, next_listener()?);
-        let model = next_listener()?;
+        let ports = AgentPorts { model: next_listener()?, tools: next_listener()? };
         for forward in forwards {
             egress.clone().serve_forward(&running.gateways, next_listener()?, forward);
         }
-        Ok((sandbox, running, model))
+        Ok((sandbox, running, ports))
     }
 }
 

@@ -1,19 +1,22 @@
-//! An SOP's inputs, and the values given for them.
+//! An SOP's inputs and a node's outputs, and the values given for them.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Object, Sop, names};
+use crate::{Node, Object, Sop, names};
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Input {
-    pub kind: InputType,
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub kind: ValueType,
     pub description: String,
-    /// Without one, the input is required.
+    /// Without one, the value is required.
     pub default: Option<Value>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum InputType {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ValueType {
+    #[default]
     String,
     Number,
     Boolean,
@@ -28,7 +31,15 @@ pub enum InputError {
     #[error("the input `{name}` is required{}: pass `--input {name}=…`", in_brackets(description))]
     Missing { name: String, description: String },
     #[error("the input `{name}` must be {}, and {value} is not", kind.expectation())]
-    WrongType { name: String, kind: InputType, value: Value },
+    WrongType { name: String, kind: ValueType, value: Value },
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum OutputError {
+    #[error("it gave no output `{0}`, which its `outputs` ask for")]
+    Missing(String),
+    #[error("its output `{name}` must be {}, and {value:.80} is not", kind.expectation())]
+    WrongType { name: String, kind: ValueType, value: String },
 }
 
 fn in_brackets(description: &str) -> String {
@@ -38,7 +49,7 @@ fn in_brackets(description: &str) -> String {
     }
 }
 
-impl InputType {
+impl ValueType {
     pub(crate) fn expectation(self) -> &'static str {
         match self {
             Self::String => "text",
@@ -52,6 +63,7 @@ impl InputType {
     /// The value as this type. Text is converted, because a command line has only text.
     pub(crate) fn convert(self, value: &Value) -> Option<Value> {
         let value = match (self, value) {
+            (Self::String, Value::Number(_) | Value::Bool(_)) => value.to_string().into(),
             (Self::String, _) => value.clone(),
             (Self::Boolean, Value::String(text)) => parse_boolean(text.trim())?.into(),
             (_, Value::String(text)) => serde_json::from_str(text).ok()?,
@@ -68,7 +80,7 @@ impl InputType {
     }
 }
 
-fn parse_boolean(text: &str) -> Option<bool> {
+pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Some(true),
         "false" | "no" | "off" => Some(false),
@@ -92,6 +104,21 @@ impl Sop {
                 return Err(InputError::WrongType { name: name.clone(), kind: input.kind, value: value.clone() });
             };
             resolved.insert(name.clone(), converted);
+        }
+        Ok(resolved)
+    }
+}
+
+impl Node {
+    /// Checks the outputs that are declared, and fills in defaults. Others are kept as they are.
+    pub fn resolve_outputs(&self, given: &Object) -> Result<Object, OutputError> {
+        let mut resolved = given.clone();
+        for (name, output) in &self.outputs {
+            let value = given.get(name).filter(|value| !value.is_null()).or(output.default.as_ref());
+            let value = value.ok_or_else(|| OutputError::Missing(name.clone()))?;
+            let wrong_type =
+                || OutputError::WrongType { name: name.clone(), kind: output.kind, value: value.to_string() };
+            resolved.insert(name.clone(), output.kind.convert(value).ok_or_else(wrong_type)?);
         }
         Ok(resolved)
     }

@@ -1,0 +1,227 @@
+//! The record of one node, or of one instance.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Artifact, Checkpoint, Conversation, Handover, NodeKey, NodeStatus, Returned, Snapshot, Spend, Workspace};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct NodeState {
+    pub status: NodeStatus,
+    pub reason: String,
+    /// How many attempts runners have accepted, in all rounds.
+    pub attempts: u32,
+    pub spend: Spend,
+    /// The number of the latest ticket.
+    pub ticket: u32,
+    /// The runs that it has called, oldest first.
+    pub child_runs: Vec<String>,
+    pub round: Round,
+    /// What the latest ticket is for, until it is answered.
+    pub(crate) wait: Option<Wait>,
+    /// The count of the run's tally that it is in.
+    pub(crate) counted_as: NodeStatus,
+    pub(crate) needs_left: u32,
+    /// How often this node has sent work back.
+    pub(crate) send_backs: u32,
+    /// The length of its longest list in any round. So many instances have a record.
+    pub(crate) instances: u32,
+    pub(crate) lock: Option<Lock>,
+}
+
+/// What a node forgets when a new round begins.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    /// What the node starts from, once that is merged.
+    pub input: Option<Workspace>,
+    /// What it made, once it has succeeded.
+    pub result: Option<Snapshot>,
+    /// An instance's `item`.
+    pub item: Option<serde_json::Value>,
+    /// Set once its needs have let it start.
+    pub(crate) given: Option<Handover>,
+    /// Set once its dependents were told of its end. An approval that has opened again is waiting, and still settled.
+    pub(crate) settled: Option<Settled>,
+    /// Those of its last attempt, whatever the outcome.
+    pub(crate) artifacts: Vec<Artifact>,
+    /// Files of `input` that hold conflict markers.
+    pub(crate) conflicts: Vec<String>,
+    pub(crate) failures: u32,
+    pub(crate) losses: u32,
+    pub(crate) fan: Option<Fan>,
+    /// The later instances that start from this one.
+    pub(crate) followers: Vec<NodeKey>,
+    /// Set on the target of a send-back, until it has passed again.
+    pub(crate) rework: Option<Rework>,
+    /// What such a target had made before.
+    pub(crate) previous: Option<Snapshot>,
+    /// Set on a node whose send-back changed nothing: the reason that it gave.
+    pub(crate) unheeded: Option<String>,
+    pub(crate) checkpoint: Option<Checkpoint>,
+    /// What its child run gave, until that is merged.
+    pub(crate) returned: Option<Returned>,
+    /// Its rejection, if it had nowhere to send the work.
+    pub(crate) rejection: Option<Rejection>,
+    /// All that people have passed at this node.
+    pub(crate) approved: Vec<Workspace>,
+}
+
+impl NodeState {
+    /// The question that the node waits to have answered.
+    pub fn question(&self) -> Option<&str> {
+        match &self.wait {
+            Some(Wait::Person(question)) => Some(&question.text),
+            _ => None,
+        }
+    }
+
+    /// Whether it asks because it could not pass by itself, and not for an approval.
+    pub fn asks_for_help(&self) -> bool {
+        matches!(self.wait, Some(Wait::Person(Question { purpose: Purpose::Overrule { .. }, .. })))
+    }
+
+    /// The signal that it waits for.
+    pub fn signal(&self) -> Option<&str> {
+        match &self.wait {
+            Some(Wait::Signal(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The length of a `for_each` node's list, once that is known.
+    pub fn instance_count(&self) -> Option<u32> {
+        self.round.fan.as_ref().map(|fan| fan.count)
+    }
+
+    /// The files that the node asks about, or hands on, or else was given.
+    pub fn work(&self) -> &[Workspace] {
+        let Round { input, settled, checkpoint, .. } = &self.round;
+        let kept = checkpoint.as_ref().and_then(|checkpoint| checkpoint.workspace.as_ref());
+        match (&self.wait, settled) {
+            (Some(Wait::Person(Question { purpose: Purpose::Overrule { result: Some(result) }, .. })), _) => {
+                std::slice::from_ref(&result.workspace)
+            }
+            (None, Some(settled)) if settled.standing == Standing::Succeeded => &settled.handover.workspaces,
+            _ => kept.map_or(input.as_slice(), std::slice::from_ref),
+        }
+    }
+
+    pub(crate) fn standing(&self) -> Option<Standing> {
+        self.round.settled.as_ref().map(|settled| settled.standing)
+    }
+
+    pub(crate) fn conversation(&self) -> Option<&Conversation> {
+        let interrupted = self.round.checkpoint.as_ref().and_then(|checkpoint| checkpoint.conversation.as_ref());
+        interrupted.or(self.round.previous.as_ref().and_then(|previous| previous.conversation.as_ref()))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Settled {
+    pub standing: Standing,
+    pub handover: Handover,
+}
+
+/// What a node's end counts as for those that need it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Standing {
+    Succeeded,
+    /// It was not wanted, and is left out of joins.
+    Omitted,
+    /// It failed, or lies behind a failure.
+    Broken,
+}
+
+/// The progress of a `for_each` node's instances.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fan {
+    pub count: u32,
+    /// The positions that wait for their turn, last first.
+    pub unstarted: Vec<Range<u32>>,
+    pub ended: u32,
+    pub succeeded: u32,
+    /// After a send-back: whether any instance has made something else than before.
+    pub has_changed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Lock {
+    pub name: String,
+    /// That with which it was asked for.
+    pub ticket: u32,
+    pub is_held: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Wait {
+    Merge,
+    Work,
+    Delivery {
+        branch: String,
+    },
+    BackOff,
+    Person(Question),
+    /// A delivery, for an approval upstream that it has opened again.
+    Approval,
+    /// An instance, for the earlier one that it starts from.
+    Sibling,
+    Lock,
+    /// Its run is paused, or out of budget.
+    Resume,
+    Time,
+    /// For a time that lies beyond its timeout.
+    Timeout,
+    Signal(String),
+    Child {
+        /// The sequence number of the last news.
+        heard: u64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub text: String,
+    pub purpose: Purpose,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Purpose {
+    Approve,
+    /// The files changed on their way to these deliveries.
+    ApproveAgain {
+        deliveries: Vec<NodeKey>,
+    },
+    /// The same, asked by a delivery itself, since the approval was in another run.
+    Deliver,
+    /// The node could not pass by itself. A person may pass it with this result, or else with its input.
+    Overrule {
+        result: Option<Box<Snapshot>>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rejection {
+    pub(crate) reason: String,
+    /// Findings and output, as paragraphs.
+    pub(crate) details: String,
+    pub(crate) judged: Workspace,
+}
+
+impl Rejection {
+    pub fn bare(reason: impl Into<String>, judged: Workspace) -> Self {
+        Self { reason: reason.into(), details: String::new(), judged }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rework {
+    pub feedback: String,
+    /// The files to start from, if not those of its needs.
+    pub start: Option<Workspace>,
+    /// The node that sent the work back, and its reason. A person's retry has none.
+    pub critic: Option<(NodeKey, String)>,
+}

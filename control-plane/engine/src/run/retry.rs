@@ -1,0 +1,131 @@
+//! A person has nodes run again, even in a run that has ended.
+
+use std::collections::BTreeSet;
+
+use super::Refusal;
+use super::step::{Step, Stepped};
+use crate::{NodeKey, NodeState, NodeStatus, Rework, RunState, RunStatus, Standing};
+
+impl Step<'_> {
+    pub fn retry_nodes(&mut self, chosen: Option<NodeKey>, note: &str) -> Stepped {
+        if self.run.inheritance.is_some() && (self.out.run.status.has_ended() || self.out.run.cancelled) {
+            return Err(Refusal::EndedChild.into());
+        }
+        let all = self.with_instances(self.procedure.keys())?;
+        let (mut named, mut targets) = (BTreeSet::new(), BTreeSet::new());
+        if let Some(key) = chosen {
+            self.check_reached(key)?;
+            named.insert(key);
+        }
+        for &key in &all {
+            let state = self.node(key)?;
+            if chosen.is_none() && is_stuck(state) && state.round.fan.is_none() {
+                named.insert(key);
+            }
+            // The run cannot go on without those that its cancelling stopped.
+            if state.status == NodeStatus::Cancelled && state.standing().is_none() && state.round.fan.is_none() {
+                targets.insert(key);
+            }
+        }
+        targets.extend(&named);
+        let was_cancelled = self.out.run.cancelled;
+        if targets.is_empty() && !was_cancelled {
+            return Err(Refusal::NothingToRetry.into());
+        }
+        self.add_followers(&mut targets)?;
+
+        let RunState { tally, spend, signals, finishing, held, paused, status, .. } = self.out.run.clone();
+        let paused = paused && !status.has_ended();
+        self.out.run = RunState {
+            status: RunStatus::Running,
+            tally,
+            spend,
+            signals,
+            finishing,
+            held,
+            paused,
+            ..RunState::default()
+        };
+        self.restart(&targets, &named, note)?;
+        if was_cancelled {
+            self.take_up_cancelled_fans(&all)?;
+        }
+        Ok(())
+    }
+
+    fn check_reached(&self, key: NodeKey) -> Stepped {
+        let state = self.node(key)?;
+        let is_behind_failure = state.status == NodeStatus::Skipped && state.standing() != Some(Standing::Omitted);
+        let is_unstarted = state.status == NodeStatus::Pending && state.round.given.is_none();
+        if !is_behind_failure && !is_unstarted {
+            return Ok(());
+        }
+        let why = if is_unstarted { "it is pending".to_owned() } else { state.reason.clone() };
+        Err(Refusal::NotReached { node: self.name(key), why }.into())
+    }
+
+    /// The instances that start from a target, directly or not.
+    fn add_followers(&self, targets: &mut BTreeSet<NodeKey>) -> Stepped {
+        let mut unvisited: Vec<_> = targets.iter().copied().collect();
+        while let Some(key) = unvisited.pop() {
+            unvisited.extend(self.round(key)?.followers.iter().filter(|&&follower| targets.insert(follower)));
+        }
+        Ok(())
+    }
+
+    /// A target keeps the feedback that it had not acted on. With a note, one that had succeeded goes on from there.
+    fn restart(&mut self, targets: &BTreeSet<NodeKey>, named: &BTreeSet<NodeKey>, note: &str) -> Stepped {
+        let author = self.entry.principal.name();
+        let mut kept = Vec::new();
+        for &key in targets {
+            let note = Some(note).filter(|note| !note.is_empty() && (named.contains(&key) || named.is_empty()));
+            let state = self.node(key)?;
+            let mut rework = state.round.rework.clone().map(|rework| Rework { critic: None, ..rework });
+            if let Some(note) = note {
+                let made = state.round.result.as_ref().filter(|_| self.spec(key).may_write());
+                let start = made.map(|result| result.workspace.clone());
+                let rework = rework.get_or_insert(Rework { feedback: String::new(), start, critic: None });
+                rework.feedback.insert_str(0, &format!("{author} has asked for another try: {note}\n"));
+            }
+            let results = if rework.is_some() { self.results_of(key)? } else { Vec::new() };
+            let checkpoint = state.round.checkpoint.clone().filter(|_| state.asks_for_help());
+            // What may be half done must not be touched by another node in between.
+            let asks_for_help = state.asks_for_help();
+            let lock = self.node_mut(key)?.lock.take_if(|lock| lock.is_held && asks_for_help);
+            kept.push((key, rework, results, checkpoint, lock));
+        }
+        self.new_round(targets, &format!("{author} started a new round"), true)?;
+
+        let behind_targets: BTreeSet<_> =
+            self.procedure.sop.graph.descendants(targets.iter().map(|key| key.index())).collect();
+        for (key, rework, results, checkpoint, lock) in kept {
+            self.node_mut(key)?.lock = lock.or(self.node(key)?.lock.clone());
+            let is_first =
+                !behind_targets.contains(&key.index()) && (key.position().is_none() || !targets.contains(&key.node()));
+            if is_first {
+                let round = self.round_mut(key)?;
+                (round.rework, round.checkpoint) = (rework, checkpoint);
+                self.remember(results)?;
+            } else if !self.out.run.finishing.contains(&key) {
+                self.unlock(key)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those with no instance to run again have not been reopened yet.
+    fn take_up_cancelled_fans(&mut self, all: &[NodeKey]) -> Stepped {
+        for &key in all {
+            let state = self.node(key)?;
+            if state.status == NodeStatus::Cancelled && state.standing().is_none() && state.round.fan.is_some() {
+                self.reopen_fan(key)?;
+                self.ready.push(key);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_stuck(state: &NodeState) -> bool {
+    state.asks_for_help() || (state.status == NodeStatus::Failed && state.standing() == Some(Standing::Broken))
+}

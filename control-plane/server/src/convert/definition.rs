@@ -1,0 +1,39 @@
+//! Definitions and their versions.
+
+use baton_proto::v1;
+use baton_service::{DefinitionFile, DefinitionKind, Version};
+use tonic::Status;
+
+use super::{FromProto, ToProto, invalid, required};
+
+same_variants!(DefinitionKind { Sop, Role, Skill, Project });
+
+pub(crate) fn definition_name(message: Option<v1::DefinitionName>) -> Result<(DefinitionKind, String), Status> {
+    let message = required(message, "definition")?;
+    let kind = match message.kind() {
+        v1::DefinitionKind::Sop => DefinitionKind::Sop,
+        v1::DefinitionKind::Role => DefinitionKind::Role,
+        v1::DefinitionKind::Skill => DefinitionKind::Skill,
+        v1::DefinitionKind::Project => DefinitionKind::Project,
+        v1::DefinitionKind::Unspecified => return Err(invalid("a definition needs a `kind`")),
+    };
+    Ok((kind, message.name))
+}
+
+impl FromProto for v1::DefinitionFile {
+    type Domain = DefinitionFile;
+
+    fn into_domain(self) -> DefinitionFile {
+        DefinitionFile { path: self.path, content: self.content }
+    }
+}
+
+impl ToProto for Version {
+    type Message = v1::DefinitionVersion;
+
+    fn into_proto(self) -> v1::DefinitionVersion {
+        let Self { kind, name, version, digest, applied_by, apply_time } = self;
+        let definition = Some(v1::DefinitionName { kind: kind.into_proto(), name });
+        v1::DefinitionVersion { definition, version, digest, applied_by, apply_time: Some(apply_time.into_proto()) }
+    }
+}

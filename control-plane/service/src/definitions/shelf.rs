@@ -1,0 +1,105 @@
+//! The definitions that a name can mean: those that came with a request, then the applied ones, then the built-in.
+
+use std::collections::BTreeMap;
+
+use baton_sop::{Callee, Known, Lookup, Project, Role, Sop, names};
+use baton_store::Reader;
+use bytes::Bytes;
+
+use crate::{DefinitionKind, Error, Result};
+
+#[derive(Clone)]
+pub struct DefinitionFile {
+    /// For messages, and for finding the files that an SOP calls.
+    pub path: String,
+    pub content: Bytes,
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    pub sops: BTreeMap<String, DefinitionFile>,
+    /// SOPs without a name, which others call by their path.
+    pub files: Vec<DefinitionFile>,
+    pub roles: BTreeMap<String, DefinitionFile>,
+    pub project: Option<DefinitionFile>,
+}
+
+/// What the SOPs of a shelf are read among.
+pub(crate) struct Setting {
+    pub roles: BTreeMap<String, Role>,
+    pub project: Project,
+}
+
+impl Shelf {
+    /// Adds the applied and the built-in definitions, under the names that are still free.
+    pub(crate) async fn complete(mut self, db: &mut Reader, project: &str) -> Result<Self> {
+        for applied in db.latest_versions(project).await? {
+            if applied.kind != DefinitionKind::Skill {
+                self.add_applied(applied.kind, &applied.name, db.definition(project, &applied.digest).await?.into());
+            }
+        }
+        let built_in = [
+            (&mut self.sops, baton_catalog::sops().collect::<Vec<_>>()),
+            (&mut self.roles, baton_catalog::roles().collect()),
+        ];
+        for (named, definitions) in built_in {
+            for baton_catalog::Definition { name, content } in definitions {
+                let file = DefinitionFile { path: format!("built-in/{name}"), content: Bytes::from_static(content) };
+                named.entry(name.to_owned()).or_insert(file);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Applied SOPs lie in one made-up folder, so that one may call another by its file's name.
+    pub(super) fn add_applied(&mut self, kind: DefinitionKind, name: &str, content: Bytes) {
+        let file = |path| DefinitionFile { path, content };
+        match kind {
+            DefinitionKind::Sop => {
+                self.sops.entry(name.to_owned()).or_insert(file(format!("applied/sops/{name}.yaml")))
+            }
+            DefinitionKind::Role => {
+                self.roles.entry(name.to_owned()).or_insert(file(format!("applied/roles/{name}.md")))
+            }
+            DefinitionKind::Project => self.project.get_or_insert(file("applied/project.yaml".to_owned())),
+            DefinitionKind::Skill => return,
+        };
+    }
+
+    pub(crate) fn sop_named(&self, name: &str) -> Result<&DefinitionFile> {
+        self.sops.get(name).ok_or_else(|| Error::NotFound(format!("there is no SOP `{name}`: {}", self.suggest(name))))
+    }
+
+    fn suggest(&self, name: &str) -> String {
+        names::suggest(name, self.sops.keys().map(String::as_str))
+    }
+
+    pub(crate) fn find(&self, callee: &Callee) -> Option<&DefinitionFile> {
+        match callee {
+            Callee::Name(name) => self.sops.get(name),
+            Callee::File(path) => self.files.iter().chain(self.sops.values()).find(|file| file.path == *path),
+        }
+    }
+
+    pub(crate) fn setting(&self) -> Result<Setting> {
+        let mut roles = BTreeMap::new();
+        for (name, file) in &self.roles {
+            roles.insert(name.clone(), Role::load(&file.path, &file.content)?.value);
+        }
+        let project = self.project.as_ref().map(|file| Project::load(&file.path, &file.content)).transpose()?;
+        Ok(Setting { roles, project: project.map(|loaded| loaded.value).unwrap_or_default() })
+    }
+
+    /// Also checks its calls.
+    pub(crate) fn load(&self, file: &DefinitionFile, setting: &Setting) -> Result<Sop> {
+        let sops = |callee: &Callee| match (self.find(callee), callee) {
+            (Some(file), _) => Lookup::in_file(&file.content),
+            (None, Callee::Name(name)) => Lookup::Missing { remedy: self.suggest(name) },
+            (None, Callee::File(_)) => {
+                Lookup::Missing { remedy: "move it to .baton/sops, and call it by its name".into() }
+            }
+        };
+        let roles: Vec<_> = setting.roles.keys().map(String::as_str).collect();
+        Ok(Sop::load(&file.path, &file.content, Known { roles: &roles, project: &setting.project, sops: &sops })?.value)
+    }
+}

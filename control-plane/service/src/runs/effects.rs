@@ -1,0 +1,69 @@
+//! Effects become rows. The loops that read those rows act only on what was committed.
+
+use baton_engine::placement::Demand;
+use baton_engine::{Effect, Event, Job, NodeKey, Principal, Ticket};
+use baton_store::attempts::NewAttempt;
+
+use super::LockedRun;
+use crate::signals::Topic;
+use crate::work::Work;
+use crate::{Result, Run, ids};
+
+impl Work<'_> {
+    /// `principal` caused the event that has the effect.
+    pub(super) async fn record_effect(&mut self, run: &LockedRun, principal: &Principal, effect: Effect) -> Result<()> {
+        let row = &run.row;
+        match effect {
+            Effect::Dispatch { ticket, attempt, job } => self.enqueue(run, Some(ticket), attempt, &job).await.map(drop),
+            Effect::Stop { ticket, reason } => self.stop_attempt(&row.id, ticket, reason).await,
+            Effect::Wake { ticket, at } => {
+                self.raise(Topic::Mail);
+                Ok(self.db.post(&row.project, &row.id, at, &Principal::System, &Event::TimeCame { ticket }).await?)
+            }
+            Effect::Lock { ticket, name } => {
+                self.db.claim_lock(row, ticket, &name, self.now).await?;
+                self.grant_lock(&row.project, &name).await
+            }
+            Effect::Unlock { ticket } => {
+                self.db.give_up_lock(&row.id, ticket).await?;
+                self.free_locks(row, ticket.node).await
+            }
+            Effect::Call { ticket, child } => self.call(run, ticket, *child).await,
+            Effect::TellChild { ticket, event } => self.tell_child(row, ticket, principal, &event).await,
+            Effect::TellCaller(news) => {
+                let moved = |ticket| Event::ChildMoved { ticket, run: row.id.clone(), sequence: row.sequence, news };
+                self.tell_caller(run, moved).await
+            }
+        }
+    }
+
+    /// Passes on the locks that a node has given up, once nothing of it runs.
+    pub(crate) async fn free_locks(&mut self, run: &Run, node: NodeKey) -> Result<()> {
+        for name in self.db.free_locks(&run.id, node).await? {
+            self.grant_lock(&run.project, &name).await?;
+        }
+        Ok(())
+    }
+
+    async fn grant_lock(&mut self, project: &str, name: &str) -> Result<()> {
+        let Some(claim) = self.db.grant_lock(project, name).await? else { return Ok(()) };
+        self.post(project, &claim.run, &Principal::System, &Event::LockGranted { ticket: claim.ticket() }).await
+    }
+
+    /// Returns the new attempt's id.
+    pub(super) async fn enqueue(
+        &mut self,
+        run: &LockedRun,
+        ticket: Option<Ticket>,
+        number: Option<u32>,
+        job: &Job,
+    ) -> Result<String> {
+        let id = ids::long()?;
+        let demand = Demand::of(job, run.pinned.spec.origin.as_ref().map(|origin| origin.runner.as_str()));
+        self.db
+            .insert_attempt(&run.row, NewAttempt { id: &id, ticket, number, job, demand: &demand }, self.now)
+            .await?;
+        self.raise(Topic::Queue);
+        Ok(id)
+    }
+}

@@ -1,0 +1,125 @@
+//! Reads what a node does: the key of its kind, and that kind's own keys.
+
+use super::kinds::Kind;
+use super::{Fields, process, scalars};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::yaml::{Content, Value};
+use crate::{Agent, Argument, Call, Deliver, NodeKind, RUNTIMES, Template, WaitFor, names};
+
+pub(super) fn read(kind: Kind, fields: &mut Fields<'_>, roles: &[&str]) -> Option<NodeKind> {
+    match kind {
+        Kind::Run => {
+            let shell = fields.optional("shell", process::interpreter);
+            let problems = fields.problems;
+            let script = fields.required("run", "make test", |value| process::script(value, shell.clone(), problems));
+            let process = process::read(fields, shell);
+            Some(NodeKind::Run { script: script?, process })
+        }
+        Kind::Agent => {
+            let agent = agent(fields, roles);
+            let process = process::read(fields, None);
+            Some(NodeKind::Agent { agent: Box::new(agent?), process })
+        }
+        Kind::Approval => {
+            let question = fields.required("approval", "Ship this change?", scalars::template)?;
+            Some(NodeKind::Approval { question })
+        }
+        Kind::Wait => {
+            let problems = fields.problems;
+            fields.required("wait", "10m", |value| Ok(wait(value, problems)))?.map(NodeKind::Wait)
+        }
+        Kind::Call => {
+            let sop = fields.required("call", "review", scalars::template);
+            let with = fields.named("with", |entry| argument(&entry.value));
+            Some(NodeKind::Call(Call { sop: sop?, with }))
+        }
+        Kind::Deliver => {
+            fields.required("deliver", "branch", delivery_target);
+            let branch = fields.optional("branch", branch);
+            Some(NodeKind::Deliver(Deliver { branch, message: fields.optional("message", scalars::template) }))
+        }
+    }
+}
+
+fn agent(fields: &mut Fields<'_>, roles: &[&str]) -> Option<Agent> {
+    let role = fields.required("agent", "developer", |value| one_of(value, "role", roles));
+    let prompt = fields.optional("prompt", scalars::template);
+    let runtime = fields.optional("runtime", |value| one_of(value, "runtime", RUNTIMES));
+    let model = fields.optional("model", scalars::template);
+    let account = fields.optional("account", scalars::name);
+    Some(Agent { role: role?, prompt, runtime, model, account })
+}
+
+fn wait(value: &Value, problems: &Problems) -> Option<WaitFor> {
+    if !matches!(value.content, Content::Map(_)) {
+        return problems.keep(checked_unless_templated(value, scalars::duration)).map(WaitFor::Time);
+    }
+    let mut fields = Fields::of(value, "`wait`", problems)?;
+    fields.refuse_reserved(&["checks"]);
+    let signal = fields.required("signal", "deployed", |value| checked_unless_templated(value, scalars::name));
+    fields.finish();
+    signal.map(WaitFor::Signal)
+}
+
+/// A scalar stays text, so that the type of the input which takes it decides what `1.10` is.
+fn argument(value: &Value) -> Result<Argument, Diagnostic> {
+    match &value.content {
+        Content::Null => Ok(Argument::Nothing),
+        _ => nested_argument(value, true),
+    }
+}
+
+fn nested_argument(value: &Value, is_outermost: bool) -> Result<Argument, Diagnostic> {
+    Ok(match &value.content {
+        Content::List(items) => {
+            Argument::List(items.iter().map(|item| nested_argument(item, false)).collect::<Result<_, _>>()?)
+        }
+        Content::Map(entries) => {
+            let fields = entries.iter().map(|entry| Ok((entry.key.to_string(), nested_argument(&entry.value, false)?)));
+            Argument::Object(fields.collect::<Result<_, _>>()?)
+        }
+        _ if is_outermost || scalars::json(value).is_string() => Argument::Value(scalars::template(value)?),
+        _ => Argument::Value(Template::constant(scalars::json(value), value.span)),
+    })
+}
+
+fn checked_unless_templated<T>(
+    value: &Value,
+    check: impl FnOnce(&Value) -> Result<T, Diagnostic>,
+) -> Result<Template, Diagnostic> {
+    let template = scalars::template(value)?;
+    template.literal().map(|_| check(value)).transpose()?;
+    Ok(template)
+}
+
+/// A template that, unless it is filled in later, must be one of the known names.
+fn one_of(value: &Value, noun: &str, known: &[&str]) -> Result<Template, Diagnostic> {
+    let template = scalars::template(value)?;
+    match template.literal() {
+        Some(name) if !known.contains(&name) => {
+            let remedy = names::suggest(name, known.iter().copied());
+            Err(Diagnostic::error(value.span, format!("there is no {noun} `{name}`"), remedy))
+        }
+        _ => Ok(template),
+    }
+}
+
+fn delivery_target(value: &Value) -> Result<(), Diagnostic> {
+    let target = scalars::text(value)?;
+    if matches!(target.as_str(), "pull_request" | "merge") {
+        let message = format!("this version of Baton does not support `deliver: {target}`");
+        return Err(Diagnostic::error(value.span, message, "use `deliver: branch`"));
+    }
+    scalars::choice(value, &[("branch", ())])
+}
+
+fn branch(value: &Value) -> Result<Template, Diagnostic> {
+    let template = scalars::template(value)?;
+    match template.literal() {
+        Some(name) if !names::is_branch(name) => {
+            let remedy = "use letters, digits, `-`, `_` and `/`, as in `fix/iso-weeks`";
+            Err(Diagnostic::error(value.span, format!("git allows no branch named `{name}`"), remedy))
+        }
+        _ => Ok(template),
+    }
+}

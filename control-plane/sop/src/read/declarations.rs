@@ -1,0 +1,51 @@
+//! Reads an SOP's `inputs` and a node's `outputs`, which are declared alike.
+
+use indexmap::IndexMap;
+
+use super::{Fields, scalars};
+use crate::diagnostic::{Diagnostic, Problems};
+use crate::yaml::{Content, Entry, Value};
+use crate::{Declared, ValueType};
+
+const TYPES: [(&str, ValueType); 5] = [
+    ("string", ValueType::String),
+    ("number", ValueType::Number),
+    ("boolean", ValueType::Boolean),
+    ("list", ValueType::List),
+    ("object", ValueType::Object),
+];
+
+/// One with a mistake is reported and kept, so that templates which read it are not reported too.
+pub(super) fn read(fields: &mut Fields<'_>, key: &'static str, subject: &str) -> IndexMap<String, Declared> {
+    let problems = fields.problems;
+    fields.named(key, |entry| Ok(declared(entry, subject, problems).unwrap_or_default()))
+}
+
+fn declared(entry: &Entry, subject: &str, problems: &Problems) -> Option<Declared> {
+    problems.keep(scalars::check_name(&entry.key, entry.key_span));
+    if let Ok(word) = scalars::text(&entry.value) {
+        let kind = TYPES.iter().map(|(name, _)| *name).find(|name| *name == word).unwrap_or("string");
+        let remedy = format!("write `{}: {{ type: {kind} }}`", entry.key);
+        problems.add(Diagnostic::error(entry.value.span, format!("{subject} must be a map"), remedy));
+        return None;
+    }
+    let mut fields = Fields::of(&entry.value, subject, problems)?;
+    let kind = fields.optional("type", |value| scalars::choice(value, &TYPES)).unwrap_or_default();
+    let description = fields.optional("description", scalars::text).unwrap_or_default();
+    let default = fields.optional("default", |value| default_value(value, kind));
+    fields.finish();
+    Some(Declared { kind, description, default })
+}
+
+fn default_value(value: &Value, kind: ValueType) -> Result<serde_json::Value, Diagnostic> {
+    let written = match (kind, &value.content) {
+        (ValueType::String, _) => scalars::text(value)?.into(),
+        (ValueType::List, Content::Scalar { text, .. }) if !text.starts_with('[') => [scalars::json(value)].into(),
+        _ => scalars::json(value),
+    };
+    let mismatch = || {
+        let message = format!("this default is not {}", kind.expectation());
+        Diagnostic::error(value.span, message, "change the default, or the `type`")
+    };
+    kind.convert(&written).ok_or_else(mismatch)
+}

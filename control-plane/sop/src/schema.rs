@@ -1,0 +1,245 @@
+//! The files as editors should see them. These types only describe: the reader, which reports every
+//! mistake with its place, does not go through serde. A test holds their keys to the reader's.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::ValueType;
+
+/// The JSON Schema of [`SopFile`] or [`ProjectFile`].
+pub fn of<T: JsonSchema>() -> Value {
+    SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// A standard operating procedure: a graph of agents, scripts and approvals.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields, extend("patternProperties" = json!({ "^x-": true })))]
+pub struct SopFile {
+    pub name: Text,
+    pub description: Option<Text>,
+    pub inputs: Option<BTreeMap<String, Option<Declaration>>>,
+    /// Templates, for a caller.
+    pub outputs: Option<BTreeMap<String, Text>>,
+    pub budget: Option<Budget>,
+    /// Keys that every node starts from.
+    pub defaults: Option<NodeKeys>,
+    pub nodes: BTreeMap<String, NodeKeys>,
+}
+
+/// What holds for every SOP of a repository.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields, extend("patternProperties" = json!({ "^x-": true })))]
+pub struct ProjectFile {
+    pub name: Option<Text>,
+    /// Templates see them as `project.vars`.
+    pub vars: Option<BTreeMap<String, Value>>,
+    /// Keys that every node starts from.
+    pub defaults: Option<NodeKeys>,
+    /// The most that any node may reach.
+    pub network: Option<Texts>,
+    pub submodules: Option<Fetching>,
+    pub lfs: Option<Fetching>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields, extend("patternProperties" = json!({ "^x-": true })))]
+pub struct NodeKeys {
+    /// A script, under `bash -eo pipefail`. It is never templated.
+    pub run: Option<Text>,
+    /// The role of a coding agent, such as `developer`.
+    pub agent: Option<Text>,
+    /// A question to people.
+    pub approval: Option<Text>,
+    /// A time such as `10m`, or a signal.
+    pub wait: Option<Wait>,
+    /// An SOP's name, or a path relative to this file.
+    pub call: Option<Text>,
+    /// Publishes the workspace.
+    pub deliver: Option<Delivery>,
+    /// Nodes that come first.
+    pub needs: Option<Texts>,
+    /// An expression. False skips the node.
+    pub r#if: Option<Text>,
+    /// How many needs must succeed: `all`, `any` or a number.
+    pub join: Option<Text>,
+    pub after: Option<After>,
+    /// A list, or an expression that gives one: an instance for each `item` and `index`.
+    pub for_each: Option<Value>,
+    /// How many instances run at a time.
+    pub max_parallel: Option<u32>,
+    /// The snapshot to start from: `base`, a node, an instance, or an expression that names one.
+    pub from: Option<Text>,
+    /// Sends the work back.
+    pub on_reject: Option<OnReject>,
+    pub on_failure: Option<OnFailure>,
+    /// For one attempt, such as `90s` or `1h30m`.
+    pub timeout: Option<Text>,
+    /// A name that one node in the project holds at a time.
+    pub lock: Option<Text>,
+    /// Further attempts after a failure.
+    pub retry: Option<u32>,
+    /// With false, a lost attempt asks a person.
+    pub repeatable: Option<bool>,
+    /// What the node must output.
+    pub outputs: Option<BTreeMap<String, Option<Declaration>>>,
+    /// A script that runs first in the same sandbox.
+    pub setup: Option<Text>,
+    pub workspace: Option<Access>,
+    /// Paths by name, in the workspace or in /baton/out.
+    pub artifacts: Option<BTreeMap<String, Text>>,
+    pub env: Option<BTreeMap<String, Text>>,
+    /// Stored secrets, passed as variables.
+    pub secrets: Option<Texts>,
+    /// Ignored folders that a runner keeps warm.
+    pub cache: Option<Texts>,
+    pub sandbox: Option<Sandbox>,
+    /// Labels that the runner must have.
+    pub runs_on: Option<BTreeMap<String, Text>>,
+    /// Another interpreter for `run`.
+    pub shell: Option<Text>,
+    pub prompt: Option<Text>,
+    pub runtime: Option<Text>,
+    pub model: Option<Text>,
+    pub account: Option<Text>,
+    /// The inputs of a `call`.
+    pub with: Option<BTreeMap<String, Value>>,
+    pub branch: Option<Text>,
+    /// The message of a delivery's commit.
+    pub message: Option<Text>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Declaration {
+    pub r#type: Option<ValueType>,
+    pub description: Option<Text>,
+    /// Without one, the value is required.
+    pub default: Option<Value>,
+}
+
+/// Shared with child runs.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Budget {
+    pub usd: Option<Text>,
+    pub tokens: Option<Text>,
+    /// Counts only while an attempt runs.
+    pub time: Option<Text>,
+    /// Levels of runs, counting this one.
+    pub depth: Option<u32>,
+    /// Runs, counting this one.
+    pub runs: Option<u32>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct OnReject {
+    /// An ancestor.
+    pub to: Option<Text>,
+    pub max: Option<u32>,
+    pub then: Option<Exhausted>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Sandbox {
+    pub cpu: Option<Text>,
+    pub memory: Option<Text>,
+    pub pids: Option<u32>,
+    pub disk: Option<Text>,
+    pub log: Option<Text>,
+    /// `none`, `open`, or a list of `host`, `*.host` and `host:port`.
+    pub network: Option<Texts>,
+    pub image: Option<Image>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, deny_unknown_fields)]
+pub enum Image {
+    Name(String),
+    WithCredentials { name: String, credentials: Option<String> },
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, deny_unknown_fields)]
+pub enum Wait {
+    Time(String),
+    Signal { signal: Text },
+}
+
+/// Any scalar keeps its text.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum Text {
+    Text(String),
+    Number(f64),
+    Boolean(bool),
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum Texts {
+    One(Text),
+    Many(Vec<Text>),
+}
+
+macro_rules! words {
+    ($($name:ident { $($word:ident),* })*) => {$(
+        #[derive(JsonSchema)]
+        #[schemars(rename_all = "snake_case")]
+        pub enum $name { $($word),* }
+    )*};
+}
+
+words! {
+    Access { Read, Write }
+    After { Success, Failure, Always }
+    Delivery { Branch }
+    Exhausted { Fail, Ask }
+    Fetching { Fetch, Skip }
+    OnFailure { Fail, Continue, Ask }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::read::kinds::{Kind, OPTIONS};
+    use crate::{Known, Project, Sop};
+
+    fn keys(schema: &Value) -> BTreeSet<&str> {
+        schema["properties"].as_object().unwrap().keys().map(String::as_str).collect()
+    }
+
+    #[test]
+    fn a_node_has_the_keys_that_the_reader_takes() {
+        let read = OPTIONS.iter().map(|option| option.key).chain(Kind::ALL.map(Kind::key)).chain(["needs"]);
+        assert_eq!(keys(&of::<NodeKeys>()), read.collect());
+    }
+
+    /// The remedy for a key that is far from all others lists those that the reader takes.
+    #[test]
+    fn every_other_map_has_the_keys_that_the_reader_takes() {
+        const UNKNOWN: &str = "qqqqqqqqqq: 1";
+        let project = Project::default();
+        let sop = |keys: String| {
+            let text = format!("name: x\nnodes:\n  a: {{ run: x }}\n{keys}");
+            Sop::load("", text.as_bytes(), Known::without_sops(&[], &project)).unwrap_err()
+        };
+        let maps = [
+            (of::<SopFile>(), sop(UNKNOWN.into())),
+            (of::<Budget>(), sop(format!("budget: {{ {UNKNOWN} }}"))),
+            (of::<Declaration>(), sop(format!("inputs: {{ n: {{ {UNKNOWN} }} }}"))),
+            (of::<Sandbox>(), sop(format!("  b: {{ run: x, sandbox: {{ {UNKNOWN} }} }}"))),
+            (of::<OnReject>(), sop(format!("  b: {{ run: x, needs: a, on_reject: {{ to: a, {UNKNOWN} }} }}"))),
+            (of::<ProjectFile>(), Project::load("", UNKNOWN.as_bytes()).unwrap_err()),
+        ];
+        for (schema, report) in maps {
+            assert_eq!(keys(&schema), report.diagnostics()[0].remedy.split('`').skip(1).step_by(2).collect());
+        }
+    }
+}

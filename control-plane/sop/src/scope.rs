@@ -1,0 +1,59 @@
+//! What templates and expressions see.
+
+use std::collections::BTreeMap;
+
+use minijinja::value::Serde;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Object, Origin};
+
+#[derive(Debug, Clone)]
+pub struct Scope<'a> {
+    pub inputs: &'a Object,
+    pub run: &'a str,
+    pub sop: &'a str,
+    pub project: &'a str,
+    pub vars: &'a Object,
+    /// Those that a template reads.
+    pub nodes: BTreeMap<&'a str, NodeFacts<'a>>,
+    /// The `index` and `item` of an instance.
+    pub instance: Option<(u32, &'a Value)>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct NodeFacts<'a> {
+    pub status: &'a str,
+    pub reason: &'a str,
+    pub outputs: Outputs<'a>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+pub enum Outputs<'a> {
+    One(&'a Object),
+    /// Those of a `for_each` node, in the order of its list.
+    Each(Vec<&'a Object>),
+}
+
+impl Scope<'_> {
+    pub(crate) const RUN_FIELDS: [&'static str; 2] = ["id", "sop"];
+    pub(crate) const PROJECT_FIELDS: [&'static str; 2] = ["name", "vars"];
+    pub(crate) const NODE_FIELDS: [&'static str; 3] = ["status", "reason", "outputs"];
+
+    pub(crate) fn context(&self) -> minijinja::Value {
+        let (index, item) = match self.instance {
+            Some((index, item)) => (index.into(), Serde(item).into()),
+            None => (minijinja::Value::UNDEFINED, minijinja::Value::UNDEFINED),
+        };
+        minijinja::context! {
+            inputs => Serde(self.inputs),
+            nodes => Serde(&self.nodes),
+            run => minijinja::context! { id => self.run, sop => self.sop },
+            project => minijinja::context! { name => self.project, vars => Serde(self.vars) },
+            base => Origin::BASE,
+            index,
+            item,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Skills: a `SKILL.md` with a description in its front matter, then instructions.
+
+use crate::diagnostic::{Loaded, Problems, Report};
+use crate::read::{Fields, scalars};
+use crate::{front_matter, source, yaml};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Skill {
+    /// An agent decides by it when the skill applies.
+    pub description: String,
+    pub instructions: String,
+}
+
+impl Skill {
+    /// `path` is for messages only.
+    pub fn load(path: &str, bytes: &[u8]) -> Result<Loaded<Self>, Report> {
+        source::load(path, bytes, read)
+    }
+}
+
+/// Other keys are left alone: the format is shared among tools, and each adds its own.
+fn read(text: &str, problems: &Problems) -> Option<Skill> {
+    let (front_matter, instructions) = problems.keep(front_matter::split(text))?;
+    let document = problems.keep(yaml::parse(front_matter))?;
+    let mut fields = Fields::of(&document, "a skill's front matter", problems)?;
+    let description = fields.required("description", "Use when writing a migration", scalars::text)?;
+    Some(Skill { description, instructions: instructions.trim().to_owned() })
+}
