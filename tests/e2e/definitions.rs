@@ -81,6 +81,14 @@ fn plan_draws_the_graph_and_plays_the_given_outcomes_with_no_server() {
 }
 
 #[test]
+fn each_built_in_sop_has_a_dry_run_that_succeeds() {
+    let world = World::new();
+    for sop in baton_catalog::sops() {
+        assert_has(&world.baton(&["plan", sop.name]).ok(), "The run: succeeded");
+    }
+}
+
+#[test]
 fn settings_are_read_however_an_editor_saved_them() {
     let world = World::new();
     let text = "\u{feff}project = \"night\"\r\n";

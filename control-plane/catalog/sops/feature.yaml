@@ -28,6 +28,7 @@ nodes:
   # A repository without tests fails here, before any tokens are spent.
   detect:
     workspace: read
+    outputs: { install: { type: string }, test: { type: string } }
     env:
       INSTALL: "{{ inputs.install or project.vars.install | default('') }}"
       TEST: "{{ inputs.test or project.vars.test | default('') }}"

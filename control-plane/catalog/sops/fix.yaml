@@ -28,6 +28,7 @@ nodes:
   # A repository without tests fails here, before any tokens are spent.
   detect:
     workspace: read
+    outputs: { install: { type: string }, test: { type: string } }
     env:
       GOAL_LENGTH: "{{ inputs.goal | trim | length }}"
       INSTALL: "{{ inputs.install or project.vars.install | default('') }}"

@@ -17,6 +17,7 @@ defaults:
 nodes:
   # With nothing to review, no tokens are spent.
   scope:
+    outputs: { commit: { type: string } }
     env: { SINCE: "{{ inputs.since }}" }
     run: |
       commit=$(git rev-parse --verify --quiet --end-of-options "$SINCE^{commit}" || true)

@@ -136,13 +136,18 @@ impl Template {
             found.is_ok_and(|value| !value.is_undefined())
         };
         match self.names.iter().find(|name| !is_defined(name)) {
-            Some(name) if error.kind() == ErrorKind::UndefinedError => self.error(format!("`{name}` is not defined")),
+            Some(name) if error.kind() == ErrorKind::UndefinedError => self.error_at(name, format!("`{name}` is not defined")),
             _ => self.error(cause_of(error)),
         }
     }
 
     fn error(&self, cause: String) -> RenderError {
-        let first_line = self.source.lines().find(|line| line.contains('{')).unwrap_or_default();
+        self.error_at("{", cause)
+    }
+
+    /// Quotes the first line that has `mark` in it.
+    fn error_at(&self, mark: &str, cause: String) -> RenderError {
+        let first_line = self.source.lines().find(|line| line.contains(mark)).unwrap_or(&self.source);
         RenderError { template: first_line.trim().chars().take(80).collect(), cause }
     }
 }

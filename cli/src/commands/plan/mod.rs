@@ -67,6 +67,9 @@ pub fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
     for step in &course.steps {
         say!("  {}", print::one_line(&format!("{}: {} {}", step.node, step.what, step.reason)))?;
     }
+    if course.steps.iter().any(|step| step.reason.ends_with("is not defined")) {
+        note!("A node outputs only what it declares here. Give it more with --output NODE=JSON.");
+    }
     Ok(say!("{}", format!("The run: {} {}", course.status, course.reason).trim())?)
 }
 

@@ -26,16 +26,16 @@ impl Step<'_> {
             Err(_) => Start::Needs,
         };
         let was_sent_back = self.rework_of(key)?.is_some_and(|rework| rework.start.is_some());
-        match start {
-            Start::Node(origin) if origin.node() == key.node() || !was_sent_back => {
-                if !self.take_from(key, origin)? {
-                    return Ok(());
-                }
-            }
+        let can_go_on = match start {
+            Start::Node(origin) if origin.node() == key.node() || !was_sent_back => self.take_from(key, origin)?,
             Start::Base if !was_sent_back => {
                 self.round_mut(key)?.given.get_or_insert_default().workspaces = vec![self.run.base.clone()];
+                true
             }
-            _ => {}
+            _ => true,
+        };
+        if !can_go_on {
+            return Ok(());
         }
         if is_wanted { self.gather_input(key) } else { self.skip_for_condition(key) }
     }

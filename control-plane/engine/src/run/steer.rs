@@ -1,5 +1,6 @@
 //! Pausing, resuming and cancelling a run, and the runs below it.
 
+use super::finish::Judgement;
 use super::step::{Step, Stepped};
 use super::{Effect, Halt, Refusal};
 use crate::{Event, NodeKey, NodeStatus, Ticket, Wait};
@@ -80,7 +81,7 @@ impl Step<'_> {
             }
             self.abandon(key, &reason)?;
             if self.out.run.finishing.contains(&key) {
-                self.end_outlived(key, super::finish::Judgement::HandedBack)?;
+                self.end_outlived(key, Judgement::HandedBack)?;
                 continue;
             }
             self.unlock(key)?;
