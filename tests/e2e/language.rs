@@ -146,6 +146,27 @@ fn steering_cascades_and_each_act_is_an_event_with_its_author() {
     );
 }
 
+#[test]
+fn an_approval_that_opens_again_shows_the_difference() {
+    let world = World::new();
+    let sop = world.sop(
+        "
+        nodes:
+          make: { run: touch seen }
+          accept: { needs: make, approval: Fine? }
+          late: { needs: accept, run: touch unseen }
+          ship: { needs: late, deliver: branch }
+    ",
+    );
+    let run = world.start(&sop, &[]);
+    world.until_node(&run, "accept", "waiting");
+    world.baton(&["approve", &run, "accept"]).ok();
+    world.until_node(&run, "accept", "waiting");
+    let difference = world.baton(&["diff", &run, "accept"]).ok();
+    assert_has(&difference, "b/unseen");
+    assert_lacks(&difference, "b/seen");
+}
+
 mod agent {
     use super::*;
 

@@ -39,8 +39,20 @@ pub enum News {
     Waiting,
     Paused,
     Succeeded(Returned),
-    Rejected(Box<Rejection>),
-    Failed(String),
+    /// Both with its approvals, which bind what its caller may still deliver.
+    Rejected(Box<Rejection>, Handover),
+    Failed(String, Handover),
+}
+
+impl News {
+    /// Of a run without approvals.
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::Failed(reason.into(), Handover::default())
+    }
+
+    pub fn rejected(rejection: Rejection) -> Self {
+        Self::Rejected(rejection.into(), Handover::default())
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ use crate::{Artifact, Conversation, Workspace};
 pub enum Job {
     Process(Box<ProcessJob>),
     Merge { parents: Vec<Workspace> },
-    Diff { parents: Vec<Workspace> },
+    Diff { parents: Vec<Workspace>, since: Workspace },
     Deliver { input: Workspace, branch: String, message: String, timeout: Duration },
 }
 

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Artifact, Checkpoint, Conversation, Handover, NodeKey, NodeStatus, Returned, Snapshot, Spend, Workspace};
+use crate::{
+    Artifact, Checkpoint, Conversation, Gate, Handover, NodeKey, NodeStatus, Returned, Snapshot, Spend, Workspace,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct NodeState {
@@ -50,6 +52,8 @@ pub struct Round {
     pub(crate) failures: u32,
     pub(crate) losses: u32,
     pub(crate) fan: Option<Fan>,
+    /// For a `join` that may go on early: its needs that a new round has reset, until one of them has ended.
+    pub(crate) renewed_needs: Vec<NodeKey>,
     /// The later instances that start from this one.
     pub(crate) followers: Vec<NodeKey>,
     /// Set on the target of a send-back, until it has passed again.
@@ -104,6 +108,19 @@ impl NodeState {
             }
             (None, Some(settled)) if settled.standing == Standing::Succeeded => &settled.handover.workspaces,
             _ => kept.map_or(input.as_slice(), std::slice::from_ref),
+        }
+    }
+
+    /// For a node that asks because the files have changed: those that were approved last.
+    pub fn approved_before(&self) -> Option<&Workspace> {
+        let Some(Wait::Person(Question { purpose, .. })) = &self.wait else { return None };
+        let mut gates = self.round.given.iter().flat_map(|given| &given.gates);
+        match purpose {
+            Purpose::ApproveAgain { .. } => self.round.approved.last(),
+            Purpose::Deliver => {
+                gates.find_map(|gate| if let Gate::Foreign { approved, .. } = gate { approved.last() } else { None })
+            }
+            _ => None,
         }
     }
 

@@ -66,6 +66,8 @@ pub struct Handover {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Gate {
     Own(NodeKey),
+    /// A failure that `after: always` has carried on, with the reason. It lets nothing be delivered.
+    Failure(String),
     /// An approval of a caller or of a child run, with all that it had passed when the work left that run.
     Foreign {
         run: String,
@@ -91,7 +93,7 @@ impl Gate {
     pub fn own(&self) -> Option<NodeKey> {
         match self {
             Self::Own(key) => Some(*key),
-            Self::Foreign { .. } => None,
+            Self::Failure(_) | Self::Foreign { .. } => None,
         }
     }
 }

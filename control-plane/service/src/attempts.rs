@@ -187,13 +187,18 @@ impl Work<'_> {
             target.origin = spec.origin.as_ref().map(|origin| origin.path.clone());
             target.author = spec.author.clone();
         }
+        let base = match &job {
+            Job::Deliver { .. } => spec.first_base(),
+            Job::Diff { since, .. } => since,
+            _ => &spec.base,
+        };
         Ok(Grant {
             lease: Lease::on(attempt),
             project: attempt.project.clone(),
             run: attempt.run.clone(),
             node: key.map(|key| run.pinned.procedure.name(key)),
             number: attempt.number(),
-            base: if matches!(job, Job::Deliver { .. }) { spec.first_base() } else { &spec.base }.clone(),
+            base: base.clone(),
             extras: spec.extras.clone(),
             job,
             setting,

@@ -136,7 +136,9 @@ impl Template {
             found.is_ok_and(|value| !value.is_undefined())
         };
         match self.names.iter().find(|name| !is_defined(name)) {
-            Some(name) if error.kind() == ErrorKind::UndefinedError => self.error_at(name, format!("`{name}` is not defined")),
+            Some(name) if error.kind() == ErrorKind::UndefinedError => {
+                self.error_at(name, format!("`{name}` is not defined"))
+            }
             _ => self.error(cause_of(error)),
         }
     }

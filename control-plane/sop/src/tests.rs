@@ -100,10 +100,10 @@ fn yaml_that_would_be_misread_is_refused() {
 
 #[test]
 fn every_mistake_is_reported_in_one_pass_and_a_shared_one_once() {
-    let text = "name: x\ncolour: red\ndefaults: { retry: often }\nnodes:\n  a: { run: ls }\n  b: { run: [ls] }\n";
+    let text = "name: x\ncolour: red\ndefaults: { retry: often }\nnodes:\n  a: { run: ls }\n  b: { run: [ls] }\n  c: { agent: dev, prompt: '{{ x }}' }";
     let problems = listed(&load(text).unwrap_err());
     let places: Vec<_> = problems.iter().filter_map(|problem| problem.split(' ').next()).collect();
-    assert_eq!(places, ["2:1", "3:20", "6:13"]);
+    assert_eq!(places, ["2:1", "3:20", "6:13", "7:15", "7:28"]);
 }
 
 #[test]
@@ -197,6 +197,10 @@ fn what_is_valid_and_doubtful_gets_a_warning() {
         ),
         ("a: { run: x, if: run.id }, b: { run: x }, c: { needs: [a, b], deliver: branch }", None),
         ("a: { run: x }, b: { needs: a, run: x, join: 2 }", Some("fewer needs than the 2")),
+        (
+            "a: { approval: x }, b: { run: x }, c: { needs: [a, b], join: any, deliver: branch }",
+            Some("without the approval"),
+        ),
         ("a: { run: x, after: failure }", Some("can never run")),
     ];
     for (nodes, words) in doubts {
@@ -209,9 +213,9 @@ fn what_is_valid_and_doubtful_gets_a_warning() {
 
 #[test]
 fn a_node_wins_over_its_sop_and_that_over_the_project() {
-    let text = "vars: { python: 3.10, jobs: 4 }\ndefaults: { retry: 1, secrets: [A], env: { P: project, S: project } }";
+    let text = "vars: { python: 3.10, api: 1.0, jobs: 4 }\ndefaults: { retry: 1, secrets: [A], env: { P: project, S: project } }";
     let project = Project::load("project.yaml", text.as_bytes()).unwrap().value;
-    assert_eq!(json!(project.vars), json!({ "python": "3.10", "jobs": 4 }));
+    assert_eq!(json!(project.vars), json!({ "python": "3.10", "api": "1.0", "jobs": 4 }));
     let text =
         "name: x\ndefaults: { secrets: [B], env: { S: sop, N: sop } }\nnodes: { a: { run: ls, env: { N: node } } }";
     let sop = load_in(&project, text).unwrap().value;

@@ -54,7 +54,7 @@ async fn equal_demands_form_one_queue_and_each_offer_has_a_higher_fence() {
     db.insert_runner(&runner, Timestamp(0)).await.unwrap();
     let (script, built_in) = (Demand { sandboxed: true, ..Demand::default() }, Demand::default());
     for (id, time, demand) in [("late", 9, &script), ("merge", 5, &built_in), ("early", 2, &script)] {
-        let attempt = NewAttempt { id, ticket: None, number: None, job: &Job::Diff { parents: Vec::new() }, demand };
+        let attempt = NewAttempt { id, ticket: None, number: None, job: &Job::Merge { parents: Vec::new() }, demand };
         db.insert_attempt(&run, attempt, Timestamp(time)).await.unwrap();
     }
     assert_eq!(db.queues().await.unwrap(), [built_in, script.clone()]);

@@ -137,8 +137,8 @@ impl Player<'_> {
                         let handover = child.inheritance.handing_on(self.new_files());
                         News::Succeeded(Returned { outputs: self.outputs_of(ticket.node), handover })
                     }
-                    Outcome::Reject => News::Rejected(Rejection::bare(AS_GIVEN, child.base).into()),
-                    Outcome::Fail => News::Failed(AS_GIVEN.to_owned()),
+                    Outcome::Reject => News::rejected(Rejection::bare(AS_GIVEN, child.base)),
+                    Outcome::Fail => News::failed(AS_GIVEN),
                 };
                 self.events.push_back(Event::ChildMoved { ticket, run: String::new(), sequence: 1, news });
             }

@@ -6,7 +6,8 @@ use super::finish::Judgement;
 use super::step::{Step, Stepped};
 use super::{Effect, Halt, listed};
 use crate::{
-    ChildRun, Gate, Inheritance, Job, News, NodeKey, NodeStatus, Object, Rejection, Snapshot, Ticket, Wait, Workspace,
+    ChildRun, Gate, Handover, Inheritance, Job, News, NodeKey, NodeStatus, Object, Rejection, Snapshot, Ticket, Wait,
+    Workspace, distinct,
 };
 
 impl Step<'_> {
@@ -45,15 +46,20 @@ impl Step<'_> {
         if !run.is_empty() && state.child_runs.last().is_none_or(|last| last != run) {
             state.child_runs.push(run.to_owned());
         }
+        if let News::Rejected(_, Handover { gates, .. }) | News::Failed(_, Handover { gates, .. }) = news {
+            let brought_home: Vec<_> = gates.iter().map(|gate| self.come_home(gate.clone())).collect();
+            let given = self.round_mut(key)?.given.get_or_insert_default();
+            given.gates = distinct(given.gates.iter().chain(&brought_home));
+        }
         let judgement = match news {
             News::Working => return self.set_status(key, NodeStatus::Running, format!("it has called the run {run}")),
             News::Waiting => {
                 return self.set_status(key, NodeStatus::Waiting, format!("its run waits: baton status {run}"));
             }
             News::Paused => return self.set_status(key, NodeStatus::Waiting, format!("its run {run} is paused")),
-            News::Failed(reason) if run.is_empty() => Judgement::Failed(reason.clone()),
-            News::Failed(reason) => Judgement::Failed(format!("in its run {run}, {reason}")),
-            News::Rejected(rejection) => {
+            News::Failed(reason, _) if run.is_empty() => Judgement::Failed(reason.clone()),
+            News::Failed(reason, _) => Judgement::Failed(format!("in its run {run}, {reason}")),
+            News::Rejected(rejection, _) => {
                 let is_read_only = self.spec(key).workspace == Access::Read;
                 let judged = if is_read_only { self.input_of(key)? } else { rejection.judged.clone() };
                 Judgement::Rejected(Rejection { judged, ..(**rejection).clone() })
@@ -88,13 +94,16 @@ impl Step<'_> {
             Ok(outputs) => outputs,
             Err(error) => return self.act_on(key, Judgement::Failed(error.to_string())),
         };
-        let come_home = |gate| match gate {
-            Gate::Foreign { run, node, .. } if run == self.run.id => Gate::Own(node),
-            other => other,
-        };
-        let gates = returned.handover.gates.into_iter().map(come_home).collect();
+        let gates = returned.handover.gates.into_iter().map(|gate| self.come_home(gate)).collect();
         self.round_mut(key)?.given.get_or_insert_default().gates = gates;
         self.succeed(key, Snapshot { workspace, outputs, ..Snapshot::default() }, String::new())
+    }
+
+    fn come_home(&self, gate: Gate) -> Gate {
+        match gate {
+            Gate::Foreign { run, node, .. } if run == self.run.id => Gate::Own(node),
+            other => other,
+        }
     }
 
     pub fn gates_for_another_run(&self, gates: &[Gate]) -> Stepped<Vec<Gate>> {

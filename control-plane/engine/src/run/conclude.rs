@@ -4,7 +4,9 @@ use baton_sop::RenderError;
 
 use super::step::{Step, Stepped};
 use super::{Effect, Transition};
-use crate::{Event, Handover, News, NodeKey, NodeStatus, Object, Returned, RunState, RunStatus, Standing};
+use crate::{
+    Event, Gate, Handover, News, NodeKey, NodeStatus, Object, Returned, RunState, RunStatus, Standing, distinct,
+};
 
 impl Step<'_> {
     pub fn conclude(mut self, before: RunStatus) -> Stepped<Transition> {
@@ -52,7 +54,7 @@ impl Step<'_> {
             RunStatus::Queued | RunStatus::Running => News::Working,
             RunStatus::Waiting => News::Waiting,
             RunStatus::Paused => News::Paused,
-            RunStatus::Cancelled => News::Failed("it was cancelled".to_owned()),
+            RunStatus::Cancelled => News::Failed("it was cancelled".to_owned(), self.all_gates()?),
             RunStatus::Failed => self.news_of_failure()?,
             RunStatus::Succeeded => {
                 let is_last = |&key: &NodeKey| self.procedure.dependents(key).next().is_none();
@@ -61,6 +63,19 @@ impl Step<'_> {
                 News::Succeeded(Returned { outputs: self.out.run.outputs.clone(), handover })
             }
         })
+    }
+
+    /// Every approval that was wanted in this run or below it, whether it took place or not.
+    fn all_gates(&self) -> Stepped<Handover> {
+        let mut gates = Vec::new();
+        for key in self.with_instances(self.procedure.keys())? {
+            let state = self.node(key)?;
+            let is_gate = self.procedure.is_approval(key) && state.round.fan.is_none();
+            gates.extend((is_gate && state.standing() != Some(Standing::Omitted)).then_some(Gate::Own(key)));
+            let met = state.round.given.iter().flat_map(|given| &given.gates);
+            gates.extend(met.filter(|gate| matches!(gate, Gate::Foreign { .. })).cloned());
+        }
+        Ok(Handover { workspaces: Vec::new(), gates: self.gates_for_another_run(&distinct(gates.iter()))? })
     }
 
     fn news_of_failure(&self) -> Stepped<News> {
@@ -74,10 +89,10 @@ impl Step<'_> {
                 continue;
             }
             if let Some(rejection) = &state.round.rejection {
-                return Ok(News::Rejected(rejection.clone().into()));
+                return Ok(News::Rejected(rejection.clone().into(), self.all_gates()?));
             }
             first_failure.get_or_insert_with(|| format!("`{}` failed: {}", self.name(key), state.reason));
         }
-        Ok(News::Failed(first_failure.unwrap_or(self.out.run.reason.clone())))
+        Ok(News::Failed(first_failure.unwrap_or(self.out.run.reason.clone()), self.all_gates()?))
     }
 }

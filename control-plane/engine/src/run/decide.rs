@@ -52,6 +52,9 @@ impl Step<'_> {
         match &state.wait {
             Some(Wait::Person(question)) if seen.is_none_or(|seen| seen == state.ticket) => Ok(question.clone()),
             Some(Wait::Person(_)) => Err(Refusal::QuestionChanged { node }.into()),
+            Some(Wait::Child { heard: 1.. }) => {
+                Err(Refusal::InChild { node, run: state.child_runs.last().cloned().unwrap_or_default() }.into())
+            }
             _ if state.status == NodeStatus::Running && state.round.fan.is_some() => {
                 Err(Refusal::HasInstances(node).into())
             }

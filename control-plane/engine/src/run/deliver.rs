@@ -1,5 +1,7 @@
 //! Deliveries: only what was approved goes out.
 
+use baton_sop::After;
+
 use super::finish::Judgement;
 use super::listed;
 use super::step::{Step, Stepped};
@@ -12,10 +14,14 @@ impl Step<'_> {
     /// again on them, and the delivery waits.
     pub fn clear_delivery(&mut self, key: NodeKey, input: &Workspace) -> Stepped<bool> {
         let covers = |approved: &[Workspace]| approved.iter().any(|approved| approved.same_files(input));
+        if let Some(reason) = self.failure_before(key)? {
+            self.settle(key, NodeStatus::Skipped, Standing::Broken, reason)?;
+            return Ok(false);
+        }
         let mut unconvinced = Vec::new();
         for approval in self.own_gates(key)? {
             let state = self.node(approval)?;
-            if state.status == NodeStatus::Failed {
+            if matches!(state.status, NodeStatus::Failed | NodeStatus::Skipped) || self.procedure.is_fan(approval) {
                 self.settle(key, NodeStatus::Skipped, Standing::Broken, self.blame(approval)?)?;
                 return Ok(false);
             }
@@ -42,6 +48,15 @@ impl Step<'_> {
         let Some(doubter) = doubter.filter(|_| !covers(&round.approved)) else { return Ok(true) };
         self.ask(key, format!("The files differ from those that {doubter} approved. Deliver them?"), Purpose::Deliver)?;
         Ok(false)
+    }
+
+    /// A delivery's own `after` may ask for the work all the same.
+    fn failure_before(&self, key: NodeKey) -> Stepped<Option<String>> {
+        let failure = self.round(key)?.given.iter().flat_map(|given| &given.gates).find_map(|gate| match gate {
+            Gate::Failure(reason) => Some(reason.clone()),
+            _ => None,
+        });
+        Ok(failure.filter(|_| self.spec(key).flow.after == After::Success))
     }
 
     fn own_gates(&self, key: NodeKey) -> Stepped<Vec<NodeKey>> {

@@ -78,9 +78,10 @@ impl Step<'_> {
             }
         }
         self.ready.push(key.node());
-        if standing == Standing::Succeeded {
-            let joiners = self.procedure.dependents(key).filter(|&next| self.successes_wanted(next).is_some());
-            self.ready.extend(joiners.collect::<Vec<_>>());
+        for dependent in self.procedure.dependents(key) {
+            if self.hear_of_need(dependent, key, standing)? {
+                self.ready.push(dependent);
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use baton_sop::{After, Join};
 
 use super::step::{Step, Stepped};
-use crate::{Handover, Inheritance, NodeKey, NodeStatus, Standing};
+use crate::{Gate, Handover, Inheritance, NodeKey, NodeStatus, Standing};
 
 pub(super) enum Joined {
     NotYet,
@@ -19,6 +19,7 @@ impl Step<'_> {
         let (flow, needs) = (&self.spec(key).flow, self.procedure.needs(key));
         let wanted = self.successes_wanted(key);
         if let Some(wanted) = wanted
+            && self.round(key)?.renewed_needs.is_empty()
             && self.count_successes(key)? >= wanted
         {
             return Ok(Joined::Met(self.handover_of(self.successes(key)?.into_iter())?));
@@ -43,8 +44,31 @@ impl Step<'_> {
                 "its `join` asks for {wanted} needs, and only {} ran",
                 self.count_successes(key)?
             )),
-            _ => Joined::Met(self.handover_of(needs)?),
+            _ => Joined::Met(self.handover_after(key, broken)?),
         })
+    }
+
+    /// Only a node that is there for the failure, or a later approval, answers for work that has one behind it.
+    fn handover_after(&self, key: NodeKey, broken: Option<NodeKey>) -> Stepped<Handover> {
+        let mut handover = self.handover_of(self.procedure.needs(key))?;
+        match (self.spec(key).flow.after, broken) {
+            (After::Failure, _) => handover.gates.retain(|gate| !matches!(gate, Gate::Failure(_))),
+            (_, Some(need)) => handover.gates.push(Gate::Failure(self.blame(need)?)),
+            (_, None) => {}
+        }
+        Ok(handover)
+    }
+
+    /// Tells a node that one of its needs, or an instance of one, has ended. Returns whether it may now go on early.
+    pub fn hear_of_need(&mut self, key: NodeKey, ended: NodeKey, standing: Standing) -> Stepped<bool> {
+        if self.successes_wanted(key).is_none() {
+            return Ok(false);
+        }
+        let was_awaited = self.round(key)?.renewed_needs.iter().any(|&need| need == ended || need == ended.node());
+        if was_awaited {
+            self.round_mut(key)?.renewed_needs.clear();
+        }
+        Ok(was_awaited || standing == Standing::Succeeded)
     }
 
     /// Set for a node that need not wait for all of its needs.

@@ -112,6 +112,8 @@ pub enum Refusal {
     Ended(RunStatus),
     #[error("`{node}` does not wait for a decision: its status is {status}")]
     NotAsking { node: String, status: NodeStatus },
+    #[error("`{node}` has called a run, and what waits is decided there: see `baton status {run}`")]
+    InChild { node: String, run: String },
     #[error("`{0}` has instances: name one, such as `{0}[0]`")]
     HasInstances(String),
     #[error("`{node}` has moved on since it asked that: look at the change again, then decide")]

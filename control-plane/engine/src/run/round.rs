@@ -35,6 +35,12 @@ impl Step<'_> {
         }
         for &key in &whole {
             self.count_needs(key)?;
+            // Otherwise it could go on with older successes, and cancel the very work that was asked for.
+            if self.successes_wanted(key).is_some() {
+                let needs: BTreeSet<_> = self.procedure.needs(key).collect();
+                let instances = lone_instances.iter().filter(|instance| needs.contains(&instance.node()));
+                self.round_mut(key)?.renewed_needs = needs.intersection(&whole).chain(instances).copied().collect();
+            }
         }
         // Any of them may have what it needs by now, and none must start before the old round is over.
         self.out.run.held.extend(
@@ -93,10 +99,10 @@ impl Step<'_> {
     pub fn end_outlived(&mut self, key: NodeKey, judgement: Judgement) -> Stepped {
         let was_reset = self.out.run.finishing.remove(&key);
         if was_reset {
-            let Round { rework, previous, .. } = self.round(key)?.clone();
+            let Round { rework, previous, renewed_needs, .. } = self.round(key)?.clone();
             self.reset(key, "", self.round(key.node())?.fan.is_some())?;
             let round = self.round_mut(key)?;
-            (round.rework, round.previous) = (rework, previous);
+            (round.rework, round.previous, round.renewed_needs) = (rework, previous, renewed_needs);
             self.release_held();
         }
         match judgement {

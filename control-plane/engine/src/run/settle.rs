@@ -34,7 +34,7 @@ impl Step<'_> {
     /// Ends a node, and tells those that wait for it.
     pub fn settle(&mut self, key: NodeKey, status: NodeStatus, standing: Standing, reason: String) -> Stepped {
         let handover =
-            if status == NodeStatus::Cancelled { Handover::default() } else { self.handover_at_end(key, status)? };
+            if status == NodeStatus::Cancelled { Handover::default() } else { self.handover_at_end(key, standing)? };
         let state = self.node_mut(key)?;
         state.wait = None;
         state.round.given.get_or_insert_default();
@@ -46,7 +46,7 @@ impl Step<'_> {
         }
         self.require(self.procedure.dependents(key))?;
         for dependent in self.procedure.dependents(key) {
-            let may_go_early = standing == Standing::Succeeded && self.successes_wanted(dependent).is_some();
+            let may_go_early = self.hear_of_need(dependent, key, standing)?;
             let state = self.node_mut(dependent)?;
             state.needs_left -= 1;
             if state.needs_left == 0 || may_go_early {
@@ -56,7 +56,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    fn handover_at_end(&self, key: NodeKey, status: NodeStatus) -> Stepped<Handover> {
+    fn handover_at_end(&self, key: NodeKey, standing: Standing) -> Stepped<Handover> {
         let state = self.node(key)?;
         let mut handover = match (state.instance_count(), &state.round.given) {
             (Some(count @ 1..), _) => return self.handover_of(key.instances(count)),
@@ -67,8 +67,8 @@ impl Step<'_> {
         if let Some(workspace) = made.or(state.round.input.as_ref().filter(|_| state.round.conflicts.is_empty())) {
             handover.workspaces = vec![workspace.clone()];
         }
-        // An approval that did not take place leaves those before it in charge.
-        if self.procedure.is_approval(key) && status != NodeStatus::Skipped && !self.procedure.is_fan(key) {
+        // An approval that was not wanted leaves those before it in charge.
+        if self.procedure.is_approval(key) && standing != Standing::Omitted && state.round.fan.is_none() {
             handover.gates = vec![Gate::Own(key)];
         }
         Ok(handover)

@@ -66,9 +66,11 @@ impl Step<'_> {
         let nodes: Vec<_> = self.procedure.keys().filter(|&key| self.procedure.signal_of(key).is_some()).collect();
         let known: Option<Vec<_>> = nodes.iter().map(|&key| self.procedure.signal_of(key)?.literal()).collect();
         if let Some(known) = known.filter(|known| !known.contains(&name)) {
-            return Err(
-                Refusal::UnknownSignal { name: name.to_owned(), suggestion: names::suggest(name, known) }.into()
-            );
+            let suggestion = match known.is_empty() && self.procedure.sop.calls().next().is_some() {
+                true => format!("one for a child run takes that run's id, which `baton status {}` shows", self.run.id),
+                false => names::suggest(name, known),
+            };
+            return Err(Refusal::UnknownSignal { name: name.to_owned(), suggestion }.into());
         }
         let mut was_awaited = false;
         for key in self.with_instances(nodes.into_iter())? {

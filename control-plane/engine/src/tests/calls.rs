@@ -39,7 +39,7 @@ fn cancelling_cascades_and_the_caller_ends_after_its_child() {
     let mut caller = Bench::start("  sub: { call: child }");
     caller.send(Event::Cancelled).unwrap();
     assert_eq!((&caller.told_children[..], caller.state.status), (&[Event::Cancelled][..], RunStatus::Running));
-    caller.hear("sub", News::Failed("it was cancelled".into()));
+    caller.hear("sub", News::failed("it was cancelled"));
     assert_eq!(caller.state.status, RunStatus::Cancelled);
 }
 
@@ -63,5 +63,15 @@ fn a_childs_approval_binds_a_delivery_in_its_caller() {
     child.decide("accept", Decision::Pass).unwrap();
     caller.hear("sub", last_word(&child));
     caller.write("late", "unseen");
+    assert_eq!((caller.status("ship"), caller.jobs.len()), (NodeStatus::Waiting, 0));
+}
+
+#[test]
+fn what_was_rejected_in_a_child_is_not_delivered_by_a_caller_that_goes_on() {
+    let mut caller =
+        Bench::start("  sub: { call: child, on_failure: continue }\n  ship: { needs: sub, deliver: branch }");
+    let mut child = child_of(&caller, "sub", "  accept: { approval: Fine? }");
+    child.decide("accept", Decision::Reject).unwrap();
+    caller.hear("sub", last_word(&child));
     assert_eq!((caller.status("ship"), caller.jobs.len()), (NodeStatus::Waiting, 0));
 }

@@ -62,3 +62,25 @@ fn a_delivery_under_way_finishes_before_a_run_is_cancelled() {
     run.report("ship", delivered());
     assert_eq!((run.status("ship"), run.state.status), (NodeStatus::Succeeded, RunStatus::Cancelled));
 }
+
+#[test]
+fn an_approval_that_opens_again_knows_what_it_had_passed() {
+    assert_eq!(changed_after_approval().node("accept").approved_before(), Some(&files("seen")));
+}
+
+#[test]
+fn a_failure_any_number_of_steps_back_reaches_a_delivery_only_through_a_node_that_is_there_for_it() {
+    let cases = [("run: x", "always", false), ("run: x", "failure", true), ("approval: x", "failure", false)];
+    for (between, after, is_delivered) in cases {
+        let mut run = Bench::start(&format!(
+            "
+            test: {{ run: x }}
+            between: {{ needs: test, {between} }}
+            tidy: {{ needs: between, run: x, after: {after} }}
+            ship: {{ needs: tidy, deliver: branch }}"
+        ));
+        run.exit("test", 1);
+        run.exit("tidy", 0);
+        assert_eq!(run.busy() == ["ship"], is_delivered, "{between}, {after}");
+    }
+}

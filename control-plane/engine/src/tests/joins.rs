@@ -142,3 +142,18 @@ fn ten_thousand_nodes_or_instances_cost_an_event_few_passes() {
     let too_many = Bench::start("  part: { run: x, for_each: range(10001) | list }");
     assert!(too_many.node("part").reason.contains("up to 10000 items"));
 }
+
+#[test]
+fn in_a_new_round_a_join_waits_for_the_work_that_was_asked_for() {
+    let mut run = Bench::start(
+        "  try: { run: x, for_each: [a, b] }\n  other: { run: x }\n  join: { needs: [try, other], run: x, join: 2 }",
+    );
+    run.exit("try[0]", 0);
+    run.exit("other", 0);
+    for (target, attempt) in [("try[1]", "try[1]"), ("other", "other")] {
+        run.retry(Some(target), "").unwrap();
+        assert_eq!(run.busy(), [attempt]);
+        run.exit(attempt, 0);
+        assert_eq!(run.busy(), ["join"]);
+    }
+}

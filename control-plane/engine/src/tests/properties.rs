@@ -87,8 +87,8 @@ fn random_news(child: &ChildRun, random: &mut Rng) -> News {
     let mut handover = child.inheritance.handing_on(random_files(random));
     handover.workspaces.extend(random.bool().then(|| files("second")));
     match random.u8(..10) {
-        0 => News::Failed("broken".into()),
-        1 => News::Rejected(Rejection::bare("because", random_files(random)).into()),
+        0 => News::failed("broken"),
+        1 => News::rejected(Rejection::bare("because", random_files(random))),
         2 => News::Waiting,
         3 => News::Working,
         _ => News::Succeeded(Returned { handover, ..Returned::default() }),

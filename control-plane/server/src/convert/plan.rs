@@ -29,7 +29,7 @@ fn job(job: Job, setting: SandboxSetting, target: DeliveryTarget) -> plan::Job {
     match job {
         Job::Process(process) => plan::Job::Process(process_job(*process, setting)),
         Job::Merge { parents } => plan::Job::Merge(v1::MergeJob { parents: parents.into_proto() }),
-        Job::Diff { parents } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
+        Job::Diff { parents, .. } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
         Job::Deliver { input, branch, message, timeout } => plan::Job::Deliver(v1::DeliverJob {
             input: Some(input.into_proto()),
             branch,

@@ -17,7 +17,7 @@ impl Work<'_> {
             Ok(id) => (id, Event::Started),
             Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
             Err(error) => {
-                let news = News::Failed(error.to_string());
+                let news = News::failed(error.to_string());
                 (caller.row.id.clone(), Event::ChildMoved { ticket, run: String::new(), sequence: 1, news })
             }
         };

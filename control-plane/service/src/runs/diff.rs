@@ -16,8 +16,8 @@ impl ControlPlane {
     /// The change up to a node, or of the whole run. Also returns the project that has the patch's blob.
     pub async fn diff_run(&self, caller: &Caller, id: &str, node: Option<&str>) -> Result<(Patch, String)> {
         let view = self.readable_run(caller, id).await?;
-        let parents = self.workspaces_to_compare(&view, node).await?;
-        if parents.iter().all(|parent| parent.same_files(&view.spec().base)) {
+        let (since, parents) = self.workspaces_to_compare(&view, node).await?;
+        if parents.iter().all(|parent| parent.same_files(&since)) {
             return Ok((Patch::default(), view.row.project));
         }
         if let Err(obstacle) = Demand::default().fitting(&self.sessions.candidates()) {
@@ -27,7 +27,7 @@ impl ControlPlane {
         let changes = self.signals.subscribe(Topic::Run(id.to_owned()));
         let mut work = self.begin().await?;
         let run = work.lock_run(id).await?;
-        let attempt = work.enqueue(&run, None, None, &Job::Diff { parents }).await?;
+        let attempt = work.enqueue(&run, None, None, &Job::Diff { parents, since }).await?;
         work.commit().await?;
 
         let too_slow = |_| Error::Refused("no runner made the diff in time: see `baton fleet list`".into());
@@ -38,16 +38,20 @@ impl ControlPlane {
         }
     }
 
-    async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<Vec<Workspace>> {
+    /// The old files, and those whose merge is the new.
+    async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<(Workspace, Vec<Workspace>)> {
         let Some(node) = node else {
             let nodes = self.store.read().await?.nodes(&view.row.id, NodeKey(0)..=NodeKey(i64::MAX), 1).await?;
-            return Ok(view.pinned.engine(&view.row).frontier(&nodes.into_iter().collect()));
+            return Ok((
+                view.spec().base.clone(),
+                view.pinned.engine(&view.row).frontier(&nodes.into_iter().collect()),
+            ));
         };
         let key = self.key_of(view, node).await?;
         let state = self.store.read().await?.node(&view.row.id, key).await?.unwrap_or_default();
         match state.work() {
             [] => Err(Error::Refused(format!("`{node}` has no files to show: its status is {}", state.status))),
-            workspaces => Ok(workspaces.to_vec()),
+            workspaces => Ok((state.approved_before().unwrap_or(&view.spec().base).clone(), workspaces.to_vec())),
         }
     }
 

@@ -42,7 +42,12 @@ pub(super) fn read(kind: Kind, fields: &mut Fields<'_>, roles: &[&str]) -> Optio
 }
 
 fn agent(fields: &mut Fields<'_>, roles: &[&str]) -> Option<Agent> {
-    let role = fields.required("agent", "developer", |value| one_of(value, "role", roles));
+    // An unknown role leaves the node in place, so that its other mistakes are found in the same pass.
+    let problems = fields.problems;
+    let role = fields.required("agent", "developer", |value| {
+        problems.keep(one_of(value, "role", roles));
+        scalars::template(value)
+    });
     let prompt = fields.optional("prompt", scalars::template);
     let runtime = fields.optional("runtime", |value| one_of(value, "runtime", RUNTIMES));
     let model = fields.optional("model", scalars::template);

@@ -36,6 +36,15 @@ impl Doubts<'_> {
             conditions[index] = condition.or(node.flow.condition.as_ref().map(|_| index));
 
             self.check_join(index, node);
+            if node.flow.join != Join::All
+                && !is_approval
+                && gated.contains(&index)
+                && !needs.iter().all(|need| gated.contains(need))
+            {
+                let message = format!("with this `join`, `{}` may go on without the approval before it", node.id);
+                let remedy = "put the approval after the join, or before all of its needs";
+                self.problems.add(Diagnostic::warning(self.drafts[index].span, message, remedy));
+            }
             if matches!(node.kind, NodeKind::Deliver(_)) {
                 late_writer.inspect(|&writer| self.warn_of_late_writer(writer, node));
                 condition.filter(|_| node.flow.condition.is_none()).inspect(|&cause| self.warn_of_skip(cause, node));

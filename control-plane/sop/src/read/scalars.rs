@@ -123,7 +123,7 @@ pub(crate) fn size(value: &Value) -> Result<u64, Diagnostic> {
     })
 }
 
-/// A value as JSON. A plain scalar is a number only if that prints the same, so `3.10` and `010` stay text.
+/// A value as JSON. A plain scalar is a number only if that prints the same, so `3.10`, `1.0` and `010` stay text.
 pub(crate) fn json(value: &Value) -> serde_json::Value {
     match &value.content {
         Content::Null => serde_json::Value::Null,
@@ -132,7 +132,7 @@ pub(crate) fn json(value: &Value) -> serde_json::Value {
             "true" | "True" | "TRUE" => true.into(),
             "false" | "False" | "FALSE" => false.into(),
             text => match text.parse::<serde_json::Number>() {
-                Ok(number) if number.to_string() == text => number.into(),
+                Ok(number) if number.to_string() == text && !text.ends_with(".0") => number.into(),
                 _ => text.into(),
             },
         },

@@ -30,6 +30,7 @@ impl Attempt {
         let base = self.only_repository()?;
         let history = self.history(&base.repository).await?;
         let (Merged { commit, .. }, _) = merge_commits(&history, &commits_at(&job.parents, base)?).await?;
+        history.fetch(&[&base.commit]).await?;
         let patch = self.scratch_file()?;
         let summary = history.mirror.diff(&base.tree, &commit, &patch).await?;
         Ok(Report::Diff(DiffReport { digest: self.remote.upload(&patch).await?.digest, summary, commit }))
