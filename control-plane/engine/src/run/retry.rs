@@ -119,9 +119,10 @@ impl Step<'_> {
             let state = self.node(key)?;
             if state.status == NodeStatus::Cancelled && state.standing().is_none() && state.round.fan.is_some() {
                 self.reopen_fan(key)?;
-                self.ready.push(key);
+                self.out.run.held.insert(key);
             }
         }
+        self.release_held();
         Ok(())
     }
 }

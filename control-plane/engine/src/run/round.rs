@@ -85,7 +85,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    fn release_held(&mut self) {
+    pub fn release_held(&mut self) {
         if self.out.run.finishing.is_empty() {
             self.ready.extend(std::mem::take(&mut self.out.run.held));
         }

@@ -67,7 +67,6 @@ impl Step<'_> {
         }
         self.refuse_if_ended()?;
         (self.out.run.cancelled, self.out.run.paused) = (true, false);
-        self.out.run.held.clear();
         let reason = match self.entry.event {
             Event::Withdrawn => "its caller needs the run no more".to_owned(),
             _ => format!("cancelled by {}", self.entry.principal.name()),

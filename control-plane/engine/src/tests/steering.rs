@@ -115,3 +115,14 @@ fn no_agent_can_approve_a_human_gate() {
     let entry = Entry { event, principal: Principal::Runner("build-1".into()), time: Timestamp(0) };
     assert_eq!(run.apply(entry), Err(Refusal::NotAPerson.into()));
 }
+
+#[test]
+fn a_retry_that_waits_for_a_push_outlasts_a_cancel_that_is_taken_back() {
+    let mut run = Bench::start("  other: { run: x }\n  ship: { deliver: branch }");
+    run.accept("ship");
+    run.retry(Some("ship"), "").unwrap();
+    run.send(Event::Cancelled).unwrap();
+    run.retry(None, "").unwrap();
+    run.report("ship", lost());
+    assert_eq!(run.busy(), ["other", "ship"]);
+}
