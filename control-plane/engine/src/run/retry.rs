@@ -76,10 +76,11 @@ impl Step<'_> {
     /// A target keeps the feedback that it had not acted on. With a note, one that had succeeded goes on from there.
     fn restart(&mut self, targets: &BTreeSet<NodeKey>, named: &BTreeSet<NodeKey>, note: &str) -> Stepped {
         let author = self.entry.principal.name();
-        let mut kept = Vec::new();
+        let (mut kept, mut followers) = (Vec::new(), BTreeSet::new());
         for &key in targets {
             let note = Some(note).filter(|note| !note.is_empty() && (named.contains(&key) || named.is_empty()));
             let state = self.node(key)?;
+            followers.extend(state.round.followers.iter().copied());
             let mut rework = state.round.rework.clone().map(|rework| Rework { critic: None, ..rework });
             if let Some(note) = note {
                 let made = state.round.result.as_ref().filter(|_| self.spec(key).may_write());
@@ -100,9 +101,9 @@ impl Step<'_> {
             self.procedure.sop.graph.descendants(targets.iter().map(|key| key.index())).collect();
         for (key, rework, results, checkpoint, lock) in kept {
             self.node_mut(key)?.lock = lock.or(self.node(key)?.lock.clone());
-            let is_first =
-                !behind_targets.contains(&key.index()) && (key.position().is_none() || !targets.contains(&key.node()));
-            if is_first {
+            let is_in_reset_node = key.position().is_some() && targets.contains(&key.node());
+            // One that comes after another target starts afresh, and must not hold a lock which that one needs.
+            if !behind_targets.contains(&key.index()) && !is_in_reset_node && !followers.contains(&key) {
                 let round = self.round_mut(key)?;
                 (round.rework, round.checkpoint) = (rework, checkpoint);
                 self.remember(results)?;

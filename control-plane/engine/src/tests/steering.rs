@@ -126,3 +126,15 @@ fn a_retry_that_waits_for_a_push_outlasts_a_cancel_that_is_taken_back() {
     run.report("ship", lost());
     assert_eq!(run.busy(), ["other", "ship"]);
 }
+
+#[test]
+fn an_instance_gives_up_its_lock_when_the_one_that_it_starts_from_is_retried() {
+    let mut run =
+        Bench::start(r#"  step: { run: x, for_each: [a, b], lock: one, on_failure: ask, from: "'step[0]' if index" }"#);
+    for (instance, code) in [("step[0]", 0), ("step[1]", 1)] {
+        run.send(Event::LockGranted { ticket: run.ticket(instance) }).unwrap();
+        run.exit(instance, code);
+    }
+    run.retry(Some("step[0]"), "").unwrap();
+    assert_eq!(run.locks, [(run.ticket("step[0]"), "one".into())]);
+}
