@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Refusal;
+use super::round::EARLIER_ROUND;
 use super::step::{Step, Stepped};
 use crate::{NodeKey, NodeState, NodeStatus, Rework, RunState, RunStatus, Standing};
 
@@ -54,6 +55,9 @@ impl Step<'_> {
     }
 
     fn check_reached(&self, key: NodeKey) -> Stepped {
+        if key.position().is_some() && key.position() >= self.node(key.node())?.instance_count().or(Some(0)) {
+            return Err(Refusal::NotReached { node: self.name(key), why: EARLIER_ROUND.to_owned() }.into());
+        }
         let state = self.node(key)?;
         let is_behind_failure = state.status == NodeStatus::Skipped && state.standing() != Some(Standing::Omitted);
         let is_unstarted = state.status == NodeStatus::Pending && state.round.given.is_none();

@@ -7,7 +7,7 @@ use super::finish::Judgement;
 use super::step::{Step, Stepped};
 use crate::{Event, NodeKey, NodeStatus, Round, Standing, Wait};
 
-const EARLIER_ROUND: &str = "it belongs to an earlier round";
+pub(super) const EARLIER_ROUND: &str = "it belongs to an earlier round";
 
 impl Step<'_> {
     /// A target that is an instance leaves its node's other instances as they are.

@@ -138,3 +138,11 @@ fn an_instance_gives_up_its_lock_when_the_one_that_it_starts_from_is_retried() {
     run.retry(Some("step[0]"), "").unwrap();
     assert_eq!(run.locks, [(run.ticket("step[0]"), "one".into())]);
 }
+
+#[test]
+fn an_instance_that_only_finishes_an_earlier_round_cannot_be_retried() {
+    let mut run = Bench::start("  make: { run: x }\n  sub: { needs: make, for_each: [a], call: child }");
+    run.exit("make", 0);
+    run.retry(Some("make"), "").unwrap();
+    assert!(matches!(run.retry(Some("sub[0]"), ""), Err(Halt::Refused(Refusal::NotReached { .. }))));
+}
