@@ -6,7 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use baton_proto::v1::{DefinitionFile, DefinitionKind};
-use baton_sop::{Callee, Known, Loaded, Lookup, MAX_FILE_BYTES, Project, Report, SOP_EXTENSIONS, Sop, names};
+use baton_sop::{
+    Callee, Known, Loaded, Lookup, MAX_FILE_BYTES, Project, Report, SOP_EXTENSIONS, Sop, has_extension, names,
+};
 
 use crate::exit::usage;
 
@@ -150,10 +152,6 @@ pub fn read(path: &Path) -> anyhow::Result<DefinitionFile> {
     read.map_err(|error| usage(format!("cannot read {}: {error}", path.display())))?;
     let here = std::env::current_dir().unwrap_or_default();
     Ok(DefinitionFile { path: path.strip_prefix(here).unwrap_or(path).display().to_string(), content: content.into() })
-}
-
-pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
 pub fn warn(warnings: &Report) {

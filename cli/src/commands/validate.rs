@@ -55,7 +55,7 @@ fn kind_of(path: &Path) -> DefinitionKind {
     let is_in_sops = path.parent().is_some_and(|folder| folder.ends_with("sops"));
     match path {
         _ if path.ends_with(SKILL_FILE) => DefinitionKind::Skill,
-        _ if definitions::has_extension(path, &["md"]) => DefinitionKind::Role,
+        _ if baton_sop::has_extension(path, &["md"]) => DefinitionKind::Role,
         // An SOP may be called `project` too.
         _ if path.file_stem().is_some_and(|stem| stem == PROJECT) && !is_in_sops => DefinitionKind::Project,
         _ => DefinitionKind::Sop,

@@ -24,8 +24,12 @@ impl Callee {
 
 /// Whether the word for an SOP is a path, and not a name.
 pub fn is_path(word: &str) -> bool {
-    let is_known = |found: &std::ffi::OsStr| SOP_EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known));
-    word.contains('/') || Path::new(word).extension().is_some_and(is_known)
+    word.contains('/') || has_extension(Path::new(word), &SOP_EXTENSIONS)
+}
+
+/// In either case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
 fn normalized(path: &Path) -> PathBuf {

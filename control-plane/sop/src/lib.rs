@@ -24,7 +24,7 @@ mod tests;
 mod yaml;
 
 pub use budget::Budget;
-pub use call::{Callee, SOP_EXTENSIONS, is_path};
+pub use call::{Callee, SOP_EXTENSIONS, has_extension, is_path};
 pub use declared::{Declared, InputError, OutputError, ValueType};
 pub use diagnostic::{Diagnostic, Loaded, Report, Severity};
 pub use flow::*;
