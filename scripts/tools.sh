@@ -2,7 +2,7 @@
 # Installs the programs that the tests use into .tools/. Each function fails if its tool cannot be had.
 
 CLAUDE_CODE_VERSION=2.1.358
-CONDA_PACKAGES=(git-lfs=3.7.1 go-nocgo=1.26.3 postgresql=18.6 pytest=9.1.1)
+CONDA_PACKAGES=(git-lfs=3.7.1 go-nocgo=1.26.3 postgresql=18.6 pytest=9.1.1 seaweedfs=4.18)
 
 # once NAME VERSION COMMAND...: runs the command, unless it has succeeded for this version before.
 once() {

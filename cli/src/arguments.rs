@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    account, applied, artifact, daemons, diff, fleet, init, logs, plan, pull, run, secret, status, steer, validate,
+    account, applied, artifact, daemons, diff, fleet, init, logs, plan, pull, retention, run, secret, status, steer,
+    validate,
 };
 
 /// Leave coding agents working overnight on your own build hosts.
@@ -54,6 +55,8 @@ pub enum Command {
     Events(steer::RunId),
     /// Bring a run's work into a local branch
     Pull(pull::Arguments),
+    /// Give up runs' undelivered work, so that retention may remove it
+    Discard(retention::Discard),
     /// Start .baton/ with the repository's own commands
     Init,
     /// Show the commands that install, build and check the current folder
@@ -86,6 +89,8 @@ pub enum Command {
     /// Manage runners
     #[command(subcommand)]
     Fleet(fleet::Command),
+    /// Remove the logs and snapshots of runs that ended long ago, now
+    Gc(retention::Collect),
     /// Start a control plane and a runner on this machine, in the background
     Up,
     /// Stop them
@@ -108,4 +113,8 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
         Some((key, value)) if !key.trim().is_empty() => Ok((key.trim().to_owned(), value.to_owned())),
         _ => Err("write it as KEY=VALUE".to_owned()),
     }
+}
+
+pub fn time(text: &str) -> Result<std::time::Duration, &'static str> {
+    crate::settings::parse_time(text).ok_or("write a time with a unit, like 12h or 30d")
 }

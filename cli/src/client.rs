@@ -9,6 +9,7 @@ use baton_proto::v1::account_service_client::AccountServiceClient;
 use baton_proto::v1::definition_service_client::DefinitionServiceClient;
 use baton_proto::v1::fleet_service_client::FleetServiceClient;
 use baton_proto::v1::repository_service_client::RepositoryServiceClient;
+use baton_proto::v1::retention_service_client::RetentionServiceClient;
 use baton_proto::v1::run_service_client::RunServiceClient;
 use baton_proto::v1::secret_service_client::SecretServiceClient;
 use baton_proto::v1::{
@@ -77,36 +78,35 @@ impl Client {
         FleetServiceClient::new(self.connection.clone())
     }
 
+    pub fn retention(&self) -> RetentionServiceClient<Connection> {
+        RetentionServiceClient::new(self.connection.clone())
+    }
+
     pub fn blobs(&self, project: &str) -> Blobs {
-        Blobs::new(self.connection.clone(), project)
+        Blobs::new(self.connection.clone(), project, None)
     }
 
     /// A run with all of its nodes.
     pub async fn run(&self, id: &str) -> Result<(Run, Vec<Node>), Status> {
-        let mut request = GetRunRequest { run: id.to_owned(), ..GetRunRequest::default() };
-        let mut nodes = Vec::new();
-        loop {
-            let page = self.runs().get_run(request.clone()).await?.into_inner();
-            nodes.extend(page.nodes);
-            if page.next_page_token.is_empty() {
-                return Ok((page.run.unwrap_or_default(), nodes));
-            }
-            request.page_token = page.next_page_token;
-        }
+        let mut run = None;
+        let nodes = all_pages(async |page_token| {
+            let request = GetRunRequest { run: id.to_owned(), page_token, page_size: 0 };
+            let page = self.runs().get_run(request).await?.into_inner();
+            run = page.run;
+            Ok((page.nodes, page.next_page_token))
+        });
+        let nodes = nodes.await?;
+        Ok((run.unwrap_or_default(), nodes))
     }
 
     /// The latest version of each.
     pub async fn definitions(&self, project: &str) -> Result<Vec<DefinitionVersion>, Status> {
-        let mut request = ListDefinitionsRequest { project: project.to_owned(), ..ListDefinitionsRequest::default() };
-        let mut definitions = Vec::new();
-        loop {
-            let page = self.applied().list_definitions(request.clone()).await?.into_inner();
-            definitions.extend(page.definitions);
-            if page.next_page_token.is_empty() {
-                return Ok(definitions);
-            }
-            request.page_token = page.next_page_token;
-        }
+        all_pages(async |page_token| {
+            let request = ListDefinitionsRequest { project: project.to_owned(), page_token, page_size: 0 };
+            let page = self.applied().list_definitions(request).await?.into_inner();
+            Ok((page.definitions, page.next_page_token))
+        })
+        .await
     }
 
     pub async fn applied_names(&self, project: &str) -> Result<Vec<(DefinitionKind, String)>, Status> {
@@ -115,17 +115,25 @@ impl Client {
     }
 
     pub async fn runners(&self) -> Result<Vec<Runner>, Status> {
-        let mut request = ListRunnersRequest::default();
-        let mut runners = Vec::new();
-        loop {
-            let page = self.fleet().list_runners(request.clone()).await?.into_inner();
-            runners.extend(page.runners);
-            if page.next_page_token.is_empty() {
-                return Ok(runners);
-            }
-            request.page_token = page.next_page_token;
-        }
+        all_pages(async |page_token| {
+            let page = self.fleet().list_runners(ListRunnersRequest { page_token, page_size: 0 }).await?.into_inner();
+            Ok((page.runners, page.next_page_token))
+        })
+        .await
     }
+}
+
+/// `page` is given a page's token, and returns its items and the next token.
+pub async fn all_pages<T>(
+    mut page: impl AsyncFnMut(String) -> Result<(Vec<T>, String), Status>,
+) -> Result<Vec<T>, Status> {
+    let (mut all, mut token) = page(String::new()).await?;
+    while !token.is_empty() {
+        let (more, next) = page(token).await?;
+        all.extend(more);
+        token = next;
+    }
+    Ok(all)
 }
 
 pub fn local_login(context: &Context) -> anyhow::Result<Option<Login>> {

@@ -25,7 +25,7 @@ macro_rules! words {
 }
 
 words!(RunStatus: "RUN_STATUS_", NodeStatus: "NODE_STATUS_", NodeKind: "NODE_KIND_", Outcome: "OUTCOME_", Decision: "DECISION_");
-words!(Severity: "SEVERITY_", DefinitionKind: "DEFINITION_KIND_");
+words!(Severity: "SEVERITY_", DefinitionKind: "DEFINITION_KIND_", Priority: "PRIORITY_");
 
 #[derive(Serialize)]
 pub struct RunSummary {
@@ -34,6 +34,7 @@ pub struct RunSummary {
     sop: String,
     status: String,
     reason: String,
+    priority: String,
     started_by: String,
     /// The run that called it, or null.
     caller: Option<String>,
@@ -152,6 +153,7 @@ impl From<&v1::Run> for RunSummary {
             sop: run.sop.clone(),
             status: run.status().word(),
             reason: run.reason.clone(),
+            priority: run.priority().word(),
             started_by: run.started_by.clone(),
             caller: Some(run.caller.clone()).filter(|caller| !caller.is_empty()),
             started: rfc3339(run.create_time),

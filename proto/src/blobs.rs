@@ -13,7 +13,7 @@ use tonic::Status;
 use crate::CHUNK_BYTES;
 use crate::dial::Connection;
 use crate::v1::blob_service_client::BlobServiceClient;
-use crate::v1::{DownloadBlobRequest, FindMissingBlobsRequest, UploadBlobRequest};
+use crate::v1::{DownloadBlobRequest, FindMissingBlobsRequest, Lease, UploadBlobRequest};
 
 const MAX_DIGESTS_ASKED: usize = 1000;
 
@@ -39,40 +39,56 @@ pub struct Uploaded {
 pub struct Blobs {
     client: BlobServiceClient<Connection>,
     project: String,
+    repository: String,
+    lease: Option<Lease>,
 }
 
 impl Blobs {
-    pub fn new(connection: Connection, project: &str) -> Self {
-        Self { client: BlobServiceClient::new(connection), project: project.to_owned() }
+    /// A runner names its lease, and a person none.
+    pub fn new(connection: Connection, project: &str, lease: Option<Lease>) -> Self {
+        Self {
+            client: BlobServiceClient::new(connection),
+            project: project.to_owned(),
+            repository: String::new(),
+            lease,
+        }
+    }
+
+    /// For the bundles and LFS files of a repository.
+    pub fn of_repository(self, repository: &str) -> Self {
+        Self { repository: repository.to_owned(), ..self }
     }
 
     pub async fn upload(&self, path: &Path) -> Result<Uploaded, TransferError> {
         let digest = digest_of(path).await?;
-        let header = UploadBlobRequest { project: self.project.clone(), digest: digest.clone(), ..Default::default() };
+        let Self { mut client, project, repository, lease } = self.clone();
+        let header = UploadBlobRequest { project, repository, lease, digest: digest.clone(), ..Default::default() };
         // A read error ends the stream early, and the server then refuses the digest.
         let body = chunks(path)
             .await?
             .filter_map(|chunk| future::ready(chunk.ok()))
             .map(|data| UploadBlobRequest { data, ..Default::default() });
         let messages = stream::iter([header]).chain(body);
-        let response = self.client.clone().upload_blob(messages).await.map_err(TransferError::Rpc)?;
+        let response = client.upload_blob(messages).await.map_err(TransferError::Rpc)?;
         Ok(Uploaded { digest, size: response.into_inner().size })
     }
 
-    /// Those of the blobs that the project does not have.
+    /// Those of the blobs that the repository does not have.
     pub async fn missing(&self, digests: &[String]) -> Result<Vec<String>, TransferError> {
         let mut missing = Vec::new();
         for digests in digests.chunks(MAX_DIGESTS_ASKED) {
-            let request = FindMissingBlobsRequest { project: self.project.clone(), digests: digests.to_vec() };
-            let response = self.client.clone().find_missing_blobs(request).await.map_err(TransferError::Rpc)?;
+            let Self { mut client, project, repository, lease } = self.clone();
+            let request = FindMissingBlobsRequest { project, repository, lease, digests: digests.to_vec() };
+            let response = client.find_missing_blobs(request).await.map_err(TransferError::Rpc)?;
             missing.extend(response.into_inner().digests);
         }
         Ok(missing)
     }
 
     pub async fn download(&self, digest: &str, to: &mut (impl AsyncWrite + Unpin)) -> Result<(), TransferError> {
-        let request = DownloadBlobRequest { project: self.project.clone(), digest: digest.to_owned() };
-        let response = self.client.clone().download_blob(request).await.map_err(TransferError::Rpc)?;
+        let Self { mut client, project, lease, .. } = self.clone();
+        let request = DownloadBlobRequest { project, lease, digest: digest.to_owned() };
+        let response = client.download_blob(request).await.map_err(TransferError::Rpc)?;
         let mut messages = response.into_inner();
         let mut hasher = Context::new(&SHA256);
         while let Some(message) = messages.message().await.map_err(TransferError::Rpc)? {

@@ -23,7 +23,8 @@ use crate::token::{AccessToken, Fingerprint};
 pub const SERVER_NAME: &str = "control-plane.baton.internal";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const PING_INTERVAL: Duration = Duration::from_secs(15);
+/// Either side pings a connection that has been quiet for this long, and drops it if no answer comes in as long again.
+pub const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A connection that is made on first use, and again after it breaks.
 pub type Connection = InterceptedService<Channel, Bearer>;
@@ -63,6 +64,8 @@ pub fn dial(server: &str, ca: Fingerprint, proof: Proof<'_>) -> Result<Connectio
     let channel = endpoint(server)?
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_INTERVAL)
+        .keep_alive_while_idle(true)
         .tls_config_with_verifier(tls, Arc::new(verifier))
         .map_err(DialError::Tls)?
         .connect_lazy();

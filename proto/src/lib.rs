@@ -1,6 +1,7 @@
-//! The `baton.v1` API, and the little that both of its sides must do alike: tokens, dialling,
-//! moving blobs, and keeping keys on disk.
+//! The `baton.v1` API, and the little that both of its sides must do alike: tokens, dialling, backing
+//! off, moving blobs, and keeping keys on disk.
 
+pub mod backoff;
 pub mod blobs;
 pub mod bundles;
 pub mod dial;

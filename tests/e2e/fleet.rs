@@ -113,7 +113,7 @@ fn a_node_that_ran_at_down_runs_again_after_up_however_often() {
 fn files_with_keys_are_private() {
     let world = World::new();
     world.baton(&["up"]).ok();
-    for file in ["server/ca.key", "server/vault.key", "server/login.json", "server/baton.db", "runner/runner.key"] {
+    for file in ["server/vault.key", "server/login.json", "server/baton.db", "runner/runner.key"] {
         assert_eq!(world.mode_of(&format!("home/{file}")), 0o600, "{file}");
     }
 }

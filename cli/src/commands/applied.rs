@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::up::connect_or_start;
 use super::{init, validate};
-use crate::client::Client;
+use crate::client::{Client, all_pages};
 use crate::context::Context;
 use crate::definitions::{self, Library, PROJECT};
 use crate::exit::usage;
@@ -186,20 +186,13 @@ impl Project {
     }
 
     async fn history(&self, definition: DefinitionName) -> anyhow::Result<Vec<DefinitionVersion>> {
-        let mut request = ListDefinitionVersionsRequest {
-            project: self.name.clone(),
-            definition: Some(definition),
-            ..Default::default()
-        };
-        let mut versions = Vec::new();
-        loop {
-            let page = self.client.applied().list_definition_versions(request.clone()).await?.into_inner();
-            versions.extend(page.versions);
-            if page.next_page_token.is_empty() {
-                return Ok(versions);
-            }
-            request.page_token = page.next_page_token;
-        }
+        let versions = all_pages(async |page_token| {
+            let (project, definition) = (self.name.clone(), Some(definition.clone()));
+            let request = ListDefinitionVersionsRequest { project, definition, page_token, page_size: 0 };
+            let page = self.client.applied().list_definition_versions(request).await?.into_inner();
+            Ok((page.versions, page.next_page_token))
+        });
+        Ok(versions.await?)
     }
 
     async fn diff(&self, definition: &DefinitionName, from: Option<u32>, to: Option<u32>) -> anyhow::Result<String> {

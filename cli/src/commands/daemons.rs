@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::num::NonZeroU16;
 
 use baton_proto::token::JoinToken;
+use baton_server::BlobStore;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -11,6 +12,7 @@ use crate::arguments::pair;
 use crate::context::{Context, host_name};
 use crate::exit::usage;
 
+const KEY_RULE: &str = "the key is 64 hex digits: give the text of the first control plane's server/vault.key";
 const DEFAULT_LISTEN: &str = "127.0.0.1:7433";
 /// Agents mostly wait for their model, so even a small machine has room for a few.
 const FEWEST_DEFAULT_SLOTS: u32 = 4;
@@ -23,16 +25,19 @@ pub struct ServerArguments {
     /// The host:port that join tokens name, if runners cannot use the one listened on
     #[arg(long, value_name = "ADDR")]
     advertise: Option<String>,
-    /// A sqlite:// URL [default: a file in BATON_HOME]
+    /// A postgres:// or sqlite:// URL [default: a SQLite file in BATON_HOME]
     #[arg(long, value_name = "URL")]
     database: Option<String>,
+    /// Where logs and snapshots are kept: s3://BUCKET/PREFIX, or a folder [default: one in BATON_HOME]
+    #[arg(long, value_name = "PLACE")]
+    blobs: Option<String>,
     #[arg(long, hide = true)]
     background: bool,
 }
 
 #[derive(clap::Args)]
 pub struct RunnerArguments {
-    /// The word from `baton fleet invite`; needed on the first start only
+    /// The word from `baton fleet invite`; not needed once the runner has joined
     #[arg(long, value_name = "TOKEN")]
     join: Option<String>,
     /// The name to join under [default: the host's]
@@ -59,12 +64,29 @@ pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Re
         advertise: arguments.advertise.or(settings.advertise.clone()),
         host_name: host_name(),
         database_url: arguments.database.or(settings.database.clone()),
-        lease: settings.lease.0,
+        blobs: blob_store(arguments.blobs.or(settings.blobs.clone()))?,
+        key: settings
+            .key
+            .as_deref()
+            .map(|key| baton_server::parse_key(key).ok_or_else(|| usage(KEY_RULE)))
+            .transpose()?,
+        lease: settings.lease(),
+        certificate_lifetime: settings.certificate_lifetime(),
+        retention: settings.retention(),
     };
     let shutdown = become_daemon(arguments.background)?;
     // Held until the process is gone, so that `baton down` waits for the very end.
     std::mem::forget(context.server().claim()?);
     baton_server::serve(config, shutdown).await
+}
+
+fn blob_store(place: Option<String>) -> anyhow::Result<BlobStore> {
+    match place {
+        None => Ok(BlobStore::InDataFolder),
+        Some(url) if url.starts_with("s3:") => Ok(BlobStore::Bucket { url }),
+        Some(path) if path.starts_with('/') => Ok(BlobStore::Folder(path.into())),
+        Some(_) => Err(usage("write `blobs` as s3://BUCKET/PREFIX, or as a folder's absolute path")),
+    }
 }
 
 pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Result<()> {
@@ -80,6 +102,7 @@ pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Re
         name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),
         labels: settings.labels.clone().into_iter().chain(arguments.labels).collect(),
         slots: arguments.slots.or(settings.slots).map_or(cores.max(FEWEST_DEFAULT_SLOTS), |slots| slots.get().into()),
+        offer: settings.offer(),
     };
     let shutdown = become_daemon(arguments.background)?;
     std::mem::forget(context.runner().claim()?);

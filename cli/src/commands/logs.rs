@@ -1,7 +1,6 @@
 //! `baton logs`.
 
-use std::time::Duration;
-
+use baton_proto::backoff::Backoff;
 use baton_proto::reason::{self, Reason};
 use baton_proto::v1::agent_event::Kind;
 use baton_proto::v1::{LogCursor, Node, NodeKind, ReadAgentEventsRequest, ReadLogRequest};
@@ -13,7 +12,6 @@ use crate::print;
 
 /// Of a tool's result. `--raw` and `--json` have more.
 const RESULT_LINES_SHOWN: usize = 12;
-const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -95,14 +93,17 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
 impl Reader<'_> {
     /// A follower outlasts a restart of the control plane, and goes on at the same byte.
     async fn print(mut self, client: &Client) -> anyhow::Result<()> {
+        let (mut backoff, mut redialled) = (Backoff::default(), None);
         loop {
+            let client = redialled.as_ref().unwrap_or(client);
             let printed = if self.as_events { self.print_events(client).await } else { self.print_bytes(client).await };
             match printed {
-                Err(error) if self.follow && error.downcast_ref().is_some_and(reason::is_transient) => {
-                    tokio::time::sleep(RECONNECT_PAUSE).await;
-                }
+                Err(error) if self.follow && error.downcast_ref().is_some_and(reason::is_transient) => {}
                 printed => return printed,
             }
+            backoff.pause().await;
+            // A new connection may reach a control plane that is well.
+            redialled = Client::connect(self.context).ok();
         }
     }
 

@@ -15,6 +15,7 @@ pub mod init;
 pub mod logs;
 pub mod plan;
 pub mod pull;
+pub mod retention;
 pub mod run;
 pub mod secret;
 mod source;
@@ -55,6 +56,8 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Export(arguments) => applied::export(context, arguments).await,
         Command::Definition(command) => applied::run(context, command).await,
         Command::Pull(arguments) => pull::run(context, arguments).await,
+        Command::Discard(arguments) => retention::discard(context, arguments).await,
+        Command::Gc(arguments) => retention::collect(context, arguments).await,
         Command::Validate(arguments) => validate::run(context, arguments),
         Command::Account(command) => account::run(context, command).await,
         Command::Secret(command) => secret::run(context, command).await,

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use baton_proto::bundles::{Chain, Step};
-use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run};
+use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run, RunStatus};
 use baton_workspace::{LocalRepository, Received};
 
-use super::source;
+use super::{retention, source};
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
@@ -35,6 +35,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     ensure!(belongs_in(&run, &repository).await?, "this repository does not have the commit that the run started from");
 
     let mut pulled: Vec<_> = latest_deliveries(&run).cloned().collect();
+    // A run that failed may have done more after its last delivery.
+    let is_all_its_work = pulled.is_empty() || run.status() == RunStatus::Succeeded;
     if pulled.is_empty() {
         pulled.push(undelivered_work(&client, &run).await?);
         note!("The run has delivered nothing, so this is its work as it stands, with a commit for each attempt.");
@@ -44,6 +46,9 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
             delivery.branch.clone_from(branch);
         }
         receive(&client, &run, delivery, &repository).await?;
+    }
+    if is_all_its_work {
+        retention::note_fetched(&client, &run).await;
     }
     if context.json {
         return print::json(&pulled.iter().map(view::Delivery::from).collect::<Vec<_>>());
@@ -88,8 +93,8 @@ pub async fn receive(
         match step {
             Step::Look(commit) if repository.has(&commit).await? => {}
             Step::Look(commit) => {
-                let request =
-                    GetBundleRequest { project: run.project.clone(), repository: delivery.repository.clone(), commit };
+                let (project, repository) = (run.project.clone(), delivery.repository.clone());
+                let request = GetBundleRequest { project, repository, commit, lease: None };
                 chain.add(client.repositories().get_bundle(request).await?.into_inner().bundle.unwrap_or_default());
             }
             Step::Apply(bundle) => {

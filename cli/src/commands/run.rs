@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use baton_proto::reason::Reason;
-use baton_proto::v1::{Author, CreateRunRequest};
+use baton_proto::backoff::Backoff;
+use baton_proto::reason::{self, Reason};
+use baton_proto::v1::{Author, CreateRunRequest, Priority};
 use baton_sop::{Object, Project};
 
 use super::account;
@@ -16,6 +17,8 @@ use crate::context::Context;
 use crate::definitions::{Library, ProjectFile};
 use crate::exit::usage;
 use crate::{follow, print, selection};
+
+const CREATE_TRIES: u32 = 6;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,12 +33,23 @@ pub struct Arguments {
     /// A value for one of the SOP's inputs, or K=@FILE to read it from a file; may be repeated
     #[arg(long = "input", value_name = "K=V", value_parser = pair)]
     inputs: Vec<(String, String)>,
+    /// Its place among the project's queued runs
+    #[arg(long, value_name = "LEVEL", default_value = "normal")]
+    priority: Level,
     /// Give every approval in advance
     #[arg(long, short)]
     yes: bool,
     /// Print the run's id and return, without following it
     #[arg(long, short)]
     detach: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Level {
+    Low = Priority::Low as isize,
+    Normal = Priority::Normal as isize,
+    High = Priority::High as isize,
+    Urgent = Priority::Urgent as isize,
 }
 
 #[derive(clap::Args)]
@@ -59,6 +73,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         request_id: new_request_id(),
         inputs: Some(baton_proto::json::to_struct(inputs)),
         approve_in_advance: arguments.yes,
+        priority: arguments.priority as i32,
         ..definitions
     };
     // Before the upload, which for a large repository takes a while.
@@ -74,12 +89,29 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         request.author =
             source.repository.author().await.map(|author| Author { name: author.name, email: author.email });
     }
-    let id = client.runs().create_run(request).await?.into_inner().run.unwrap_or_default().id;
+    let id = create(&client, request).await?;
 
     match (arguments.detach, context.json) {
         (true, true) => print::json(&serde_json::json!({ "id": id })),
         (true, false) => Ok(say!("{id}")?),
         (false, _) => follow::to_the_end(context, client, &id, source.map(|source| source.repository)).await,
+    }
+}
+
+/// Returns the run's id. A call that breaks off may have made the run, and repeating it makes no second.
+async fn create(client: &Client, request: CreateRunRequest) -> anyhow::Result<String> {
+    let (mut backoff, mut tries) = (Backoff::default(), 1);
+    loop {
+        match client.runs().create_run(request.clone()).await {
+            Ok(created) => return Ok(created.into_inner().run.unwrap_or_default().id),
+            Err(status) if !reason::is_transient(&status) => return Err(status.into()),
+            Err(status) if tries == CREATE_TRIES => {
+                note!("The run may have started all the same: see `baton status` before you repeat this.");
+                return Err(status.into());
+            }
+            Err(_) => tries += 1,
+        }
+        backoff.pause().await;
     }
 }
 

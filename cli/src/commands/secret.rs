@@ -1,10 +1,10 @@
 //! `baton secret`.
 
-use baton_proto::v1::{ListSecretsRequest, RemoveSecretRequest, SetSecretRequest};
+use baton_proto::v1::{self, ListSecretsRequest, RemoveSecretRequest, SetSecretRequest};
 use serde::Serialize;
 
 use super::up::connect_or_start;
-use crate::client::Client;
+use crate::client::{Client, all_pages};
 use crate::context::Context;
 use crate::{hidden_input, print, view};
 
@@ -48,18 +48,14 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
 
 async fn list(context: &Context, project: String) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
-    let mut request = ListSecretsRequest { project, ..ListSecretsRequest::default() };
-    let mut secrets = Vec::new();
-    loop {
-        let page = client.secrets().list_secrets(request.clone()).await?.into_inner();
-        for secret in page.secrets {
-            secrets.push(Secret { name: secret.name, set_by: secret.set_by, set: view::rfc3339(secret.set_time) });
-        }
-        if page.next_page_token.is_empty() {
-            break;
-        }
-        request.page_token = page.next_page_token;
-    }
+    let secrets = all_pages(async |page_token| {
+        let request = ListSecretsRequest { project: project.clone(), page_token, page_size: 0 };
+        let page = client.secrets().list_secrets(request).await?.into_inner();
+        Ok((page.secrets, page.next_page_token))
+    });
+    let shown =
+        |secret: v1::Secret| Secret { name: secret.name, set_by: secret.set_by, set: view::rfc3339(secret.set_time) };
+    let secrets: Vec<_> = secrets.await?.into_iter().map(shown).collect();
     if context.json {
         return print::json(&secrets);
     }

@@ -108,10 +108,15 @@ async fn start_runner(context: &Context, client: &Client) -> anyhow::Result<Runn
             folder.display()
         ),
         None => {
-            let invite = client.fleet().create_invite(CreateInviteRequest { request_id: new_request_id() }).await?;
-            // In a variable, because anyone on the machine can read a command line.
-            command.env("BATON_JOIN", invite.into_inner().token).args(["--name", &free_name(context, client).await?]);
+            command.args(["--name", &free_name(context, client).await?]);
         }
+    }
+    // At each start, because the runner's certificate may have expired while it was down.
+    if !context.runner().is_running()? {
+        let lifetime = START_PATIENCE.try_into().ok();
+        let request = CreateInviteRequest { request_id: new_request_id(), lifetime, ..CreateInviteRequest::default() };
+        // In a variable, because anyone on the machine can read a command line.
+        command.env("BATON_JOIN", client.fleet().create_invite(request).await?.into_inner().token);
     }
     let connected = async || {
         let identity = Identity::load(&folder).ok()??;

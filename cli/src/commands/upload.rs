@@ -29,10 +29,11 @@ impl Uploader<'_> {
                 };
                 pending.extend(repository.submodules(&commit).await?.into_iter().map(below));
             }
-            if repository.uses_lfs(&commit).await? {
-                extras.set_lfs(self.upload_lfs(&repository, &commit).await?);
+            let checkout = Checkout { path, ..self.upload_history(&repository, commit).await? };
+            if repository.uses_lfs(&checkout.commit).await? {
+                extras.set_lfs(self.upload_lfs(&repository, &checkout).await?);
             }
-            checkouts.push(Checkout { path, ..self.upload_history(&repository, commit).await? });
+            checkouts.push(checkout);
         }
 
         let tag =
@@ -56,19 +57,27 @@ impl Uploader<'_> {
             let requires = local.present(&known.commits).await?;
             let file = tempfile::NamedTempFile::new()?.into_temp_path();
             local.write_bundle(&commit, &requires, &file).await?;
-            let digest = self.client.blobs(&project).upload(&file).await?.digest;
+            let digest = self.client.blobs(&project).of_repository(&repository).upload(&file).await?.digest;
             let (repository, commit, tree) = (repository.clone(), commit.clone(), tree.clone());
             let bundle = Bundle { repository, commit, tree, digest, requires, shallow };
-            self.client.repositories().add_bundle(AddBundleRequest { project, bundle: Some(bundle) }).await?;
+            self.client
+                .repositories()
+                .add_bundle(AddBundleRequest { project, bundle: Some(bundle), lease: None })
+                .await?;
         }
         Ok(Checkout { path: String::new(), repository, commit, tree })
     }
 
-    async fn upload_lfs(&self, local: &LocalRepository, commit: &str) -> anyhow::Result<Lfs> {
+    async fn upload_lfs(
+        &self,
+        local: &LocalRepository,
+        Checkout { repository, commit, .. }: &Checkout,
+    ) -> anyhow::Result<Lfs> {
         if self.settings.lfs == Fetching::Skip {
             return Ok(Lfs::Skip);
         }
-        let (blobs, files) = (self.client.blobs(self.project), local.lfs_files(commit).await?);
+        let (blobs, files) =
+            (self.client.blobs(self.project).of_repository(repository), local.lfs_files(commit).await?);
         let digests: Vec<_> = files.iter().map(|file| file.digest.clone()).collect();
         let missing = blobs.missing(&digests).await?;
         if missing.iter().any(|digest| !local.lfs_object(digest).exists()) {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use baton_proto::v1::{Activity, Node, NodeChange, NodeStatus, RunEvent};
+use baton_proto::v1::{Activity, Delay, Node, NodeChange, NodeStatus, RunEvent};
 use prost_types::Timestamp;
 
 use crate::view::elapsed;
@@ -100,6 +100,13 @@ impl Board {
         if let Some(&position) = self.positions.get(&node) {
             self.rows[position].last_line = last_line;
         }
+    }
+
+    pub fn note_delay(&mut self, Delay { node, reason }: Delay) -> Option<News> {
+        let position = *self.positions.get(&node)?;
+        let row = Some(&mut self.rows[position]).filter(|row| row.node.status() == NodeStatus::Queued)?;
+        let before = std::mem::replace(&mut row.node.reason, reason);
+        (before != row.node.reason && row.is_remarkable()).then_some(News { position, is_setback: false })
     }
 
     pub fn is_open(&self, question: &Question) -> bool {

@@ -4,7 +4,7 @@ use baton_proto::v1::{LogCursor, Node, NodeKind, NodeStatus, ReadAgentEventsRequ
 use baton_workspace::LocalRepository;
 
 use crate::client::Client;
-use crate::commands::{logs, pull, status};
+use crate::commands::{logs, pull, retention, status};
 use crate::context::Context;
 use crate::exit::Quiet;
 use crate::{print, view};
@@ -16,14 +16,15 @@ const TAIL_BYTES: usize = 4 << 10;
 pub async fn report(
     context: &Context,
     client: &Client,
-    id: &str,
+    (run, nodes): (Run, Vec<Node>),
     repository: Option<LocalRepository>,
 ) -> anyhow::Result<()> {
-    let (run, nodes) = client.run(id).await?;
     for node in
         nodes.iter().filter(|node| node.status() == NodeStatus::Failed && node.instances.is_none()).take(FAILURES_SHOWN)
     {
-        explain_failure(client, id, node).await?;
+        if let Err(error) = explain_failure(client, &run.id, node).await {
+            note!("  Its log cannot be shown: {}", crate::exit::describe(&error));
+        }
     }
     for remark in status::findings(&nodes).into_iter().chain(status::remarks(&nodes)) {
         note!("{remark}");
@@ -62,6 +63,10 @@ async fn bring_home(client: &Client, run: &Run, repository: Option<LocalReposito
                 delivery.branch, run.id
             ),
         });
+    }
+    let has_fetched = repository.is_some() && run.deliveries.iter().any(|delivery| !delivery.published);
+    if has_fetched && run.status() == RunStatus::Succeeded {
+        retention::note_fetched(client, run).await;
     }
     Ok(sentences)
 }

@@ -7,9 +7,10 @@ mod screen;
 
 use std::time::Duration;
 
+use baton_proto::backoff::Backoff;
 use baton_proto::reason;
 use baton_proto::v1::watch_run_response::Update;
-use baton_proto::v1::{WatchRunRequest, WatchRunResponse};
+use baton_proto::v1::{Node, Run, WatchRunRequest, WatchRunResponse};
 use baton_workspace::LocalRepository;
 use tonic::Streaming;
 
@@ -22,7 +23,6 @@ use crate::context::Context;
 use crate::exit::Quiet;
 
 const FRAME: Duration = Duration::from_millis(100);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(300);
 
 struct Follower<'a> {
     context: &'a Context,
@@ -61,22 +61,24 @@ pub async fn to_the_end(
         note!("\nThe run goes on.\n  Follow it:  baton watch {id}\n  Cancel it:  baton cancel {id}");
         return Err(Quiet::INTERRUPTED.into());
     };
-    followed?;
-    ending::report(context, &follower.client, id, repository).await
+    ending::report(context, &follower.client, followed?, repository).await
 }
 
 impl Follower<'_> {
-    /// Outlasts restarts of the control plane.
-    async fn follow(&mut self) -> anyhow::Result<()> {
+    /// Returns the run as it has ended. Outlasts restarts of the control plane.
+    async fn follow(&mut self) -> anyhow::Result<(Run, Vec<Node>)> {
+        let mut backoff = Backoff::default();
         loop {
-            match self.follow_stream().await {
-                Err(error) if error.downcast_ref().is_some_and(reason::is_transient) => {}
+            let error = match self.follow_stream().await {
+                Err(error) if error.downcast_ref().is_some_and(reason::is_transient) => error,
                 followed => return followed,
-            }
+            };
             if std::mem::take(&mut self.is_connected) {
-                self.screen.print("The control plane is away. Waiting for it to come back.");
+                backoff = Backoff::default();
+                let cause = crate::exit::describe(&error);
+                self.screen.print(&format!("The control plane is away ({cause}). Waiting for it to come back."));
             }
-            tokio::time::sleep(RECONNECT_PAUSE).await;
+            backoff.pause().await;
             // A local one may come back on another port.
             if let Ok(client) = Client::connect(self.context) {
                 self.client = client;
@@ -84,7 +86,7 @@ impl Follower<'_> {
         }
     }
 
-    async fn follow_stream(&mut self) -> anyhow::Result<()> {
+    async fn follow_stream(&mut self) -> anyhow::Result<(Run, Vec<Node>)> {
         let request = WatchRunRequest { run: self.run.to_owned(), after_sequence: self.board.sequence };
         let mut updates: Streaming<WatchRunResponse> = self.client.runs().watch_run(request).await?.into_inner();
         self.is_connected = true;
@@ -94,7 +96,7 @@ impl Follower<'_> {
             tokio::select! {
                 message = updates.message() => match message? {
                     Some(WatchRunResponse { update }) => self.take(update),
-                    None => return Ok(()),
+                    None => return Ok(self.client.run(self.run).await?),
                 },
                 _ = frames.tick() => self.next_frame().await,
                 answer = Dialogue::answer(self.dialogue.as_mut()) => {
@@ -114,6 +116,11 @@ impl Follower<'_> {
                 }
             }
             Some(Update::Activity(activity)) => self.board.note_activity(activity),
+            Some(Update::Delay(delay)) => {
+                if let Some(news) = self.board.note_delay(delay) {
+                    self.screen.announce(&self.board, &news);
+                }
+            }
             None => {}
         }
     }

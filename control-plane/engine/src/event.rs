@@ -1,7 +1,7 @@
 //! What can happen to a run. A run's log of these, replayed, gives its state.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,14 @@ impl Add<Duration> for Timestamp {
 
     fn add(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration.as_millis().try_into().unwrap_or(i64::MAX)))
     }
 }
 
@@ -76,11 +84,6 @@ pub struct Entry {
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     Started,
-    /// The scheduler has a new reason why a job has no runner.
-    Unplaced {
-        ticket: Ticket,
-        reason: String,
-    },
     JobAccepted {
         ticket: Ticket,
     },

@@ -1,32 +1,40 @@
-//! The installation's own certificate authority, made on first start.
+//! The installation's own certificate authority, made on first start and kept in the database.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Context;
 use baton_proto::dial::SERVER_NAME;
 use baton_proto::token::Fingerprint;
+use baton_service::Ca;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, PublicKeyData,
+    KeyUsagePurpose, PublicKeyData, SubjectPublicKeyInfo,
 };
 use tonic::transport::Identity;
 use x509_parser::pem::parse_x509_pem;
-
-use crate::DataFolder;
 
 pub(crate) struct Authority {
     issuer: Issuer<'static, KeyPair>,
     certificate_pem: String,
     fingerprint: Fingerprint,
+    /// Of runners' certificates.
+    lifetime: Duration,
+}
+
+/// What a verified certificate says.
+pub(crate) struct RunnerCertificate {
+    /// The runner's id.
+    pub runner: String,
+    public_key: Vec<u8>,
+    expires: SystemTime,
 }
 
 impl Authority {
-    pub fn open(folder: &DataFolder) -> anyhow::Result<Self> {
-        let key = folder.read_or_create("ca.key", || Ok(KeyPair::generate()?.serialize_pem().into()))?;
-        let key = KeyPair::from_pem(str::from_utf8(&key)?).context("ca.key is damaged: restore it from a backup")?;
-        let certificate_pem = String::from_utf8(folder.read_or_create("ca.pem", || self_signed(&key))?)?;
-        let damaged = "ca.pem is damaged: restore it from a backup";
-        let (_, pem) = parse_x509_pem(certificate_pem.as_bytes()).context(damaged)?;
-        let issuer = Issuer::from_ca_cert_pem(&certificate_pem, key).context(damaged)?;
-        Ok(Self { issuer, fingerprint: Fingerprint::of(&pem.contents), certificate_pem })
+    pub fn new(Ca { certificate, key }: Ca, lifetime: Duration) -> anyhow::Result<Self> {
+        let damaged = "the CA in the database is damaged: restore it from a backup";
+        let (_, pem) = parse_x509_pem(certificate.as_bytes()).context(damaged)?;
+        let issuer = Issuer::from_ca_cert_pem(&certificate, KeyPair::from_pem(&key)?).context(damaged)?;
+        Ok(Self { issuer, fingerprint: Fingerprint::of(&pem.contents), certificate_pem: certificate, lifetime })
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
@@ -52,27 +60,46 @@ impl Authority {
     }
 
     /// Good for client authentication only, so no runner can pose as the control plane.
-    pub fn runner_certificate(&self, id: &str, key: &impl PublicKeyData) -> Result<String, rcgen::Error> {
+    pub fn runner_certificate(
+        &self,
+        id: &str,
+        key: &impl PublicKeyData,
+        now: SystemTime,
+    ) -> Result<String, rcgen::Error> {
         let mut params = CertificateParams::default();
         params.distinguished_name = named(id);
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        // Its start stays far in the past, for control planes whose clocks are behind.
+        params.not_after = (now + self.lifetime).into();
         Ok(params.signed_by(key, &self.issuer)?.pem())
+    }
+
+    /// A new certificate for the same key, once half of a lifetime is left.
+    pub fn renew_if_due(&self, held: &mut RunnerCertificate, now: SystemTime) -> Result<Option<String>, rcgen::Error> {
+        if now + self.lifetime / 2 < held.expires {
+            return Ok(None);
+        }
+        held.expires = now + self.lifetime;
+        self.runner_certificate(&held.runner, &SubjectPublicKeyInfo::from_der(&held.public_key)?, now).map(Some)
     }
 }
 
-/// The runner that a verified certificate was issued to.
-pub(crate) fn runner_id(certificate_der: &[u8]) -> Option<String> {
-    let (_, certificate) = x509_parser::parse_x509_certificate(certificate_der).ok()?;
-    let name = certificate.subject().iter_common_name().next()?;
-    name.as_str().ok().map(str::to_owned)
+impl RunnerCertificate {
+    pub fn read(der: &[u8]) -> Option<Self> {
+        let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
+        let runner = certificate.subject().iter_common_name().next()?.as_str().ok()?.to_owned();
+        let expires = UNIX_EPOCH + Duration::from_secs(certificate.validity().not_after.timestamp().try_into().ok()?);
+        Some(Self { runner, public_key: certificate.public_key().raw.to_vec(), expires })
+    }
 }
 
-fn self_signed(key: &KeyPair) -> anyhow::Result<Vec<u8>> {
+pub(crate) fn new_ca() -> anyhow::Result<Ca> {
+    let key = KeyPair::generate()?;
     let mut params = CertificateParams::default();
     params.distinguished_name = named("Baton CA");
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    Ok(params.self_signed(key)?.pem().into())
+    Ok(Ca { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
 }
 
 fn named(common_name: &str) -> DistinguishedName {

@@ -60,23 +60,19 @@ impl DataFolder {
         Ok(Self::create(&self.0.join("blobs"))?.0)
     }
 
+    /// As text, so that it can be given to other control planes.
     pub(crate) fn vault_key(&self) -> anyhow::Result<[u8; KEY_BYTES]> {
-        let key = self.read_or_create("vault.key", || Ok(baton_service::new_key()?.to_vec()))?;
-        key.try_into()
-            .map_err(|_| anyhow!("{} is damaged: restore it from a backup", self.0.join("vault.key").display()))
+        let Some(text) = self.read("vault.key")? else {
+            let key = baton_service::new_key()?;
+            return self.write("vault.key", (hex::encode(key) + "\n").as_bytes()).map(|()| key);
+        };
+        parse_key(&String::from_utf8_lossy(&text))
+            .ok_or_else(|| anyhow!("{} is damaged: restore it from a backup", self.0.join("vault.key").display()))
     }
 
-    pub(crate) fn read_or_create(
-        &self,
-        name: &str,
-        create: impl FnOnce() -> anyhow::Result<Vec<u8>>,
-    ) -> anyhow::Result<Vec<u8>> {
-        if let Some(content) = self.read(name)? {
-            return Ok(content);
-        }
-        let content = create()?;
-        self.write(name, &content)?;
-        Ok(content)
+    /// For clients that verify the control plane in the usual way.
+    pub(crate) fn save_ca_certificate(&self, pem: &str) -> anyhow::Result<()> {
+        self.write("ca.pem", pem.as_bytes())
     }
 
     fn read(&self, name: &str) -> anyhow::Result<Option<Vec<u8>>> {
@@ -88,7 +84,15 @@ impl DataFolder {
     }
 
     fn write(&self, name: &str, content: &[u8]) -> anyhow::Result<()> {
+        // So that a control plane can start on a full disk.
+        if self.read(name)?.is_some_and(|present| present == content) {
+            return Ok(());
+        }
         let path = self.0.join(name);
         private_file::write(&path, content).with_context(|| format!("cannot write {}", path.display()))
     }
+}
+
+pub fn parse_key(text: &str) -> Option<[u8; KEY_BYTES]> {
+    hex::decode(text.trim()).ok()?.try_into().ok()
 }

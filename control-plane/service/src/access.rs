@@ -8,6 +8,8 @@ use crate::{ControlPlane, Error, Result, ids};
 
 const ADMIN: &str = "admin";
 const DEFAULT_PROJECT: &str = "default";
+pub(crate) const REMOVED: &str =
+    "this runner was removed from the fleet: to bring it back, pass `--join` a new token from `baton fleet invite`";
 
 /// Someone whose token or certificate was recognised.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,9 +23,7 @@ pub(crate) enum Action<'a> {
     ManageFleet,
     /// Start, read and steer runs, and set accounts.
     UseProject(&'a str),
-    /// Read and add blobs and bundles.
-    UseStorage(&'a str),
-    /// Take attempts, and report on those that the caller holds.
+    /// Take attempts, and act under the leases that the caller holds.
     Execute,
 }
 
@@ -56,10 +56,10 @@ impl ControlPlane {
             .ok_or(Error::Unauthenticated("this control plane does not know the token"))
     }
 
-    /// `id` comes from a certificate that TLS has verified.
+    /// `id` comes from a certificate that TLS has verified. Each call comes through here, so a removal acts at once.
     pub async fn runner_of_certificate(&self, id: &str) -> Result<Caller> {
-        let unknown = Error::Unauthenticated("this control plane does not know the runner: join it again");
-        let runner = self.store.read().await?.runner(id).await?.ok_or(unknown)?;
+        let runner = self.store.read().await?.runner(id).await?;
+        let runner = runner.filter(|runner| !runner.removed).ok_or(Error::Unauthenticated(REMOVED))?;
         Ok(Caller::Runner { id: runner.id, name: runner.name })
     }
 
@@ -72,22 +72,20 @@ impl ControlPlane {
         Ok(secret)
     }
 
-    pub(crate) async fn authorize(&self, caller: &Caller, action: Action<'_>) -> Result<()> {
+    pub(crate) fn authorize(&self, caller: &Caller, action: Action<'_>) -> Result<()> {
         match (caller, action) {
-            (_, Action::UseProject(project) | Action::UseStorage(project)) if !names::is_name(project) => {
-                Err(Error::Invalid(format!("`{project}` cannot be a project's name: {}", names::NAME_RULE)))
-            }
-            (Caller::User { .. }, Action::Execute) => Err(Error::Forbidden("only a runner may make this call")),
-            (Caller::User { .. }, _) | (Caller::Runner { .. }, Action::Execute) => Ok(()),
-            (Caller::Runner { id, .. }, Action::UseStorage(project)) => {
-                let attempts = self.store.read().await?.attempts_on(id).await?;
-                if attempts.iter().any(|attempt| attempt.project == project) {
-                    return Ok(());
-                }
-                Err(Error::Forbidden("a runner may use a project's storage only while it holds one of its attempts"))
-            }
-            (Caller::Runner { .. }, _) => Err(Error::Forbidden("a runner may not make this call")),
+            (Caller::User { .. }, Action::UseProject(project)) => check_project_name(project),
+            (Caller::User { .. }, Action::ManageFleet) | (Caller::Runner { .. }, Action::Execute) => Ok(()),
+            (Caller::User { .. }, Action::Execute) => Err(Error::Forbidden("only a runner may make this call".into())),
+            (Caller::Runner { .. }, _) => Err(Error::Forbidden("a runner may act only under one of its leases".into())),
         }
+    }
+}
+
+pub(crate) fn check_project_name(project: &str) -> Result<()> {
+    match names::is_name(project) {
+        true => Ok(()),
+        false => Err(Error::Invalid(format!("`{project}` cannot be a project's name: {}", names::NAME_RULE))),
     }
 }
 

@@ -1,14 +1,15 @@
 //! Model accounts: storing them, lending them to attempts, and metering their use.
 
 use baton_engine::Event;
+use baton_engine::lease::{Lease, Phase};
 use baton_sop::names;
 use baton_store::Reader;
 use baton_store::accounts::Account;
-use baton_store::attempts::Phase;
 use url::Url;
 
 use crate::access::{Action, project_or_default};
-use crate::{Caller, ControlPlane, Error, Lease, ModelRequest, Provider, Result, budgets};
+use crate::work::Turn;
+use crate::{Caller, ControlPlane, Error, ModelRequest, Provider, Result, attempts, budgets};
 
 const MAX_CREDENTIAL_BYTES: usize = 8 << 10;
 
@@ -33,7 +34,7 @@ impl ControlPlane {
     /// Returns whether an account of that name was replaced.
     pub async fn put_account(&self, caller: &Caller, project: &str, new: NewAccount) -> Result<bool> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         if !names::is_name(&new.name) {
             return Err(Error::Invalid(format!("`{}` cannot be an account's name: {}", new.name, names::NAME_RULE)));
         }
@@ -48,6 +49,7 @@ impl ControlPlane {
             name: new.name,
         };
         let mut work = self.begin().await?;
+        work.take_turn(Turn::Settings(project)).await?;
         let replaced = work.db.put_account(&account, work.now).await?;
         work.commit().await?;
         Ok(replaced)
@@ -65,18 +67,20 @@ impl ControlPlane {
 
     /// A gateway asks before each model request, so an attempt that was stopped, or is out of budget, spends nothing more.
     pub async fn request_permit(&self, caller: &Caller, lease: &Lease) -> Result<()> {
-        self.authorize(caller, Action::Execute).await?;
+        self.authorize(caller, Action::Execute)?;
         let mut db = self.store.read().await?;
-        let attempt = lease.held_by(caller, &mut db).await?;
-        let run = db.run(&attempt.run).await?.filter(|_| attempt.phase == Phase::Running).ok_or(Error::StaleLease)?;
+        let attempt = attempts::held(&mut db, caller, lease).await?;
+        let run =
+            db.run(&attempt.run).await?.filter(|_| attempt.hold.phase == Phase::Running).ok_or(Error::StaleLease)?;
         let pinned = self.pins.of(&mut db, &run).await?;
         budgets::shortage_for_model(&mut db, &run.id, &pinned.spec)
             .await?
             .map_or(Ok(()), |shortage| Err(Error::OutOfBudget(shortage)))
     }
 
-    pub async fn record_usage(&self, caller: &Caller, lease: &Lease, request: ModelRequest) -> Result<()> {
-        self.authorize(caller, Action::Execute).await?;
+    pub async fn record_usage(&self, caller: &Caller, lease: &Lease, mut request: ModelRequest) -> Result<()> {
+        request.model.retain(|character| !character.is_control());
+        self.authorize(caller, Action::Execute)?;
         let mut work = self.begin().await?;
         let (mut run, mut attempt) = work.lock_lease(caller, lease).await?;
         let (Some(payer), Some(ticket)) = (&attempt.account, attempt.ticket()) else {

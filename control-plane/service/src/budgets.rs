@@ -34,19 +34,24 @@ impl Work<'_> {
         self.save_ledgers(run, &ledgers).await
     }
 
-    /// Starts the clocks for an attempt, and returns how long it may run. The inner error says why it may not.
+    /// Starts the clocks for an attempt. The inner error says why it may not begin.
     pub(crate) async fn admit_attempt(
         &mut self,
         run: &LockedRun,
         is_agent: bool,
-    ) -> Result<std::result::Result<Option<Duration>, String>> {
+    ) -> Result<std::result::Result<(), String>> {
         let (mut ledgers, now) = (self.lock_ledgers(run).await?, self.now);
         if let Some(shortage) = ledgers.0.iter().find_map(|(id, ledger)| ledger.shortage(id, is_agent, now)) {
             return Ok(Err(shortage));
         }
         ledgers.0.iter_mut().for_each(|(_, ledger)| ledger.attempt_began(now));
-        self.save_ledgers(run, &ledgers).await?;
-        Ok(Ok(ledgers.0.iter().filter_map(|(_, ledger)| ledger.time_left(now)).min()))
+        self.save_ledgers(run, &ledgers).await.map(Ok)
+    }
+
+    /// How long an attempt that starts now may run.
+    pub(crate) async fn time_left(&mut self, run: &LockedRun) -> Result<Option<Duration>> {
+        let ledgers = self.lock_ledgers(run).await?;
+        Ok(ledgers.0.iter().filter_map(|(_, ledger)| ledger.time_left(self.now)).min())
     }
 }
 

@@ -8,7 +8,7 @@ pub enum Error {
     #[error("{0}")]
     Unauthenticated(&'static str),
     #[error("{0}")]
-    Forbidden(&'static str),
+    Forbidden(String),
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -26,6 +26,9 @@ pub enum Error {
     StaleLease,
     #[error("{0}")]
     OutOfBudget(String),
+    /// The runner's stream no longer counts. It may open another.
+    #[error("the stream was replaced by another of this runner's, or was silent for too long")]
+    SessionOver,
     #[error(transparent)]
     Store(#[from] baton_store::Error),
     #[error("{0}")]

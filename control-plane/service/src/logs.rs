@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use async_stream::try_stream;
 use baton_engine::NodeKey;
-use baton_store::attempts::{Attempt, Phase};
+use baton_engine::lease::{Lease, Phase};
+use baton_store::attempts::Attempt;
 use baton_store::logs::Chunk;
 use bytes::Bytes;
 use futures::StreamExt;
@@ -12,7 +13,7 @@ use futures::stream::BoxStream;
 
 use crate::access::Action;
 use crate::signals::{Subscription, Topic};
-use crate::{Caller, ControlPlane, Error, Lease, LogKind, Result};
+use crate::{Caller, ControlPlane, Error, LogKind, Result, attempts};
 
 /// Up to here a row is cheaper than a file and its sync.
 const MAX_INLINE_BYTES: usize = 32 << 10;
@@ -45,13 +46,13 @@ impl ControlPlane {
         data: Bytes,
         last_line: &str,
     ) -> Result<u64> {
-        self.authorize(caller, Action::Execute).await?;
+        self.authorize(caller, Action::Execute)?;
         if data.len() > MAX_CHUNK_BYTES {
             return Err(Error::Invalid("send at most 1 MiB of log at a time".into()));
         }
         let (attempt, length) = {
             let mut db = self.store.read().await?;
-            (lease.held_by(caller, &mut db).await?, db.log_length(&lease.attempt, kind).await?)
+            (attempts::held(&mut db, caller, lease).await?, db.log_length(&lease.attempt, kind).await?)
         };
         let Some(known) = length.checked_sub(offset) else {
             return Err(Error::Invalid(format!("the log has {length} bytes, so nothing can be added at {offset}")));
@@ -60,7 +61,7 @@ impl ControlPlane {
             return Ok(length);
         }
         // The blob is written outside the transaction, so that a large log holds up no one else.
-        let chunk = self.new_chunk(&attempt.project, length, data.slice(known as usize..)).await?;
+        let chunk = self.new_chunk(&attempt, kind, length, data.slice(known as usize..)).await?;
 
         let mut work = self.begin().await?;
         work.lock_lease(caller, lease).await?;
@@ -78,13 +79,15 @@ impl ControlPlane {
         Ok(chunk.end_offset)
     }
 
-    async fn new_chunk(&self, project: &str, start_offset: u64, data: Bytes) -> Result<Chunk> {
+    async fn new_chunk(&self, attempt: &Attempt, kind: LogKind, start_offset: u64, data: Bytes) -> Result<Chunk> {
         let end_offset = start_offset + data.len() as u64;
         if data.len() <= MAX_INLINE_BYTES {
-            return Ok(Chunk { start_offset, end_offset, data: Some(data.into()), digest: None });
+            return Ok(Chunk { start_offset, end_offset, data: Some(data.into()), blob_key: None });
         }
-        let digest = self.blobs.put(project, data).await?;
-        Ok(Chunk { start_offset, end_offset, data: None, digest: Some(digest) })
+        let family = self.store.read().await?.run(&attempt.family).await?.ok_or(Error::StaleLease)?;
+        let key = format!("{}/{}-{}-{start_offset}-{end_offset}", family.log_folder(), attempt.id, <&str>::from(kind));
+        self.blobs.put(&key, data).await?;
+        Ok(Chunk { start_offset, end_offset, data: None, blob_key: Some(key) })
     }
 
     /// With `follow`, waits for the attempt to start and goes on until it has ended.
@@ -115,7 +118,7 @@ impl ControlPlane {
                 }
                 for chunk in chunks {
                     let (seen, next_offset) = (offset - chunk.start_offset, chunk.end_offset);
-                    let data = self.chunk_data(&attempt.project, chunk).await?.slice(seen as usize..);
+                    let data = self.chunk_data(chunk).await?.slice(seen as usize..);
                     offset = next_offset;
                     yield LogPiece { attempt: number, data, next_offset };
                 }
@@ -159,14 +162,21 @@ impl ControlPlane {
     /// Also says whether the attempt had ended, so that no chunk follows the last of these.
     async fn next_chunks(&self, attempt: &str, kind: LogKind, offset: u64) -> Result<(bool, Vec<Chunk>)> {
         let mut db = self.store.read().await?;
-        let has_ended = db.attempt(attempt).await?.is_none_or(|attempt| attempt.phase == Phase::Ended);
+        let found = db.attempt(attempt).await?;
+        if found.as_ref().is_some_and(|attempt| attempt.log_removed) {
+            return Err(removed());
+        }
+        let has_ended = found.is_none_or(|attempt| attempt.hold.phase == Phase::Ended);
         Ok((has_ended, db.chunks_from(attempt, kind, offset, CHUNKS_PER_READ).await?))
     }
 
-    async fn chunk_data(&self, project: &str, chunk: Chunk) -> Result<Bytes> {
-        match chunk.digest {
-            Some(digest) => Ok(self.blobs.get(project, &digest).await?),
-            None => Ok(chunk.data.unwrap_or_default().into()),
-        }
+    async fn chunk_data(&self, chunk: Chunk) -> Result<Bytes> {
+        let Some(key) = chunk.blob_key else { return Ok(chunk.data.unwrap_or_default().into()) };
+        let missing = || Error::NotFound(format!("a part of the log is gone from the blob store: {key}"));
+        self.blobs.get(&key).await?.ok_or_else(missing)
     }
+}
+
+fn removed() -> Error {
+    Error::NotFound("the log was removed, because its run ended long ago: `retention.logs` says how long".into())
 }

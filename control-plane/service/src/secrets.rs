@@ -7,6 +7,7 @@ use baton_sop::names;
 use baton_store::Reader;
 
 use crate::access::{Action, project_or_default};
+use crate::work::Turn;
 use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result, Secret};
 
 /// Masking a shorter value would also blot out ordinary output, and so give the value away.
@@ -25,7 +26,7 @@ impl ControlPlane {
     /// Returns whether a secret of that name was replaced.
     pub async fn set_secret(&self, caller: &Caller, project: &str, name: String, value: &str) -> Result<bool> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         if !names::is_variable(&name) {
             return Err(Error::Invalid(format!("`{name}` cannot be a secret's name: {}", names::VARIABLE_RULE)));
         }
@@ -36,6 +37,7 @@ impl ControlPlane {
         let sealed = self.vault.seal(&place_of(project, &name), value)?;
 
         let mut work = self.begin().await?;
+        work.take_turn(Turn::Settings(project)).await?;
         let replaced = work.db.delete_secret(project, &name).await?;
         let secret = Secret { name, set_by: caller.name().to_owned(), set_time: work.now };
         work.db.insert_secret(project, &secret, &sealed).await?;
@@ -45,14 +47,14 @@ impl ControlPlane {
 
     pub async fn secrets(&self, caller: &Caller, project: &str, page: PageRequest) -> Result<Page<Secret>> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let secrets = self.store.read().await?.secrets_after(project, &page.token, page.limit() + 1).await?;
         Ok(page.cut(secrets, |secret| secret.name.clone()))
     }
 
     pub async fn remove_secret(&self, caller: &Caller, project: &str, name: &str) -> Result<()> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let mut work = self.begin().await?;
         if !work.db.delete_secret(project, name).await? {
             let message =

@@ -4,19 +4,20 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
-/// A hint can be missed when a call is dropped while it commits.
+/// A hint can be missed when a call is dropped while it commits, or its control plane dies.
 const LOOK_ANYWAY: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {
     /// An attempt was queued, or a runner has room.
     Queue,
     Mail,
     /// A run has a new event, or an attempt of it has output or has ended.
     Run(String),
-    /// The runner with this id has an offer or an attempt to stop.
+    /// The runner with this id has an offer, an attempt to stop, or a session that is over.
     Runner(String),
 }
 
@@ -40,6 +41,10 @@ impl Signals {
         if let Some(sender) = lock(&self.0).get(topic) {
             sender.send_replace(());
         }
+    }
+
+    pub fn raise_all(&self) {
+        lock(&self.0).values().for_each(|sender| sender.send_replace(()));
     }
 }
 

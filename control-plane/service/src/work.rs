@@ -1,4 +1,7 @@
 //! A unit of work: one transaction, and the hints that follow its commit.
+//!
+//! Locks are taken in one order, so that transactions cannot deadlock: an invite, a runner, one run, the
+//! ledgers of its lineage from the outermost in, and last the turn for its project's named locks.
 
 use std::collections::HashSet;
 
@@ -15,23 +18,37 @@ pub(crate) struct Work<'a> {
     topics: HashSet<Topic>,
 }
 
+/// Work that has no one row to lock, and that only one transaction may do at a time.
+#[derive(Debug, Clone, Copy, strum::Display)]
+pub(crate) enum Turn<'a> {
+    #[strum(to_string = "scheduler")]
+    Scheduler,
+    /// A project's definitions, accounts, secrets and quota.
+    #[strum(to_string = "settings/{0}")]
+    Settings(&'a str),
+    #[strum(to_string = "locks/{0}")]
+    NamedLocks(&'a str),
+}
+
 impl ControlPlane {
     pub(crate) async fn begin(&self) -> Result<Work<'_>> {
         let db = self.store.write().await?;
-        Ok(Work { plane: self, db, now: crate::now(), topics: HashSet::new() })
+        Ok(Work { plane: self, db, now: self.store.now(), topics: HashSet::new() })
     }
 }
 
 impl Work<'_> {
+    pub async fn take_turn(&mut self, turn: Turn<'_>) -> Result<()> {
+        Ok(self.db.take_turn(&turn.to_string()).await?)
+    }
+
     pub fn raise(&mut self, topic: Topic) {
         self.topics.insert(topic);
     }
 
     pub async fn commit(self) -> Result<()> {
         self.db.commit().await?;
-        for topic in &self.topics {
-            self.plane.signals.raise(topic);
-        }
+        self.topics.into_iter().for_each(|topic| self.plane.raise(topic));
         Ok(())
     }
 }

@@ -31,7 +31,7 @@ pub use flow::*;
 pub use graph::{Graph, NodeIndex};
 pub use model::*;
 pub use project::{Fetching, Project};
-pub use read::scalars::parse_duration;
+pub use read::scalars::{parse_duration, parse_size};
 pub use read::{Known, Lookup};
 pub use role::Role;
 pub use scope::{NodeFacts, Outputs, Scope};

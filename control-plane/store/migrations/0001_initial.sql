@@ -1,7 +1,15 @@
--- Portable SQL. {JSON} and {BYTES} stand for the two column types that databases name differently.
+-- Portable SQL. The words in braces stand for column types that databases name differently.
 -- Times are milliseconds since the Unix epoch.
 
 -- People and runners belong to the installation. Every other row has a project.
+
+CREATE TABLE installation (
+    one BIGINT PRIMARY KEY CHECK (one = 1),
+    id TEXT NOT NULL,
+    ca_certificate TEXT NOT NULL,
+    sealed_ca_key {BYTES} NOT NULL,
+    probes BIGINT NOT NULL DEFAULT 0
+);
 
 CREATE TABLE tokens (
     hash TEXT PRIMARY KEY,
@@ -9,20 +17,58 @@ CREATE TABLE tokens (
     create_time BIGINT NOT NULL
 );
 
-CREATE TABLE runners (
-    id TEXT PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE,
-    key_digest TEXT NOT NULL,
-    profile {JSON} NOT NULL,
-    beats BIGINT NOT NULL DEFAULT 0,
-    create_time BIGINT NOT NULL
-);
-
 CREATE TABLE invites (
     hash TEXT PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
     created_by TEXT NOT NULL,
-    expire_time BIGINT NOT NULL,
-    used_by TEXT REFERENCES runners (id)
+    scope {JSON} NOT NULL,
+    reusable BOOLEAN NOT NULL,
+    uses BIGINT NOT NULL DEFAULT 0,
+    revoked BOOLEAN NOT NULL DEFAULT FALSE,
+    expire_time BIGINT NOT NULL
+);
+
+CREATE TABLE runners (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    key_digest TEXT NOT NULL,
+    invite TEXT NOT NULL,
+    scope {JSON} NOT NULL,
+    transient BOOLEAN NOT NULL,
+    profile {JSON} NOT NULL,
+    disk {JSON} NOT NULL,
+    session BIGINT NOT NULL DEFAULT 0,
+    connected BOOLEAN NOT NULL DEFAULT FALSE,
+    beats BIGINT NOT NULL DEFAULT 0,
+    lease_millis BIGINT NOT NULL DEFAULT 0,
+    draining BOOLEAN NOT NULL DEFAULT FALSE,
+    removed BOOLEAN NOT NULL DEFAULT FALSE,
+    seen_time BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX runners_by_name ON runners (name) WHERE NOT removed;
+CREATE INDEX runners_by_key ON runners (key_digest);
+CREATE INDEX runners_connected ON runners (id) WHERE connected;
+
+CREATE TABLE quotas (
+    project TEXT PRIMARY KEY,
+    weight BIGINT NOT NULL,
+    max_running BIGINT,
+    max_per_person BIGINT
+);
+
+CREATE TABLE turns (
+    project TEXT NOT NULL,
+    person TEXT NOT NULL,
+    turn BIGINT NOT NULL,
+    PRIMARY KEY (project, person)
+);
+
+CREATE TABLE warmth (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    runner TEXT NOT NULL REFERENCES runners (id),
+    use_time BIGINT NOT NULL,
+    PRIMARY KEY (project, name, runner)
 );
 
 CREATE TABLE accounts (
@@ -67,43 +113,81 @@ CREATE TABLE definition_versions (
 );
 CREATE UNIQUE INDEX latest_definitions ON definition_versions (project, kind, name) WHERE latest;
 
+-- Texts of any length are kept as digests wherever they are in an index, whose entries PostgreSQL limits.
 CREATE TABLE repositories (
     project TEXT NOT NULL,
-    id TEXT NOT NULL,
-    client_key TEXT NOT NULL,
-    PRIMARY KEY (project, id)
+    id TEXT PRIMARY KEY,
+    key_digest TEXT NOT NULL,
+    keep_until BIGINT NOT NULL,
+    UNIQUE (project, key_digest)
 );
+
+-- A holder is a repository or a family of runs, by its id.
+CREATE TABLE blobs (
+    project TEXT NOT NULL,
+    holder TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    size BIGINT NOT NULL,
+    history BOOLEAN NOT NULL,
+    PRIMARY KEY (holder, digest)
+);
+CREATE INDEX blobs_by_digest ON blobs (project, digest);
 
 CREATE TABLE bundles (
     project TEXT NOT NULL,
+    holder TEXT NOT NULL,
     repository TEXT NOT NULL,
     commit_id TEXT NOT NULL,
     tree TEXT NOT NULL,
     digest TEXT NOT NULL,
     requires {JSON} NOT NULL,
     shallow {JSON} NOT NULL,
-    from_client BOOLEAN NOT NULL,
     create_time BIGINT NOT NULL,
-    PRIMARY KEY (project, repository, commit_id),
-    FOREIGN KEY (project, repository) REFERENCES repositories (project, id)
+    PRIMARY KEY (holder, repository, commit_id)
 );
-CREATE INDEX bundles_from_clients ON bundles (project, repository, create_time) WHERE from_client;
+CREATE INDEX bundles_by_commit ON bundles (project, repository, commit_id);
+CREATE INDEX bundles_by_age ON bundles (holder, create_time);
 
+-- Folders of blobs whose rows are gone.
+CREATE TABLE trash (
+    project TEXT NOT NULL,
+    folder TEXT PRIMARY KEY
+);
+
+-- `family` is the id of the outermost run. Only that one has the two `since`, from when it ends until retention acts.
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     project TEXT NOT NULL,
-    request_id TEXT NOT NULL,
+    request_digest TEXT NOT NULL,
     sop TEXT NOT NULL,
     sop_digest TEXT NOT NULL,
     started_by TEXT NOT NULL,
     caller TEXT REFERENCES runs (id),
+    family TEXT NOT NULL,
+    priority {JSON} NOT NULL,
     create_time BIGINT NOT NULL,
     status TEXT NOT NULL,
     state {JSON} NOT NULL,
-    sequence BIGINT NOT NULL,
-    UNIQUE (project, request_id)
+    sequence BIGINT NOT NULL DEFAULT 0,
+    released_sequence BIGINT NOT NULL DEFAULT 0,
+    logs_since BIGINT,
+    log_epoch BIGINT NOT NULL DEFAULT 0,
+    snapshots_since BIGINT,
+    snapshots_removed BOOLEAN NOT NULL DEFAULT FALSE,
+    UNIQUE (project, request_digest)
 );
 CREATE INDEX runs_by_age ON runs (project, create_time, id);
+CREATE INDEX runs_by_family ON runs (family);
+CREATE INDEX runs_with_logs ON runs (logs_since, id) WHERE logs_since IS NOT NULL;
+CREATE INDEX runs_with_snapshots ON runs (snapshots_since, id) WHERE snapshots_since IS NOT NULL;
+
+CREATE TABLE holds (
+    project TEXT NOT NULL,
+    run TEXT NOT NULL REFERENCES runs (id),
+    holder TEXT NOT NULL,
+    PRIMARY KEY (run, holder)
+);
+CREATE INDEX holds_by_holder ON holds (holder);
 
 -- Apart from `runs`, whose row every event rewrites, because inputs can be large.
 CREATE TABLE run_specs (
@@ -147,19 +231,19 @@ CREATE TABLE verdicts (
 );
 
 CREATE TABLE mailbox (
+    serial {SERIAL} PRIMARY KEY,
     project TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
-    serial BIGINT NOT NULL,
     due_time BIGINT NOT NULL,
     principal {JSON} NOT NULL,
-    event {JSON} NOT NULL,
-    PRIMARY KEY (run, serial)
+    event {JSON} NOT NULL
 );
 CREATE INDEX mailbox_by_time ON mailbox (due_time, serial);
+CREATE INDEX mailbox_by_run ON mailbox (run, due_time, serial);
 
 CREATE TABLE locks (
     project TEXT NOT NULL,
-    name TEXT NOT NULL,
+    name_digest TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
     node BIGINT NOT NULL,
     ticket BIGINT NOT NULL,
@@ -168,25 +252,29 @@ CREATE TABLE locks (
     given_up BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (run, node, ticket)
 );
-CREATE INDEX locks_in_line ON locks (project, name, claim_time, node);
-CREATE UNIQUE INDEX locks_held ON locks (project, name) WHERE held;
+CREATE INDEX locks_in_line ON locks (project, name_digest, claim_time, node);
+CREATE UNIQUE INDEX locks_held ON locks (project, name_digest) WHERE held;
 
--- A diff has no node and no ticket. Neither it nor a merge has a number.
+-- A diff has no node and no ticket. Neither it nor a merge has a number. `queue` is the digest of `demand`.
 CREATE TABLE attempts (
     id TEXT PRIMARY KEY,
     project TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
+    family TEXT NOT NULL,
     node BIGINT,
     ticket BIGINT,
     number BIGINT,
-    phase TEXT NOT NULL,
+    queue TEXT NOT NULL,
     demand TEXT NOT NULL,
     sandboxed BOOLEAN NOT NULL,
-    obstacle TEXT NOT NULL DEFAULT '',
+    warmth {JSON} NOT NULL,
+    since BIGINT NOT NULL,
+    phase TEXT NOT NULL DEFAULT 'queued',
     runner TEXT REFERENCES runners (id),
     fence BIGINT NOT NULL DEFAULT 0,
     account {JSON},
     last_line TEXT NOT NULL DEFAULT '',
+    log_removed BOOLEAN NOT NULL DEFAULT FALSE,
     spend {JSON} NOT NULL,
     result {JSON},
     footprint {JSON},
@@ -195,7 +283,8 @@ CREATE TABLE attempts (
     end_time BIGINT
 );
 CREATE UNIQUE INDEX attempts_by_ticket ON attempts (run, node, ticket);
-CREATE INDEX attempts_in_queue ON attempts (demand, create_time, node) WHERE phase = 'queued';
+CREATE INDEX attempts_in_queue ON attempts (queue, since, run, node) WHERE phase = 'queued';
+CREATE INDEX attempts_unaccepted ON attempts (run, node) WHERE phase IN ('queued', 'offered');
 CREATE INDEX attempts_on_runners ON attempts (runner) WHERE phase IN ('offered', 'running', 'stopping');
 CREATE INDEX attempts_running ON attempts (run) WHERE phase = 'running';
 
@@ -206,7 +295,7 @@ CREATE TABLE jobs (
     job {JSON} NOT NULL
 );
 
--- A small chunk has its data in the row, and a large one the digest of a blob.
+-- A small chunk has its data in the row, and a large one the key of a blob.
 CREATE TABLE log_chunks (
     project TEXT NOT NULL,
     attempt TEXT NOT NULL REFERENCES attempts (id),
@@ -214,7 +303,7 @@ CREATE TABLE log_chunks (
     start_offset BIGINT NOT NULL,
     end_offset BIGINT NOT NULL,
     data {BYTES},
-    digest TEXT,
+    blob_key TEXT,
     PRIMARY KEY (attempt, kind, end_offset)
 );
 
@@ -229,15 +318,15 @@ CREATE TABLE model_requests (
     PRIMARY KEY (attempt, request)
 );
 
--- A delivery has a row for its own run, and one for each run above that. `serial` counts within a run.
+-- A delivery has a row for its own run, and one for each run above that.
 CREATE TABLE deliveries (
+    serial {SERIAL} PRIMARY KEY,
     project TEXT NOT NULL,
     run TEXT NOT NULL REFERENCES runs (id),
-    serial BIGINT NOT NULL,
     repository TEXT NOT NULL,
     branch TEXT NOT NULL,
     snapshot TEXT NOT NULL,
     commit_id TEXT NOT NULL,
-    published BOOLEAN NOT NULL,
-    PRIMARY KEY (run, serial)
+    published BOOLEAN NOT NULL
 );
+CREATE INDEX deliveries_by_run ON deliveries (run, serial);

@@ -2,10 +2,9 @@
 
 use baton_engine::Timestamp;
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
 use crate::attempts::Attempt;
-use crate::database::int;
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]

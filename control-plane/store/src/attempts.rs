@@ -1,55 +1,45 @@
 //! Attempts: a job, the lease on it, and how it ended.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use baton_engine::lease::{Hold, Lease};
 use baton_engine::placement::Demand;
 use baton_engine::{Artifact, Ending, Job, NodeKey, Patch, Spend, Ticket, Timestamp};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
-use crate::database::int;
+use crate::blobs::digest_of;
+use crate::database::{Json, int};
 use crate::runs::Run;
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum Phase {
-    Queued,
-    /// Nothing has started, so the offer can be taken back at any time.
-    Offered,
-    Running,
-    /// Its outcome is settled, and it keeps its slot until the runner has stopped it.
-    Stopping,
-    Ended,
-}
-
-impl TryFrom<String> for Phase {
-    type Error = strum::ParseError;
-
-    fn try_from(name: String) -> std::result::Result<Self, Self::Error> {
-        name.parse()
-    }
-}
+/// What a runner is quicker for having: the worth of each thing, by a key.
+pub type Warmth = BTreeMap<String, u32>;
 
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
 pub struct Attempt {
     pub id: String,
     pub project: String,
     pub run: String,
+    /// The outermost run.
+    pub family: String,
     node: Option<i64>,
     ticket: Option<i64>,
     number: Option<i64>,
-    #[sqlx(try_from = "String")]
-    pub phase: Phase,
+    pub queue: String,
     pub sandboxed: bool,
-    /// The runner's id.
-    pub runner: Option<String>,
+    #[sqlx(json)]
+    pub warmth: Warmth,
+    /// When its run began.
     #[sqlx(try_from = "i64")]
-    pub fence: u64,
+    pub since: Timestamp,
+    #[sqlx(flatten, try_from = "HoldRow")]
+    pub hold: Hold,
     #[sqlx(json(nullable))]
     pub account: Option<Payer>,
     pub last_line: String,
+    pub log_removed: bool,
     #[sqlx(json)]
     pub spend: Spend,
     #[sqlx(json(nullable))]
@@ -58,6 +48,22 @@ pub struct Attempt {
     pub footprint: Option<Footprint>,
     pub start_time: Option<i64>,
     pub end_time: Option<i64>,
+}
+
+#[derive(sqlx::FromRow)]
+struct HoldRow {
+    phase: String,
+    runner: Option<String>,
+    #[sqlx(try_from = "i64")]
+    fence: u64,
+}
+
+impl TryFrom<HoldRow> for Hold {
+    type Error = strum::ParseError;
+
+    fn try_from(HoldRow { phase, runner, fence }: HoldRow) -> std::result::Result<Self, Self::Error> {
+        Ok(Self { phase: phase.parse()?, runner, fence })
+    }
 }
 
 /// The account behind an agent's attempt, as it was when the attempt began.
@@ -105,9 +111,15 @@ pub struct NewAttempt<'a> {
     pub number: Option<u32>,
     pub job: &'a Job,
     pub demand: &'a Demand,
+    pub warmth: &'a Warmth,
 }
 
 impl Attempt {
+    /// Its latest.
+    pub fn lease(&self) -> Lease {
+        Lease { attempt: self.id.clone(), fence: self.hold.fence }
+    }
+
     pub fn ticket(&self) -> Option<Ticket> {
         Some(Ticket { node: NodeKey(self.node?), number: self.ticket?.try_into().ok()? })
     }
@@ -149,34 +161,45 @@ impl Reader {
     /// What a runner holds or has been offered, oldest first.
     pub async fn attempts_on(&mut self, runner: &str) -> Result<Vec<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE runner = $1 AND phase IN ('offered', 'running', 'stopping')
-            ORDER BY create_time, node";
+            ORDER BY since, run, node";
         Ok(rows!(self, fetch_all, sql, runner))
     }
 }
 
 impl Writer {
     pub async fn insert_attempt(&mut self, run: &Run, new: NewAttempt<'_>, now: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO attempts
-            (id, project, run, node, ticket, number, phase, demand, sandboxed, spend, create_time)
-            VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $8, $9, $10)";
+        let sql = "INSERT INTO attempts (id, project, run, family, node, ticket, number,
+                queue, demand, sandboxed, warmth, since, spend, create_time)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
         let node = new.ticket.map(|ticket| ticket.node.0);
         let ticket = new.ticket.map(|ticket| int(ticket.number));
-        let (number, demand, spend) = (new.number.map(int), serde_json::to_string(new.demand)?, Json(Spend::default()));
-        let sandboxed = new.demand.sandboxed;
-        execute!(self, sql, new.id, &run.project, &run.id, node, ticket, number, demand, sandboxed, spend, now.0);
+        let (number, spend, warmth) = (new.number.map(int), Json(Spend::default()), Json(new.warmth));
+        let demand = serde_json::to_string(new.demand)?;
+        let (queue, sandboxed) = (digest_of(demand.as_bytes()), new.demand.sandboxed);
+        let (Run { project, family, .. }, since) = (run, run.create_time.0);
+        execute!(
+            self, sql, new.id, project, &run.id, family, node, ticket, number, queue, demand, sandboxed, warmth, since,
+            spend, now.0
+        );
         let sql = "INSERT INTO jobs (project, attempt, job) VALUES ($1, $2, $3)";
         execute!(self, sql, &run.project, new.id, Json(new.job));
         Ok(())
     }
 
+    /// The scheduler changes an offer without its run's lock, so whoever accepts one needs this one too.
+    pub async fn lock_attempt(&mut self, id: &str) -> Result<Option<Attempt>> {
+        Ok(rows!(self, fetch_optional, "UPDATE attempts SET fence = fence WHERE id = $1 RETURNING *", id))
+    }
+
     /// Writes back all that changes once an attempt is accepted. Hold its run's lock.
     pub async fn update_attempt(&mut self, attempt: &Attempt) -> Result<()> {
         let sql = "UPDATE attempts
-            SET phase = $2, account = $3, spend = $4, result = $5, start_time = $6, end_time = $7 WHERE id = $1";
-        let Attempt { id, phase, account, spend, result, start_time, end_time, .. } = attempt;
-        let (phase, account, result): (&str, _, _) =
-            (phase.into(), account.as_ref().map(Json), result.as_ref().map(Json));
-        execute!(self, sql, id, phase, account, Json(spend), result, start_time, end_time);
+            SET phase = $2, fence = $3, account = $4, spend = $5, result = $6, start_time = $7, end_time = $8
+            WHERE id = $1";
+        let Attempt { id, hold, account, spend, result, start_time, end_time, .. } = attempt;
+        let (phase, fence): (&str, _) = (hold.phase.into(), int(hold.fence));
+        let (account, result) = (account.as_ref().map(Json), result.as_ref().map(Json));
+        execute!(self, sql, id, phase, fence, account, Json(spend), result, start_time, end_time);
         Ok(())
     }
 

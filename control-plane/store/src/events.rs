@@ -4,9 +4,8 @@ use std::ops::RangeInclusive;
 
 use baton_engine::{Entry, NodeKey, NodeStatus, RunStatus, Spend, Verdict};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
-use crate::database::int;
+use crate::database::{Json, int};
 use crate::runs::Run;
 use crate::{Reader, Result, Writer};
 

@@ -1,8 +1,8 @@
 //! What each run has used of its budget. Apart from the run, because the runs below it write here too.
 
 use baton_engine::Ledger;
-use sqlx::types::Json;
 
+use crate::database::Json;
 use crate::{Reader, Result, Writer};
 
 impl Reader {

@@ -11,7 +11,7 @@ pub enum LogKind {
     AgentEvents,
 }
 
-/// The bytes from `start_offset` up to `end_offset`: in `data`, or else in the blob `digest`.
+/// The bytes from `start_offset` up to `end_offset`: in `data`, or else in a blob.
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
 pub struct Chunk {
     #[sqlx(try_from = "i64")]
@@ -19,7 +19,7 @@ pub struct Chunk {
     #[sqlx(try_from = "i64")]
     pub end_offset: u64,
     pub data: Option<Vec<u8>>,
-    pub digest: Option<String>,
+    pub blob_key: Option<String>,
 }
 
 impl Reader {
@@ -39,10 +39,10 @@ impl Reader {
 
 impl Writer {
     pub async fn insert_chunk(&mut self, attempt: &Attempt, kind: LogKind, chunk: &Chunk) -> Result<()> {
-        let sql = "INSERT INTO log_chunks (project, attempt, kind, start_offset, end_offset, data, digest)
+        let sql = "INSERT INTO log_chunks (project, attempt, kind, start_offset, end_offset, data, blob_key)
             VALUES ($1, $2, $3, $4, $5, $6, $7)";
         let (kind, start, end) = (<&str>::from(kind), int(chunk.start_offset), int(chunk.end_offset));
-        execute!(self, sql, &attempt.project, &attempt.id, kind, start, end, &chunk.data, &chunk.digest);
+        execute!(self, sql, &attempt.project, &attempt.id, kind, start, end, &chunk.data, &chunk.blob_key);
         Ok(())
     }
 }

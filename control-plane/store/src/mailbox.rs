@@ -3,16 +3,14 @@
 //! So no transaction ever locks two runs.
 
 use baton_engine::{Event, Principal, Timestamp};
-use sqlx::types::Json;
 
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
 pub struct Letter {
-    pub run: String,
     serial: i64,
-    #[sqlx(try_from = "i64")]
-    pub due_time: Timestamp,
+    due_time: i64,
     #[sqlx(json)]
     pub principal: Principal,
     #[sqlx(json)]
@@ -20,9 +18,11 @@ pub struct Letter {
 }
 
 impl Reader {
-    /// Those of one run that are due together come in the order in which they were posted.
-    pub async fn earliest_letter(&mut self) -> Result<Option<Letter>> {
-        Ok(rows!(self, fetch_optional, "SELECT * FROM mailbox ORDER BY due_time, serial LIMIT 1"))
+    /// The run and the time of the letters that are due first.
+    pub async fn earliest_letters(&mut self, limit: usize) -> Result<Vec<(String, Timestamp)>> {
+        let sql = "SELECT run, due_time FROM mailbox ORDER BY due_time, serial LIMIT $1";
+        let letters: Vec<(String, i64)> = rows!(self, fetch_all, sql, int(limit));
+        Ok(letters.into_iter().map(|(run, due)| (run, Timestamp(due))).collect())
     }
 }
 
@@ -35,14 +35,19 @@ impl Writer {
         principal: &Principal,
         event: &Event,
     ) -> Result<()> {
-        let sql = "INSERT INTO mailbox (project, run, serial, due_time, principal, event)
-            VALUES ($1, $2, (SELECT COALESCE(MAX(serial), 0) + 1 FROM mailbox WHERE run = $2), $3, $4, $5)";
+        let sql = "INSERT INTO mailbox (project, run, due_time, principal, event) VALUES ($1, $2, $3, $4, $5)";
         execute!(self, sql, project, run, due.0, Json(principal), Json(event));
         Ok(())
     }
 
-    pub async fn delete_letter(&mut self, letter: &Letter) -> Result<()> {
-        execute!(self, "DELETE FROM mailbox WHERE run = $1 AND serial = $2", &letter.run, letter.serial);
-        Ok(())
+    /// Takes letters out. Those that are due together come in the order in which they were posted.
+    /// Hold the run's lock.
+    pub async fn take_due_letters(&mut self, run: &str, now: Timestamp, limit: usize) -> Result<Vec<Letter>> {
+        let sql = "DELETE FROM mailbox WHERE serial IN (
+                SELECT serial FROM mailbox WHERE run = $1 AND due_time <= $2 ORDER BY due_time, serial LIMIT $3
+            ) RETURNING *";
+        let mut letters: Vec<Letter> = rows!(self, fetch_all, sql, run, now.0, int(limit));
+        letters.sort_by_key(|letter| (letter.due_time, letter.serial));
+        Ok(letters)
     }
 }

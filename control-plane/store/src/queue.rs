@@ -1,75 +1,85 @@
 //! Attempts that wait for a runner. Those with equal demands form one queue, so that a scheduler
 //! reads only the heads, however long the queues are.
 
-use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
-use baton_engine::placement::{Demand, Load};
+use baton_engine::NodeKey;
+use baton_engine::lease::Hold;
+use baton_engine::placement::Demand;
 
 use crate::attempts::Attempt;
 use crate::database::int;
 use crate::{Reader, Result, Writer};
 
-/// An attempt near the head of its queue.
-#[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
-pub struct Queued {
-    pub create_time: i64,
-    pub id: String,
+/// How many attempts with one demand a runner has or was offered.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Load {
+    pub runner: String,
+    pub demand: Demand,
+    pub attempts: u32,
 }
 
 impl Reader {
-    /// The demand of each queue that is not empty.
-    pub async fn queues(&mut self) -> Result<Vec<Demand>> {
+    /// The key and the demand of each queue that is not empty.
+    pub async fn queues(&mut self) -> Result<Vec<(String, Demand)>> {
         // DISTINCT would read every row. This hops along the index from one queue to the next.
-        let sql = "SELECT MIN(demand) FROM attempts WHERE phase = 'queued' AND demand > $1";
-        let mut demands = Vec::new();
-        let mut last = String::new();
+        let sql = "SELECT queue, demand FROM attempts WHERE phase = 'queued' AND queue > $1 ORDER BY queue LIMIT 1";
+        let mut queues: Vec<(String, Demand)> = Vec::new();
         loop {
-            let next: Option<String> = values!(self, fetch_one, sql, &last);
-            let Some(next) = next else { return Ok(demands) };
-            demands.push(serde_json::from_str(&next)?);
-            last = next;
+            let last = queues.last().map_or("", |(key, _)| key);
+            let next: Option<(String, String)> = rows!(self, fetch_optional, sql, last);
+            let Some((key, demand)) = next else { return Ok(queues) };
+            queues.push((key, serde_json::from_str(&demand)?));
         }
     }
 
-    pub async fn head_of_queue(&mut self, demand: &Demand, limit: u32) -> Result<Vec<Queued>> {
-        let sql = "SELECT create_time, id FROM attempts WHERE phase = 'queued' AND demand = $1
-            ORDER BY create_time, node LIMIT $2";
-        Ok(rows!(self, fetch_all, sql, serde_json::to_string(demand)?, int(limit)))
+    pub async fn head_of_queue(&mut self, queue: &str, limit: u32) -> Result<Vec<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE phase = 'queued' AND queue = $1 ORDER BY since, run, node LIMIT $2";
+        Ok(rows!(self, fetch_all, sql, queue, int(limit)))
     }
 
-    /// The load of each runner that has any, by its id.
-    pub async fn loads(&mut self) -> Result<HashMap<String, Load>> {
-        let sql = "SELECT runner, COUNT(*) FILTER (WHERE sandboxed), COUNT(*) FILTER (WHERE NOT sandboxed)
-            FROM attempts WHERE phase IN ('offered', 'running', 'stopping') GROUP BY runner";
-        let counts: Vec<(String, i64, i64)> = rows!(self, fetch_all, sql);
-        let load =
-            |(runner, sandboxes, built_in)| (runner, Load { sandboxes: sandboxes as u32, built_in: built_in as u32 });
-        Ok(counts.into_iter().map(load).collect())
+    /// The attempts of these nodes that no runner has accepted yet, by node.
+    pub async fn unaccepted_attempts(
+        &mut self,
+        run: &str,
+        nodes: RangeInclusive<NodeKey>,
+        limit: usize,
+    ) -> Result<Vec<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE run = $1 AND node BETWEEN $2 AND $3 AND phase IN ('queued', 'offered')
+            ORDER BY node LIMIT $4";
+        Ok(rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0, int(limit)))
+    }
+
+    pub async fn loads(&mut self) -> Result<Vec<Load>> {
+        let sql = "SELECT runner, demand, COUNT(*) FROM attempts WHERE phase IN ('offered', 'running', 'stopping')
+            GROUP BY runner, demand";
+        let counts: Vec<(String, String, i64)> = rows!(self, fetch_all, sql);
+        let load = |(runner, demand, attempts): (_, String, _)| {
+            Ok(Load { runner, demand: serde_json::from_str(&demand)?, attempts: attempts as u32 })
+        };
+        counts.into_iter().map(load).collect()
+    }
+
+    /// Offers to runners that have since left, or take no more.
+    pub async fn stray_offers(&mut self) -> Result<Vec<Attempt>> {
+        // The first condition on the phase lets the query use the index.
+        let sql = "SELECT attempts.* FROM attempts JOIN runners ON runners.id = attempts.runner
+            WHERE phase IN ('offered', 'running', 'stopping') AND phase = 'offered' AND (NOT connected OR draining)";
+        Ok(rows!(self, fetch_all, sql))
     }
 }
 
 impl Writer {
-    /// Notes why a queue does not move; empty if it does. Returns the attempts to which that is news.
-    pub async fn set_obstacle(&mut self, demand: &Demand, obstacle: &str) -> Result<Vec<Attempt>> {
-        let sql = "UPDATE attempts SET obstacle = $2 WHERE phase = 'queued' AND demand = $1 AND obstacle <> $2
-            RETURNING *";
-        Ok(rows!(self, fetch_all, sql, serde_json::to_string(demand)?, obstacle))
-    }
-
-    /// Offers a queued attempt under a new fence.
-    pub async fn offer(&mut self, attempt: &str, runner: &str) -> Result<()> {
-        let sql = "UPDATE attempts SET phase = 'offered', runner = $2, fence = fence + 1
-            WHERE id = $1 AND phase = 'queued'";
-        execute!(self, sql, attempt, runner);
-        Ok(())
-    }
-
-    /// Puts what a runner has not accepted back in its queue.
-    pub async fn withdraw_offers(&mut self, runner: &str) -> Result<()> {
-        // The first condition on the phase lets the query use the index.
-        let sql = "UPDATE attempts SET phase = 'queued', runner = NULL
-            WHERE runner = $1 AND phase IN ('offered', 'running', 'stopping') AND phase = 'offered'";
-        execute!(self, sql, runner);
-        Ok(())
+    /// Changes who has an attempt, without its run's lock. Does nothing if the attempt has changed since
+    /// it was read, or is being changed: so it never waits, and can be part of no deadlock.
+    pub async fn swap_hold(&mut self, attempt: &Attempt, next: &Hold) -> Result<bool> {
+        let sql = skipping_locked!(
+            self,
+            "UPDATE attempts SET phase = $4, runner = $5, fence = $6
+            WHERE id IN (SELECT id FROM attempts WHERE id = $1 AND phase = $2 AND fence = $3",
+            ")"
+        );
+        let (before, after): (&str, &str) = (attempt.hold.phase.into(), next.phase.into());
+        Ok(execute!(self, sql, &attempt.id, before, int(attempt.hold.fence), after, &next.runner, int(next.fence)) == 1)
     }
 }

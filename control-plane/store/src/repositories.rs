@@ -1,9 +1,9 @@
 //! Repositories, the bundles that hold their commits, and what runs delivered to them.
 
 use baton_engine::Timestamp;
-use sqlx::types::Json;
 
-use crate::database::int;
+use crate::blobs::digest_of;
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
@@ -18,6 +18,14 @@ pub struct Bundle {
     pub requires: Vec<String>,
     #[sqlx(json)]
     pub shallow: Vec<String>,
+}
+
+/// A bundle with its holder: its repository if a client sent it, or else the family that made it.
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct HeldBundle {
+    pub holder: String,
+    #[sqlx(flatten)]
+    pub bundle: Bundle,
 }
 
 #[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
@@ -38,16 +46,30 @@ impl Reader {
         Ok(values!(self, fetch_one, sql, project, id))
     }
 
-    pub async fn bundle(&mut self, project: &str, repository: &str, commit: &str) -> Result<Option<Bundle>> {
-        let sql = "SELECT * FROM bundles WHERE project = $1 AND repository = $2 AND commit_id = $3";
+    /// Whichever holder has one. The repository's own comes first: it requires only others of its own.
+    pub async fn bundle_of_project(
+        &mut self,
+        project: &str,
+        repository: &str,
+        commit: &str,
+    ) -> Result<Option<HeldBundle>> {
+        let sql = "SELECT * FROM bundles WHERE project = $1 AND repository = $2 AND commit_id = $3
+            ORDER BY holder = repository DESC, create_time LIMIT 1";
         Ok(rows!(self, fetch_optional, sql, project, repository, commit))
     }
 
+    /// The same among those that a family or a repository reaches.
+    pub async fn bundle_in_reach(&mut self, holder: &str, repository: &str, commit: &str) -> Result<Option<Bundle>> {
+        let sql = "SELECT * FROM bundles WHERE repository = $2 AND commit_id = $3
+            AND holder IN (SELECT holder FROM holds WHERE run = $1 UNION ALL SELECT $1)
+            ORDER BY holder = repository DESC, create_time LIMIT 1";
+        Ok(rows!(self, fetch_optional, sql, holder, repository, commit))
+    }
+
     /// Newest first.
-    pub async fn commits_from_clients(&mut self, project: &str, repository: &str, limit: usize) -> Result<Vec<String>> {
-        let sql = "SELECT commit_id FROM bundles WHERE project = $1 AND repository = $2 AND from_client
-            ORDER BY create_time DESC LIMIT $3";
-        Ok(values!(self, fetch_all, sql, project, repository, int(limit)))
+    pub async fn commits_from_clients(&mut self, repository: &str, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT commit_id FROM bundles WHERE holder = $1 ORDER BY create_time DESC LIMIT $2";
+        Ok(values!(self, fetch_all, sql, repository, int(limit)))
     }
 
     /// Oldest first.
@@ -57,32 +79,44 @@ impl Reader {
 }
 
 impl Writer {
-    pub async fn ensure_repository(&mut self, project: &str, id: &str, key: &str) -> Result<()> {
-        let sql = "INSERT INTO repositories (project, id, client_key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        execute!(self, sql, project, id, key);
-        Ok(())
-    }
-
-    /// A commit's first bundle stays, so what a bundle requires is always older than it.
-    pub async fn insert_bundle(
+    /// Returns the id of the key's repository, which is `new_id` if it had none.
+    pub async fn ensure_repository(
         &mut self,
         project: &str,
-        bundle: &Bundle,
-        from_client: bool,
-        now: Timestamp,
-    ) -> Result<()> {
+        key: &str,
+        new_id: &str,
+        keep_until: Timestamp,
+    ) -> Result<String> {
+        let sql = "INSERT INTO repositories (project, key_digest, id, keep_until) VALUES ($1, $2, $3, $4)
+            ON CONFLICT (project, key_digest) DO UPDATE SET keep_until = excluded.keep_until RETURNING id";
+        Ok(values!(self, fetch_one, sql, project, digest_of(key.as_bytes()), new_id, keep_until.0))
+    }
+
+    /// Returns until when it is kept without a run, or `None` if there is no such repository.
+    pub async fn lock_repository(&mut self, project: &str, id: &str) -> Result<Option<Timestamp>> {
+        let sql = "UPDATE repositories SET keep_until = keep_until WHERE project = $1 AND id = $2 RETURNING keep_until";
+        let keep_until: Option<i64> = values!(self, fetch_optional, sql, project, id);
+        Ok(keep_until.map(Timestamp))
+    }
+
+    /// From now on only the holds of runs keep it. Locks it, and returns false if there is no such repository.
+    pub async fn leave_repository_to_runs(&mut self, project: &str, id: &str) -> Result<bool> {
+        Ok(execute!(self, "UPDATE repositories SET keep_until = 0 WHERE project = $1 AND id = $2", project, id) == 1)
+    }
+
+    /// A holder's first bundle of a commit stays, so what a bundle requires is always older than it.
+    pub async fn insert_bundle(&mut self, project: &str, holder: &str, bundle: &Bundle, now: Timestamp) -> Result<()> {
         let sql = "INSERT INTO bundles
-            (project, repository, commit_id, tree, digest, requires, shallow, from_client, create_time)
+            (project, holder, repository, commit_id, tree, digest, requires, shallow, create_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
         let Bundle { repository, commit, tree, digest, requires, shallow } = bundle;
-        let (requires, shallow) = (Json(requires), Json(shallow));
-        execute!(self, sql, project, repository, commit, tree, digest, requires, shallow, from_client, now.0);
+        execute!(self, sql, project, holder, repository, commit, tree, digest, Json(requires), Json(shallow), now.0);
         Ok(())
     }
 
     pub async fn insert_delivery(&mut self, project: &str, run: &str, delivery: &Delivery) -> Result<()> {
-        let sql = "INSERT INTO deliveries (project, run, serial, repository, branch, snapshot, commit_id, published)
-            VALUES ($1, $2, (SELECT COUNT(*) + 1 FROM deliveries WHERE run = $2), $3, $4, $5, $6, $7)";
+        let sql = "INSERT INTO deliveries (project, run, repository, branch, snapshot, commit_id, published)
+            VALUES ($1, $2, $3, $4, $5, $6, $7)";
         let Delivery { repository, branch, snapshot, commit, published } = delivery;
         execute!(self, sql, project, run, repository, branch, snapshot, commit, published);
         Ok(())

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use baton_engine::placement::{Owner, Priority};
 use baton_engine::{Checkout, Inheritance, NodeKey, NodeState, Object, RunState, Ticket, Timestamp, Workspace};
 use serde::{Deserialize, Serialize};
-use sqlx::types::Json;
 
-use crate::database::int;
+use crate::attempts::Attempt;
+use crate::blobs::digest_of;
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, Default, PartialEq, sqlx::FromRow)]
 pub struct Run {
     pub id: String,
     pub project: String,
@@ -19,6 +21,10 @@ pub struct Run {
     pub started_by: String,
     /// The run that called it.
     pub caller: Option<String>,
+    /// The outermost run above it, or itself.
+    pub family: String,
+    #[sqlx(json)]
+    pub priority: Priority,
     #[sqlx(try_from = "i64")]
     pub create_time: Timestamp,
     #[sqlx(json)]
@@ -26,6 +32,23 @@ pub struct Run {
     /// The number of its latest event.
     #[sqlx(try_from = "i64")]
     pub sequence: u64,
+    /// Its work up to this event was fetched or given up.
+    #[sqlx(try_from = "i64")]
+    pub released_sequence: u64,
+    /// How often its family's logs were removed.
+    pub log_epoch: i64,
+    pub snapshots_removed: bool,
+}
+
+impl Run {
+    pub fn owner(&self) -> Owner {
+        Owner { project: self.project.clone(), person: self.started_by.clone() }
+    }
+
+    /// Of an outermost run. A retry after retention has acted gets a folder that is not in the trash.
+    pub fn log_folder(&self) -> String {
+        format!("logs/{}/{}-{}", self.project, self.id, self.log_epoch)
+    }
 }
 
 /// What a run was started with. It never changes.
@@ -69,6 +92,11 @@ impl RunSpec {
     /// The outermost run first, and this one last.
     pub fn lineage(&self, id: &str) -> Vec<String> {
         self.called_by.iter().flat_map(|called_by| called_by.lineage.clone()).chain([id.to_owned()]).collect()
+    }
+
+    /// The repository that an attempt can push to, if its runner is the one that has it.
+    pub fn origin_on(&self, attempt: &Attempt) -> Option<&Origin> {
+        self.origin.as_ref().filter(|origin| attempt.hold.runner.as_ref() == Some(&origin.runner))
     }
 
     /// The base of the outermost run. Only that is in the user's repository, so deliveries build on it.
@@ -121,13 +149,8 @@ impl Reader {
     }
 
     pub async fn run_of_request(&mut self, project: &str, request_id: &str) -> Result<Option<Run>> {
-        Ok(rows!(
-            self,
-            fetch_optional,
-            "SELECT * FROM runs WHERE project = $1 AND request_id = $2",
-            project,
-            request_id
-        ))
+        let sql = "SELECT * FROM runs WHERE project = $1 AND request_digest = $2";
+        Ok(rows!(self, fetch_optional, sql, project, digest_of(request_id.as_bytes())))
     }
 
     /// Newest first, from the one after `last`.
@@ -184,13 +207,17 @@ impl Writer {
 
     /// Returns false if the request has made a run before.
     pub async fn insert_run(&mut self, run: &Run, spec: &RunSpec, request_id: &str) -> Result<bool> {
-        let sql = "INSERT INTO runs
-            (id, project, request_id, sop, sop_digest, started_by, caller, create_time, status, state, sequence)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0) ON CONFLICT (project, request_id) DO NOTHING";
-        let Run { id, project, sop, sop_digest, started_by, caller, create_time, state, .. } = run;
-        let (time, status): (_, &str) = (create_time.0, state.status.into());
-        let state = Json(state);
-        if execute!(self, sql, id, project, request_id, sop, sop_digest, started_by, caller, time, status, state) == 0 {
+        let sql = "INSERT INTO runs (id, project, request_digest, sop, sop_digest, started_by,
+                caller, family, priority, create_time, status, state)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+            ON CONFLICT (project, request_digest) DO NOTHING";
+        let Run { id, project, sop, sop_digest, started_by, caller, family, .. } = run;
+        let (request, time) = (digest_of(request_id.as_bytes()), run.create_time.0);
+        let (priority, status, state): (_, &str, _) = (Json(run.priority), run.state.status.into(), Json(&run.state));
+        let inserted = execute!(
+            self, sql, id, project, request, sop, sop_digest, started_by, caller, family, priority, time, status, state
+        );
+        if inserted == 0 {
             return Ok(false);
         }
         execute!(self, "INSERT INTO run_specs (project, run, spec) VALUES ($1, $2, $3)", project, id, Json(spec));
@@ -198,9 +225,16 @@ impl Writer {
     }
 
     pub async fn update_run(&mut self, run: &Run) -> Result<()> {
-        let sql = "UPDATE runs SET status = $2, state = $3, sequence = $4 WHERE id = $1";
+        let sql = "UPDATE runs SET status = $2, state = $3, sequence = $4, logs_since = $5, snapshots_since = $5
+            WHERE id = $1";
         let status: &str = run.state.status.into();
-        execute!(self, sql, &run.id, status, Json(&run.state), int(run.sequence));
+        let ended = run.state.end_time.filter(|_| run.caller.is_none()).map(|time| time.0);
+        execute!(self, sql, &run.id, status, Json(&run.state), int(run.sequence), ended);
+        Ok(())
+    }
+
+    pub async fn release_run(&mut self, run: &Run) -> Result<()> {
+        execute!(self, "UPDATE runs SET released_sequence = sequence WHERE id = $1", &run.id);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! Why an attempt could not do its job. The text becomes the node's reason.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ pub(crate) enum Error {
     Git(#[from] baton_workspace::Error),
     #[error(transparent)]
     Sandbox(#[from] baton_sandbox::Error),
-    #[error("the runner's disk failed: {0}")]
+    #[error("the runner's disk {}: {}", if .0.kind() == ErrorKind::StorageFull { "is full" } else { "failed" }, .0)]
     Io(#[from] std::io::Error),
     #[error("`{}` holds the secret {secret}, so it was not stored: keep secrets in variables, or in /tmp", file.display())]
     Leak { file: PathBuf, secret: String },

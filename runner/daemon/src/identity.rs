@@ -1,7 +1,7 @@
 //! Who a runner is. Its key is made here and never leaves.
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 use baton_proto::dial::{Connection, Proof, dial};
@@ -11,6 +11,8 @@ use baton_proto::v1::runner_service_client::RunnerServiceClient;
 use baton_proto::{private_file, reason};
 use rcgen::{CertificateParams, KeyPair};
 use serde::{Deserialize, Serialize};
+use x509_parser::pem::parse_x509_pem;
+use x509_parser::time::ASN1Time;
 
 use crate::Config;
 
@@ -26,6 +28,8 @@ pub struct Identity {
     certificate: String,
     #[serde(skip)]
     key: String,
+    #[serde(skip)]
+    folder: PathBuf,
 }
 
 impl Identity {
@@ -34,7 +38,8 @@ impl Identity {
         let Some(json) = read(&folder.join(IDENTITY_FILE))? else { return Ok(None) };
         let damaged = || format!("the runner's files are damaged: remove {}, and join again", folder.display());
         let identity: Self = serde_json::from_str(&json).with_context(damaged)?;
-        Ok(Some(Self { key: read(&folder.join(KEY_FILE))?.with_context(damaged)?, ..identity }))
+        let key = read(&folder.join(KEY_FILE))?.with_context(damaged)?;
+        Ok(Some(Self { key, folder: folder.to_owned(), ..identity }))
     }
 
     pub(crate) async fn establish(config: &Config) -> anyhow::Result<Self> {
@@ -43,8 +48,11 @@ impl Identity {
                 "this runner belongs to another control plane: give it a BATON_HOME of its own, or remove {}",
                 config.folder.display()
             ),
-            // So that a service can start with the same command line each time.
-            (Some(identity), Some(token)) => Self { server: token.server.clone(), ..identity },
+            // A service starts with the same token each time, long after that has expired.
+            (Some(identity), Some(token)) => Self::join(config, token).await.unwrap_or_else(|error| {
+                tracing::info!("it goes on as `{}` without the join token: {error}", identity.name);
+                Self { server: token.server.clone(), ..identity }
+            }),
             (Some(identity), None) => identity,
             (None, Some(token)) => Self::join(config, token).await?,
             (None, None) => {
@@ -54,8 +62,24 @@ impl Identity {
         if let Some(server) = &config.server {
             identity.server.clone_from(server);
         }
-        write(&config.folder.join(IDENTITY_FILE), &serde_json::to_string_pretty(&identity)?)?;
+        identity.save()?;
         Ok(identity)
+    }
+
+    /// The certificate is taken even if it cannot be saved.
+    pub(crate) fn renew(&mut self, certificate: String) -> anyhow::Result<()> {
+        self.certificate = certificate;
+        self.save()
+    }
+
+    /// By this machine's clock, so only good for explaining why it cannot connect.
+    pub(crate) fn has_expired(&self) -> bool {
+        let Ok((_, pem)) = parse_x509_pem(self.certificate.as_bytes()) else { return false };
+        pem.parse_x509().is_ok_and(|certificate| certificate.validity().not_after < ASN1Time::now())
+    }
+
+    fn save(&self) -> anyhow::Result<()> {
+        write(&self.folder.join(IDENTITY_FILE), &serde_json::to_string_pretty(self)?)
     }
 
     async fn join(config: &Config, token: &JoinToken) -> anyhow::Result<Self> {
@@ -69,17 +93,19 @@ impl Identity {
 
         let server = config.server.clone().unwrap_or(token.server.clone());
         let signing_request = CertificateParams::default().serialize_request(&key)?.pem()?;
-        let request = JoinRequest { secret: token.secret.clone(), name: config.name.clone(), signing_request };
+        let (secret, name, labels) = (token.secret.clone(), config.name.clone(), config.labels.clone());
+        let request = JoinRequest { secret, name, signing_request, labels };
         let joined = RunnerServiceClient::new(dial(&server, token.ca, Proof::Nothing)?).join(request).await;
         let joined =
             joined.map_err(|status| anyhow!("cannot join {server}: {}", reason::describe(&status)))?.into_inner();
         Ok(Self {
             id: joined.runner,
-            name: config.name.clone(),
+            name: joined.name,
             ca: token.ca,
             server,
             certificate: joined.certificate,
             key: key.serialize_pem(),
+            folder: config.folder.clone(),
         })
     }
 
@@ -101,5 +127,9 @@ fn read(path: &Path) -> anyhow::Result<Option<String>> {
 }
 
 fn write(path: &Path, content: &str) -> anyhow::Result<()> {
+    // So that a runner can start on a full disk, and make room.
+    if read(path)?.is_some_and(|present| present == content) {
+        return Ok(());
+    }
     private_file::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }

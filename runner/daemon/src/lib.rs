@@ -6,8 +6,6 @@
 #[cfg(target_os = "linux")]
 mod attempt;
 #[cfg(target_os = "linux")]
-mod backoff;
-#[cfg(target_os = "linux")]
 mod cell;
 #[cfg(target_os = "linux")]
 mod doctor;
@@ -17,10 +15,13 @@ mod error;
 mod host;
 mod identity;
 #[cfg(target_os = "linux")]
+mod line;
+#[cfg(target_os = "linux")]
 mod link;
 #[cfg(target_os = "linux")]
 mod local;
 mod settings;
+pub mod tenure;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -31,14 +32,14 @@ pub use doctor::{Finding, Health};
 pub use identity::Identity;
 #[cfg(target_os = "linux")]
 pub use local::{Executed, Execution, Local};
-pub use settings::{ExtraMount, SandboxSettings};
+pub use settings::{ExtraMount, Offer, SandboxSettings};
 
 pub struct Config {
     pub folder: PathBuf,
     /// BATON_HOME, which holds `folder` and which no sandbox may see.
     pub data_folder: PathBuf,
     pub sandbox: SandboxSettings,
-    /// Needed on the first start only.
+    /// Needed on the first start, and to come back after a removal or with an expired certificate.
     pub join: Option<JoinToken>,
     /// Where the control plane is now, if it has moved since the runner joined.
     pub server: Option<String>,
@@ -46,6 +47,7 @@ pub struct Config {
     pub name: String,
     pub labels: BTreeMap<String, String>,
     pub slots: u32,
+    pub offer: Offer,
 }
 
 /// Runs until `shutdown` completes, or the control plane turns the runner away.
@@ -58,18 +60,27 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> anyhow::
         host.try_a_sandbox()?;
         baton_workspace::check_version().await?;
         let identity = Identity::establish(&config).await?;
-        link::Link::new(&config, &identity, host)
+        let host = std::sync::Arc::new(host);
+        anyhow::Ok((link::Link::new(&config, identity, host.clone())?, host))
     };
-    let mut link = tokio::select! {
-        link = prepare => link?,
+    let (mut link, host) = tokio::select! {
+        prepared = prepare => prepared?,
         () = &mut shutdown => return Ok(()),
     };
-    tokio::select! {
-        turned_away = link.attend() => return turned_away,
-        () = shutdown => {}
-    }
+    let outcome = tokio::select! {
+        turned_away = link.attend() => Err(turned_away),
+        () = shutdown => Ok(()),
+        never = host.clone().keep_reclaiming(config.offer) => match never {},
+    };
     link.hand_back().await;
-    Ok(())
+    // A sandbox that is still dying may leave a file, which the next start removes.
+    let _ = baton_workspace::files::remove_tree(&host.attempts());
+    outcome
+}
+
+#[cfg(target_os = "linux")]
+fn duration_of(duration: Option<prost_types::Duration>) -> std::time::Duration {
+    duration.and_then(|duration| duration.try_into().ok()).unwrap_or_default()
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,10 +1,23 @@
-//! What a runner's operator decides for all of its sandboxes.
+//! What a runner's operator decides.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use baton_proto::v1::Network;
 use serde::Deserialize;
 
+/// What a runner gives of its machine. `None` stands for the default.
+#[derive(Debug, Clone, Copy)]
+pub struct Offer {
+    pub cpu_millis: Option<u64>,
+    pub memory_bytes: Option<u64>,
+    /// It takes no work while less than this is free.
+    pub disk_reserve_bytes: Option<u64>,
+    /// How long a mirror, a cache or an image stays after its last use.
+    pub keep_unused: Duration,
+}
+
+/// For all of its sandboxes.
 #[derive(Debug, Clone, Default)]
 pub struct SandboxSettings {
     pub mounts: Vec<ExtraMount>,

@@ -99,6 +99,13 @@ impl Cgroups {
         self.parents.iter().map(|(limit, _)| *limit)
     }
 
+    /// The tightest memory limit on the runner itself, such as a container's.
+    pub fn own_memory_limit(&self) -> Option<u64> {
+        let (_, own) = self.parents.iter().find(|(limit, _)| *limit == Limit::Memory)?;
+        let file = if self.unified { "memory.max" } else { "memory.limit_in_bytes" };
+        own.ancestors().filter_map(|cgroup| fs::read_to_string(cgroup.join(file)).ok()?.trim().parse().ok()).min()
+    }
+
     /// With or without a limit it has every controller, which count what it uses and share out the cores.
     pub fn create(&self, name: &str, limits: Limits) -> Result<Cgroup> {
         let mut cgroup = Cgroup { unified: self.unified, folders: Vec::new() };

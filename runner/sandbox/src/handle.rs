@@ -27,7 +27,7 @@ pub struct Sandbox {
     cgroup: Cgroup,
 }
 
-/// Ends a sandbox from another thread.
+/// Freezes or ends a sandbox from another thread.
 #[derive(Clone)]
 pub struct Stopper(Arc<Control>);
 
@@ -150,6 +150,13 @@ impl Stopper {
     pub fn stop(&self, grace: Duration) {
         // It fails only if the sandbox has ended already.
         let _ = self.0.send(&Request::Stop { grace }, &[]);
+    }
+
+    /// Lets the processes run for this long from now, and no longer. Init keeps the time, so they
+    /// are frozen even if the runner itself has stalled.
+    pub fn run_for(&self, time: Duration) {
+        // It fails only if the sandbox has ended already.
+        let _ = self.0.send(&Request::RunFor(time), &[]);
     }
 }
 

@@ -153,7 +153,6 @@ impl Run<'_> {
         let mut step = Step::new(*self, state, nodes, entry);
         match &entry.event {
             Event::Started => step.start_run()?,
-            Event::Unplaced { ticket, reason } => step.note_unplaced(*ticket, reason)?,
             Event::JobAccepted { ticket } => step.accept_job(*ticket)?,
             Event::JobEnded { ticket, report } => step.end_job(*ticket, report)?,
             Event::TimeCame { ticket } => step.time_came(*ticket)?,
@@ -188,7 +187,7 @@ impl Run<'_> {
 }
 
 /// Up to a few names, for a sentence.
-fn listed(names: &[String]) -> String {
+pub(crate) fn listed(names: &[String]) -> String {
     const SHOWN: usize = 10;
     let shown = names[..names.len().min(SHOWN)].join(", ");
     match names.len().saturating_sub(SHOWN) {

@@ -151,11 +151,6 @@ impl Step<'_> {
         self.set_status(key, NodeStatus::Queued, NO_FREE_RUNNER)
     }
 
-    pub fn note_unplaced(&mut self, ticket: Ticket, reason: &str) -> Stepped {
-        self.queued_job(ticket)?;
-        self.set_status(ticket.node, NodeStatus::Queued, reason)
-    }
-
     pub fn accept_job(&mut self, ticket: Ticket) -> Stepped {
         if self.queued_job(ticket)? == Wait::Merge {
             return self.set_status(ticket.node, NodeStatus::Running, "merging parallel work");

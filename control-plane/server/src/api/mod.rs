@@ -1,14 +1,17 @@
 //! The gRPC services. Each call finds its caller, converts, and asks the control plane.
 
 mod accounts;
+mod attend;
 mod definitions;
 mod fleet;
+mod retention;
 mod runner;
 mod runs;
 mod secrets;
 mod storage;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use baton_proto::MAX_MESSAGE_BYTES;
 use baton_proto::reason::Reason;
@@ -18,18 +21,20 @@ use baton_proto::v1::blob_service_server::BlobServiceServer;
 use baton_proto::v1::definition_service_server::DefinitionServiceServer;
 use baton_proto::v1::fleet_service_server::FleetServiceServer;
 use baton_proto::v1::repository_service_server::RepositoryServiceServer;
+use baton_proto::v1::retention_service_server::RetentionServiceServer;
 use baton_proto::v1::run_service_server::RunServiceServer;
 use baton_proto::v1::runner_service_server::RunnerServiceServer;
 use baton_proto::v1::secret_service_server::SecretServiceServer;
-use baton_service::{Caller, ControlPlane, Error};
+use baton_service::{Caller, ControlPlane, Error, StoreError};
 use futures::stream::BoxStream;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-use crate::authority::{self, Authority};
+use crate::authority::{Authority, RunnerCertificate};
 
 /// An error's message travels in a header, and clients limit the size of those.
 const MAX_MESSAGE_CHARS: usize = 1500;
+const OUTAGE_LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = BoxStream<'static, Result<T, Status>>;
@@ -66,6 +71,7 @@ impl Api {
             .add_service(RepositoryServiceServer::new(self.clone()))
             .add_service(AccountServiceServer::new(self.clone()))
             .add_service(SecretServiceServer::new(self.clone()))
+            .add_service(RetentionServiceServer::new(self.clone()))
             .add_service(FleetServiceServer::new(self)))
     }
 
@@ -79,8 +85,12 @@ impl Api {
     }
 }
 
+fn certificate_of<T>(request: &Request<T>) -> Option<RunnerCertificate> {
+    RunnerCertificate::read(request.peer_certs()?.first()?)
+}
+
 fn credential_of<T>(request: &Request<T>) -> Result<Credential, Status> {
-    if let Some(runner) = request.peer_certs().and_then(|chain| authority::runner_id(chain.first()?)) {
+    if let Some(RunnerCertificate { runner, .. }) = certificate_of(request) {
         return Ok(Credential::Certificate { runner });
     }
     let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
@@ -105,13 +115,31 @@ fn status(error: Error) -> Status {
         Error::Refused(_) => Reason::Refused,
         Error::StaleLease => Reason::StaleLease,
         Error::OutOfBudget(_) => Reason::OutOfBudget,
+        Error::SessionOver => Reason::Unavailable,
+        Error::Store(StoreError::Nul) => Reason::InvalidRequest,
         Error::Store(error) if error.is_transient() => Reason::Unavailable,
         Error::Store(_) | Error::Internal(_) => Reason::Internal,
     };
-    if matches!(reason, Reason::Unavailable | Reason::Internal) {
-        tracing::error!(%error, "a call failed");
+    let is_outage = reason == Reason::Unavailable && matches!(error, Error::Store(_));
+    if reason == Reason::Internal || (is_outage && is_time_to_log_outage()) {
+        tracing::error!("a call failed: {error}");
     }
     reason.status(error.to_string().chars().take(MAX_MESSAGE_CHARS).collect::<String>())
+}
+
+/// Every runner repeats its calls all through an outage.
+fn is_time_to_log_outage() -> bool {
+    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_time = last.is_none_or(|last| last.elapsed() >= OUTAGE_LOG_INTERVAL);
+    if is_time {
+        *last = Some(Instant::now());
+    }
+    is_time
+}
+
+fn cannot_sign(error: rcgen::Error) -> Status {
+    status(Error::Internal(format!("cannot sign a certificate: {error}")))
 }
 
 fn reply<T>(message: T) -> Reply<T> {

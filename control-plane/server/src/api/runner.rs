@@ -1,54 +1,35 @@
-use async_stream::try_stream;
+use std::time::SystemTime;
+
 use baton_proto::reason::Reason;
-use baton_proto::v1::attend_request::Message as FromRunner;
-use baton_proto::v1::attend_response::Message as ToRunner;
 use baton_proto::v1::runner_service_server::RunnerService;
 use baton_proto::v1::{self, AttendRequest, AttendResponse};
-use baton_service::{LogKind, ModelRequest, Session};
-use futures::StreamExt;
+use baton_service::{LogKind, ModelRequest};
 use rcgen::{CertificateSigningRequestParams, PublicKeyData};
-use tonic::{Request, Status, Streaming};
+use tonic::{Request, Streaming};
 
-use super::{Api, Replies, Reply, reply, status};
-use crate::convert::{self, FromProto, ToProto, invalid, required};
+use super::{Api, Replies, Reply, cannot_sign, certificate_of, reply, status};
+use crate::convert::{self, FromProto, invalid, required};
 
 #[tonic::async_trait]
 impl RunnerService for Api {
     type AttendStream = Replies<AttendResponse>;
 
     async fn join(&self, request: Request<v1::JoinRequest>) -> Reply<v1::JoinResponse> {
-        let v1::JoinRequest { secret, name, signing_request } = request.into_inner();
+        let v1::JoinRequest { secret, name, signing_request, labels } = request.into_inner();
         let key = CertificateSigningRequestParams::from_pem(&signing_request)
             .map_err(|error| invalid(format!("`signing_request` cannot be read: {error}")))?
             .public_key;
-        let runner = self.plane.join(&secret, &name, key.der_bytes()).await.map_err(status)?;
-        let certificate = self.authority.runner_certificate(&runner, &key);
-        let certificate = certificate.map_err(|error| Reason::Internal.status(format!("cannot sign: {error}")))?;
-        reply(v1::JoinResponse { runner, certificate })
+        let runner = self.plane.join(&secret, &name, labels, key.der_bytes()).await.map_err(status)?;
+        let certificate =
+            self.authority.runner_certificate(&runner.id, &key, SystemTime::now()).map_err(cannot_sign)?;
+        reply(v1::JoinResponse { runner: runner.id, certificate, name: runner.name })
     }
 
     async fn attend(&self, request: Request<Streaming<AttendRequest>>) -> Reply<Self::AttendStream> {
-        let (caller, mut incoming) = self.authenticate(request).await?;
-        let Some(FromRunner::Hello(mut hello)) = incoming.message().await?.and_then(|first| first.message) else {
-            return Err(invalid("the stream must open with Hello"));
-        };
-        let held = std::mem::take(&mut hello.leases).into_domain();
-        let opened = self.plane.clone().open_session(caller, hello.into_domain(), held).await;
-        let (mut session, orders) = opened.map_err(status)?;
-
-        let outgoing = try_stream! {
-            let heartbeat_interval = Some(session.heartbeat_interval().into_proto());
-            let mut messages = vec![ToRunner::Welcome(v1::Welcome { heartbeat_interval })];
-            messages.extend(orders.into_proto());
-            loop {
-                for message in messages {
-                    yield AttendResponse { message: Some(message) };
-                }
-                let Some(next) = next_messages(&mut session, &mut incoming).await? else { break };
-                messages = next;
-            }
-        };
-        reply(outgoing.boxed())
+        let certificate = certificate_of(&request);
+        let (caller, incoming) = self.authenticate(request).await?;
+        let certificate = certificate.ok_or_else(|| Reason::Forbidden.status("only a runner may make this call"))?;
+        reply(self.clone().converse(caller, certificate, incoming).await?)
     }
 
     async fn append_log(&self, request: Request<v1::AppendLogRequest>) -> Reply<v1::AppendLogResponse> {
@@ -86,28 +67,4 @@ impl RunnerService for Api {
         self.plane.finish_attempt(&caller, &lease, report, request.footprint.into_domain()).await.map_err(status)?;
         reply(v1::FinishAttemptResponse {})
     }
-}
-
-/// Waits for the runner or the control plane to speak. Returns what to send, or `None` at the end.
-async fn next_messages(
-    session: &mut Session,
-    incoming: &mut Streaming<AttendRequest>,
-) -> Result<Option<Vec<ToRunner>>, Status> {
-    let request = tokio::select! {
-        request = incoming.message() => request?,
-        is_open = session.changed() => {
-            return if is_open { Ok(Some(session.new_orders().await.map_err(status)?.into_proto())) } else { Ok(None) };
-        }
-    };
-    let Some(AttendRequest { message }) = request else { return Ok(None) };
-    let mut answers = Vec::new();
-    match message {
-        Some(FromRunner::Heartbeat(_)) => session.heartbeat().await.map_err(status)?,
-        Some(FromRunner::Accept(lease)) => {
-            let grant = session.accept(&lease.into_domain()).await.map_err(status)?;
-            answers.extend(grant.map(|grant| ToRunner::Grant(Box::new(grant.into_proto()))));
-        }
-        Some(FromRunner::Hello(_)) | None => {}
-    }
-    Ok(Some(answers))
 }

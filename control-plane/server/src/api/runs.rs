@@ -135,6 +135,12 @@ impl RunService for Api {
         let (patch, project) = self.plane.diff_run(&caller, &request.run, node.as_deref()).await.map_err(status)?;
         reply(v1::DiffRunResponse { digest: patch.digest, project, summary: patch.summary, commit: patch.commit })
     }
+
+    async fn release_run(&self, request: Request<v1::ReleaseRunRequest>) -> Reply<v1::ReleaseRunResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        self.plane.release_run(&caller, &request.run, request.sequence).await.map_err(status)?;
+        reply(v1::ReleaseRunResponse {})
+    }
 }
 
 /// Takes the whole events off the front of the buffer.

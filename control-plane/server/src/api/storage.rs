@@ -5,7 +5,7 @@ use baton_proto::v1::{
     EnsureRepositoryResponse, FindMissingBlobsRequest, FindMissingBlobsResponse, GetBundleRequest, GetBundleResponse,
     UploadBlobRequest, UploadBlobResponse,
 };
-use baton_service::Error;
+use baton_service::{Error, Place};
 use futures::{StreamExt, TryStreamExt, stream};
 use tonic::{Request, Streaming};
 
@@ -18,25 +18,30 @@ impl BlobService for Api {
 
     async fn upload_blob(&self, request: Request<Streaming<UploadBlobRequest>>) -> Reply<UploadBlobResponse> {
         let (caller, mut messages) = self.authenticate(request).await?;
-        let UploadBlobRequest { project, digest, data } = required(messages.message().await?, "digest")?;
+        let UploadBlobRequest { project, repository, lease, digest, data } =
+            required(messages.message().await?, "digest")?;
         let rest = messages
             .map_ok(|message| message.data)
             .map_err(|broken| Error::Invalid(format!("the upload broke off: {}", broken.message())));
         let pieces = stream::iter([Ok(data)]).chain(rest);
+        let place = Place { project, repository, lease: lease.into_domain() };
         reply(UploadBlobResponse {
-            size: self.plane.upload_blob(&caller, &project, &digest, pieces).await.map_err(status)?,
+            size: self.plane.upload_blob(&caller, place, digest, pieces).await.map_err(status)?,
         })
     }
 
     async fn download_blob(&self, request: Request<DownloadBlobRequest>) -> Reply<Self::DownloadBlobStream> {
-        let (caller, request) = self.authenticate(request).await?;
-        let pieces = self.plane.download_blob(&caller, &request.project, &request.digest).await.map_err(status)?;
+        let (caller, DownloadBlobRequest { project, lease, digest }) = self.authenticate(request).await?;
+        let place = Place { project, repository: String::new(), lease: lease.into_domain() };
+        let pieces = self.plane.download_blob(&caller, place, &digest).await.map_err(status)?;
         reply(pieces.map_ok(|data| DownloadBlobResponse { data }).map_err(status).boxed())
     }
 
     async fn find_missing_blobs(&self, request: Request<FindMissingBlobsRequest>) -> Reply<FindMissingBlobsResponse> {
-        let (caller, request) = self.authenticate(request).await?;
-        let digests = self.plane.missing_blobs(&caller, &request.project, request.digests).await.map_err(status)?;
+        let (caller, FindMissingBlobsRequest { project, repository, lease, digests }) =
+            self.authenticate(request).await?;
+        let place = Place { project, repository, lease: lease.into_domain() };
+        let digests = self.plane.missing_blobs(&caller, place, digests).await.map_err(status)?;
         reply(FindMissingBlobsResponse { digests })
     }
 }
@@ -51,15 +56,17 @@ impl RepositoryService for Api {
     }
 
     async fn add_bundle(&self, request: Request<AddBundleRequest>) -> Reply<AddBundleResponse> {
-        let (caller, request) = self.authenticate(request).await?;
-        let bundle = required(request.bundle, "bundle")?.into_domain();
-        self.plane.add_bundle(&caller, &request.project, bundle).await.map_err(status)?;
+        let (caller, AddBundleRequest { project, lease, bundle }) = self.authenticate(request).await?;
+        let bundle = required(bundle, "bundle")?.into_domain();
+        let place = Place { project, repository: bundle.repository.clone(), lease: lease.into_domain() };
+        self.plane.add_bundle(&caller, place, bundle).await.map_err(status)?;
         reply(AddBundleResponse {})
     }
 
     async fn get_bundle(&self, request: Request<GetBundleRequest>) -> Reply<GetBundleResponse> {
-        let (caller, GetBundleRequest { project, repository, commit }) = self.authenticate(request).await?;
-        let bundle = self.plane.bundle(&caller, &project, &repository, &commit).await.map_err(status)?;
+        let (caller, GetBundleRequest { project, repository, lease, commit }) = self.authenticate(request).await?;
+        let place = Place { project, repository, lease: lease.into_domain() };
+        let bundle = self.plane.bundle(&caller, place, &commit).await.map_err(status)?;
         reply(GetBundleResponse { bundle: Some(bundle.into_proto()) })
     }
 }

@@ -15,6 +15,27 @@ macro_rules! same_variants {
     };
 }
 
+/// Converts both ways between two types that have the same fields.
+macro_rules! same_fields {
+    ($name:ident { $($field:ident),* }) => {
+        impl ToProto for $name {
+            type Message = v1::$name;
+
+            fn into_proto(self) -> v1::$name {
+                v1::$name { $($field: self.$field),* }
+            }
+        }
+
+        impl FromProto for v1::$name {
+            type Domain = $name;
+
+            fn into_domain(self) -> $name {
+                $name { $($field: self.$field),* }
+            }
+        }
+    };
+}
+
 mod definition;
 mod fleet;
 mod plan;
@@ -102,6 +123,10 @@ pub(crate) fn invalid(message: impl Into<String>) -> Status {
 
 pub(crate) fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {
     field.ok_or_else(|| invalid(format!("the request needs `{name}`")))
+}
+
+pub(crate) fn duration(field: Option<prost_types::Duration>, name: &str) -> Result<Option<Duration>, Status> {
+    field.map(Duration::try_from).transpose().map_err(|_| invalid(format!("`{name}` cannot be negative")))
 }
 
 /// Protobuf spells an absent string as an empty one.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use baton_engine::placement::Priority;
 use baton_engine::{NodeStatus, Outcome, RunStatus, Timestamp};
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::{json, v1};
@@ -16,6 +17,7 @@ use super::{FromProto, ToProto, required};
 
 same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Succeeded, Failed, Skipped, Cancelled });
 same_variants!(Outcome { Passed, Rejected, Failed, Limited, Lost, Cancelled });
+same_variants!(Priority { Low, Normal, High, Urgent });
 same_variants!(RunStatus { Queued, Running, Waiting, Paused, Succeeded, Failed, Cancelled });
 
 pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
@@ -27,6 +29,12 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
         commit,
         origin: origin.map(|v1::LocalPath { runner, path }| Origin { runner, path }),
         extras: extras.unwrap_or_default().into_domain(),
+    };
+    let priority = match request.priority() {
+        v1::Priority::Low => Priority::Low,
+        v1::Priority::Normal | v1::Priority::Unspecified => Priority::Normal,
+        v1::Priority::High => Priority::High,
+        v1::Priority::Urgent => Priority::Urgent,
     };
     let sop = match required(request.sop, "sop_name` or `sop_file")? {
         v1::create_run_request::Sop::SopName(name) => SopChoice::Name(name),
@@ -46,6 +54,7 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
         source: request.source.map(source),
         author: request.author.unwrap_or_default().into_domain(),
         approve_in_advance: request.approve_in_advance,
+        priority,
     })
 }
 
@@ -71,6 +80,7 @@ impl ToProto for Run {
             status: self.state.status.into_proto(),
             started_by: self.started_by,
             caller: self.caller.unwrap_or_default(),
+            priority: self.priority.into_proto(),
             create_time: Some(self.create_time.into_proto()),
             end_time: self.state.end_time.into_proto(),
             usd: self.state.spend.usd(),
@@ -163,6 +173,7 @@ impl ToProto for RunUpdate {
     fn into_proto(self) -> v1::WatchRunResponse {
         let update = match self {
             Self::Activity { node, last_line } => Update::Activity(v1::Activity { node, last_line }),
+            Self::Delay { node, reason } => Update::Delay(v1::Delay { node, reason }),
             Self::Event(logged) => Update::Event(v1::RunEvent {
                 sequence: logged.sequence,
                 time: Some(logged.entry.time.into_proto()),

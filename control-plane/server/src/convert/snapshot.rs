@@ -2,37 +2,15 @@
 
 use baton_engine::{Artifact, Checkout, Conversation, Workspace};
 use baton_proto::v1;
-use baton_service::{Author, Bundle, Footprint, Lease, Lfs, RefusedHost, SourceExtras, Tag};
+use baton_service::{Author, Bundle, Footprint, Lfs, RefusedHost, SourceExtras, Tag};
 
 use super::{FromProto, ToProto};
-
-/// Converts both ways between two types that have the same fields.
-macro_rules! same_fields {
-    ($name:ident { $($field:ident),* }) => {
-        impl ToProto for $name {
-            type Message = v1::$name;
-
-            fn into_proto(self) -> v1::$name {
-                v1::$name { $($field: self.$field),* }
-            }
-        }
-
-        impl FromProto for v1::$name {
-            type Domain = $name;
-
-            fn into_domain(self) -> $name {
-                $name { $($field: self.$field),* }
-            }
-        }
-    };
-}
 
 same_fields!(Artifact { name, digest, size, folder });
 same_fields!(Author { name, email });
 same_fields!(Bundle { repository, commit, tree, digest, requires, shallow });
 same_fields!(Checkout { path, repository, commit, tree });
 same_fields!(Conversation { session, digest });
-same_fields!(Lease { attempt, fence });
 same_fields!(RefusedHost { host, remedy });
 
 impl ToProto for Workspace {

@@ -8,6 +8,7 @@ use baton_store::blobs::digest_of;
 pub(crate) use self::shelf::Setting;
 pub use self::shelf::{DefinitionFile, Shelf};
 use crate::access::{Action, project_or_default};
+use crate::work::Turn;
 use crate::{Caller, ControlPlane, DefinitionKind, Error, Page, PageRequest, Result, Version};
 
 /// Every run reads them all.
@@ -30,8 +31,9 @@ impl ControlPlane {
         is_trial: bool,
     ) -> Result<Vec<Version>> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let mut work = self.begin().await?;
+        work.take_turn(Turn::Settings(project)).await?;
         let mut shelf = Shelf::default();
         for new in &definitions {
             new.check()?;
@@ -72,7 +74,7 @@ impl ControlPlane {
 
     pub async fn definitions(&self, caller: &Caller, project: &str, page: PageRequest) -> Result<Page<Version>> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let token = |latest: &Version| format!("{}/{}", latest.kind, latest.name);
         let mut versions = self.store.read().await?.latest_versions(project).await?;
         versions.sort_by_key(token);
@@ -118,7 +120,7 @@ impl ControlPlane {
         limit: usize,
     ) -> Result<Vec<Version>> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let mut db = self.store.read().await?;
         let versions = db.versions(project, kind, name, newest, limit).await?;
         if !versions.is_empty() {

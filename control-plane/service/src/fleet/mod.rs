@@ -1,10 +1,19 @@
 //! Runners: letting them in, talking to them, giving them work, and noticing their silence.
 
+mod delays;
 mod expiry;
+mod invites;
 mod members;
+mod quotas;
 mod scheduler;
 mod session;
+mod warmth;
 
-pub use members::{Invite, RunnerView};
-pub(crate) use session::Sessions;
-pub use session::{Order, Session};
+pub(crate) use delays::{Delay, delays};
+pub use invites::NewInvite;
+pub use members::RunnerView;
+pub use quotas::{QuotaChange, QuotaView};
+pub(crate) use scheduler::read_fleet;
+pub(crate) use session::Departures;
+pub use session::{Hello, Order, Session};
+pub(crate) use warmth::warmth_for;

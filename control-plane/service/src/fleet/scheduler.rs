@@ -1,81 +1,147 @@
-//! Offers queued attempts to runners, oldest first.
+//! Offers queued attempts to runners. One control plane does so at a time, for the whole fleet.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap};
 
-use baton_engine::placement::{Candidate, Demand, NO_FREE_RUNNER, Obstacle};
-use baton_engine::{Event, Principal};
+use baton_engine::placement::{Candidate, Demand, Fleet, Offer, Placement, Queue, Waiting};
+use baton_store::Reader;
+use baton_store::attempts::Attempt;
 
+use crate::outage::Outage;
 use crate::signals::Topic;
-use crate::work::Work;
-use crate::{ControlPlane, Result};
+use crate::work::{Turn, Work};
+use crate::{ControlPlane, Result, Runner};
+
+/// More wait for the next pass, which follows at once.
+const MAX_HEADS_PER_QUEUE: u32 = 256;
+
+/// What a pass would do now.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub placement: Placement,
+    /// The attempts that it looked at, by id.
+    heads: HashMap<String, Attempt>,
+    is_partial: bool,
+}
 
 impl ControlPlane {
     pub(crate) async fn schedule(&self) {
         let mut queue = self.signals.subscribe(Topic::Queue);
-        let mut moving = HashSet::new();
+        let mut outage = Outage::of("place attempts");
         loop {
-            match self.place_attempts(&moving).await {
-                Ok(now_moving) => moving = now_moving,
-                Err(error) => tracing::error!(%error, "cannot place attempts"),
+            match self.place_attempts().await {
+                Ok(()) => {
+                    outage.is_over();
+                    queue.changed().await;
+                }
+                Err(error) => outage.goes_on(&error).await,
             }
-            queue.changed().await;
         }
     }
 
-    /// `moving` are the queues that had no obstacle last time, whose rows need no look for one.
-    /// Returns those that have none now.
-    async fn place_attempts(&self, moving: &HashSet<Demand>) -> Result<HashSet<Demand>> {
+    async fn place_attempts(&self) -> Result<()> {
+        self.note_departures().await?;
         let mut work = self.begin().await?;
-        let mut runners = work.candidates().await?;
-        let mut queues = Vec::new();
-        for demand in work.db.queues().await? {
-            let fitting = demand.fitting(&runners);
-            if fitting.is_err() || !moving.contains(&demand) {
-                work.explain_queue(&demand, fitting.as_ref().err()).await?;
-            }
-            queues.extend(fitting.map(|fitting| (demand, fitting)));
+        work.take_turn(Turn::Scheduler).await?;
+        for attempt in work.db.stray_offers().await? {
+            work.withdraw_offer(&attempt).await?;
         }
-
-        let mut heads = Vec::new();
-        for queue @ (demand, fitting) in &queues {
-            let room = fitting.iter().map(|&runner| demand.room_on(&runners[runner])).fold(0, u32::saturating_add);
-            heads.extend(work.db.head_of_queue(demand, room).await?.into_iter().map(|queued| (queued, queue)));
-        }
-        heads.sort_by_key(|(queued, _)| queued.create_time);
-        for (queued, (demand, fitting)) in heads {
-            if let Some(runner) = demand.claim(fitting, &mut runners) {
-                work.db.offer(&queued.id, &runner.id).await?;
-                work.raise(Topic::Runner(runner.id.clone()));
+        let Plan { placement, heads, is_partial } = plan(&mut work.db).await?;
+        for Offer { attempt, runner } in placement.offers {
+            let attempt = &heads[&attempt];
+            if let Some(offered) = attempt.hold.offered_to(&runner)
+                && work.db.swap_hold(attempt, &offered).await?
+            {
+                work.raise(Topic::Runner(runner));
             }
         }
-        work.commit().await?;
-        Ok(queues.into_iter().map(|(demand, _)| demand).collect())
+        for (owner, turn) in &placement.turns {
+            work.db.put_turn(owner, *turn).await?;
+        }
+        if is_partial {
+            work.raise(Topic::Queue);
+        }
+        work.commit().await
     }
 }
 
 impl Work<'_> {
-    /// The connected runners with their loads. Offers to runners that have left are taken back.
-    async fn candidates(&mut self) -> Result<Vec<Candidate>> {
-        let mut loads = self.db.loads().await?;
-        let mut runners = self.plane.sessions.candidates();
-        for runner in &mut runners {
-            runner.load = loads.remove(&runner.id).unwrap_or_default();
-        }
-        for absent in loads.keys() {
-            self.db.withdraw_offers(absent).await?;
-        }
-        Ok(runners)
-    }
-
-    /// Tells the nodes in a queue what holds it up, if that is news to them.
-    async fn explain_queue(&mut self, demand: &Demand, obstacle: Option<&Obstacle>) -> Result<()> {
-        let obstacle = obstacle.map(ToString::to_string);
-        for attempt in self.db.set_obstacle(demand, obstacle.as_deref().unwrap_or_default()).await? {
-            let Some(ticket) = attempt.ticket() else { continue };
-            let reason = obstacle.as_deref().unwrap_or(NO_FREE_RUNNER).to_owned();
-            let mut run = self.lock_run(&attempt.run).await?;
-            self.apply(&mut run, Principal::System, Event::Unplaced { ticket, reason }).await?;
+    /// Does nothing unless the attempt is on offer.
+    pub(super) async fn withdraw_offer(&mut self, attempt: &Attempt) -> Result<()> {
+        if let Some(queued) = attempt.hold.withdrawn()
+            && self.db.swap_hold(attempt, &queued).await?
+        {
+            self.raise(Topic::Queue);
         }
         Ok(())
+    }
+}
+
+pub(super) async fn plan(db: &mut Reader) -> Result<Plan> {
+    let (mut plan, demands) = (Plan::default(), db.queues().await?);
+    if demands.is_empty() {
+        return Ok(plan);
+    }
+    let (fleet, mut queues, mut warm) = (read_fleet(db).await?, Vec::new(), WarmRunners::default());
+    for (key, demand) in demands {
+        let demand = without_lost_origin(db, demand).await?;
+        let room = fleet.room_for(&demand).unwrap_or_default();
+        // One more than can start, to learn what stops the queue.
+        let wanted = room.iter().fold(1_u32, |sum, slots| sum.saturating_add(*slots)).min(MAX_HEADS_PER_QUEUE);
+        let mut queue = Queue { key, demand, jobs: Default::default() };
+        for attempt in db.head_of_queue(&queue.key, wanted).await? {
+            let warmth = if room.len() > 1 { warm.for_attempt(db, &attempt).await? } else { BTreeMap::new() };
+            queue.jobs.push_back(Waiting { attempt: attempt.id.clone(), since: attempt.since, warmth });
+            plan.heads.insert(attempt.id.clone(), attempt);
+        }
+        queues.push(queue);
+    }
+    plan.placement = fleet.place(queues);
+    plan.is_partial = plan.placement.offers.len() >= MAX_HEADS_PER_QUEUE as usize;
+    Ok(plan)
+}
+
+pub(crate) async fn read_fleet(db: &mut Reader) -> Result<Fleet> {
+    let candidate = |Runner { id, name, scope, profile, disk, draining, .. }| Candidate {
+        id,
+        name,
+        scope,
+        profile,
+        disk,
+        draining,
+    };
+    let runners = db.connected_runners().await?.into_iter().map(candidate).collect();
+    let mut fleet = Fleet::new(runners, db.quotas().await?, &db.turns().await?);
+    for load in db.loads().await? {
+        fleet.add_load(&load.runner, &load.demand, load.attempts);
+    }
+    Ok(fleet)
+}
+
+/// A delivery whose runner can never take it goes to any, and leaves its branch for `baton pull`.
+async fn without_lost_origin(db: &mut Reader, mut demand: Demand) -> Result<Demand> {
+    if let Some(origin) = &demand.runner {
+        let runner = db.runner(origin).await?;
+        if runner.is_none_or(|runner| runner.removed || !runner.scope.serves(&demand.owner.project)) {
+            demand.runner = None;
+        }
+    }
+    Ok(demand)
+}
+
+/// By project and key. Neighbours in a queue mostly need the same things.
+#[derive(Default)]
+struct WarmRunners(HashMap<(String, String), Vec<String>>);
+
+impl WarmRunners {
+    async fn for_attempt(&mut self, db: &mut Reader, attempt: &Attempt) -> Result<BTreeMap<String, u32>> {
+        let mut warmth = BTreeMap::new();
+        for (key, worth) in &attempt.warmth {
+            let place = (attempt.project.clone(), key.clone());
+            if !self.0.contains_key(&place) {
+                self.0.insert(place.clone(), db.warm_runners(&attempt.project, key).await?);
+            }
+            self.0[&place].iter().for_each(|runner| *warmth.entry(runner.clone()).or_default() += worth);
+        }
+        Ok(warmth)
     }
 }

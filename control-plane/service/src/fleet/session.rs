@@ -1,20 +1,26 @@
 //! The control plane's end of a runner's stream.
 //!
-//! A session reads its runner's offers and stops from the store, and one task drives it, so a stop
-//! can never overtake the grant that it is about.
+//! A session reads its runner's offers and stops from the store, so any control plane can make them.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use baton_engine::lease::heartbeat_interval;
-use baton_engine::placement::{Candidate, Load, Profile};
-use baton_store::attempts::Phase;
-use tokio_util::sync::CancellationToken;
+use baton_engine::lease::{Disagreement, Lease, Phase};
+use baton_engine::placement::{Disk, Profile};
+use baton_store::attempts::Attempt;
 
-use crate::access::Action;
+use crate::access::{Action, REMOVED};
 use crate::signals::{Subscription, Topic, lock};
-use crate::{Caller, ControlPlane, Error, Grant, Lease, Result};
+use crate::work::Work;
+use crate::{Caller, ControlPlane, Error, Grant, Result, Runner};
+
+pub struct Hello {
+    pub profile: Profile,
+    pub disk: Disk,
+    /// Those that the runner has accepted and not finished.
+    pub leases: Vec<Lease>,
+}
 
 /// What a runner is told without having asked.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -27,132 +33,173 @@ pub struct Session {
     plane: Arc<ControlPlane>,
     caller: Caller,
     runner: String,
-    closed: CancellationToken,
+    number: u64,
     changes: Subscription,
     sent: HashSet<Order>,
 }
 
-/// The runners that are connected, by id.
+/// The sessions whose streams have ended and that the store still has as open: their numbers, by runner.
 #[derive(Default)]
-pub(crate) struct Sessions(Mutex<BTreeMap<String, Connected>>);
-
-struct Connected {
-    profile: Profile,
-    closed: CancellationToken,
-}
-
-impl Sessions {
-    pub fn is_connected(&self, runner: &str) -> bool {
-        lock(&self.0).contains_key(runner)
-    }
-
-    /// Their loads are for the caller to fill in.
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let candidate = |(id, connected): (&String, &Connected)| Candidate {
-            id: id.clone(),
-            profile: connected.profile.clone(),
-            load: Load::default(),
-        };
-        lock(&self.0).iter().map(candidate).collect()
-    }
-
-    pub fn close(&self, runner: &str) {
-        if let Some(connected) = lock(&self.0).remove(runner) {
-            connected.closed.cancel();
-        }
-    }
-
-    fn open(&self, runner: &str, profile: Profile) -> CancellationToken {
-        let closed = CancellationToken::new();
-        if let Some(replaced) = lock(&self.0).insert(runner.to_owned(), Connected { profile, closed: closed.clone() }) {
-            replaced.closed.cancel();
-        }
-        closed
-    }
-}
+pub(crate) struct Departures(Mutex<BTreeMap<String, u64>>);
 
 impl ControlPlane {
-    /// `held` are the leases that the runner still works on. Those that are current are adopted.
-    /// The orders that come with the session cancel the others.
+    /// Ask for this before asking the runner for its Hello.
+    pub async fn latest_session(&self, caller: &Caller) -> Result<u64> {
+        self.authorize(caller, Action::Execute)?;
+        let runner = self.store.read().await?.runner(caller.runner_id().unwrap_or_default()).await?;
+        Ok(member(runner)?.presence.session)
+    }
+
+    /// Adopts the leases in `hello` that are current, and returns the others.
     pub async fn open_session(
         self: Arc<Self>,
         caller: Caller,
-        profile: Profile,
-        held: Vec<Lease>,
-    ) -> Result<(Session, Vec<Order>)> {
-        self.authorize(&caller, Action::Execute).await?;
-        let runner = caller.runner_id().ok_or(Error::StaleLease)?.to_owned();
-        self.sessions.close(&runner);
-
+        latest: u64,
+        hello: Hello,
+    ) -> Result<(Session, Vec<Lease>)> {
+        self.authorize(&caller, Action::Execute)?;
         let mut work = self.begin().await?;
-        work.db.set_profile(&runner, &profile).await?;
-        work.db.count_beat(&runner).await?;
-        work.db.withdraw_offers(&runner).await?;
-        let mut stale: HashSet<_> = held.into_iter().collect();
-        for attempt in work.db.attempts_on(&runner).await? {
-            if !stale.remove(&Lease::on(&attempt)) {
-                let reason = format!("the runner `{}` came back without the attempt", caller.name());
-                work.lose_attempt(&attempt.id, &attempt.run, reason).await?;
+        let mut runner = member(work.db.lock_runner(caller.runner_id().unwrap_or_default()).await?)?;
+        let number = runner.presence.open(latest, self.lease).ok_or(Error::SessionOver)?;
+        let labels = runner.scope.labels_for(hello.profile.labels.clone()).map_err(Error::Forbidden)?;
+        (runner.profile, runner.disk, runner.seen_time) = (Profile { labels, ..hello.profile }, hello.disk, work.now);
+        work.db.update_runner(&runner).await?;
+
+        let mut accepted = Vec::new();
+        for attempt in work.db.attempts_on(&runner.id).await? {
+            match attempt.hold.phase.is_under_way() {
+                true => accepted.push(attempt.lease()),
+                // The runner may have come back as another kind of machine.
+                false => work.withdraw_offer(&attempt).await?,
             }
         }
+        let changes = self.signals.subscribe(Topic::Runner(runner.id.clone()));
+        // Ends an earlier session, and makes this one look for attempts that were stopped meanwhile.
+        work.raise(Topic::Runner(runner.id.clone()));
+        work.raise(Topic::Queue);
         work.commit().await?;
+        tracing::info!(runner = runner.name, "connected");
+        let session = Session { plane: self, caller, runner: runner.id, number, changes, sent: HashSet::new() };
 
-        tracing::info!(runner = caller.name(), "connected");
-        let changes = self.signals.subscribe(Topic::Runner(runner.clone()));
-        // An attempt may have been stopped while the runner was away.
-        self.signals.raise(&Topic::Runner(runner.clone()));
-        let closed = self.sessions.open(&runner, profile);
-        self.signals.raise(&Topic::Queue);
-        let session = Session { plane: self, caller, runner, closed, changes, sent: HashSet::new() };
-        Ok((session, stale.into_iter().map(Order::Cancel).collect()))
+        let Disagreement { lost, revoked } = Disagreement::between(&accepted, &hello.leases);
+        let reason = format!("the runner `{}` came back without the attempt", runner.name);
+        session.plane.lose_attempts(&session.runner, &lost, &reason).await?;
+        Ok((session, revoked))
+    }
+
+    pub(super) async fn lose_attempts(&self, runner: &str, leases: &[Lease], reason: &str) -> Result<()> {
+        for lease in leases {
+            let mut work = self.begin().await?;
+            work.lose_attempt(runner, lease, reason.to_owned()).await?;
+            work.commit().await?;
+        }
+        Ok(())
+    }
+
+    /// A control plane that has its database to itself knows that no stream outlived its last start.
+    pub(crate) async fn close_earlier_sessions(&self) -> Result<()> {
+        if !self.store.is_shared() {
+            let connected = self.store.read().await?.connected_runners().await?;
+            lock(&self.departures.0).extend(connected.into_iter().map(|runner| (runner.id, runner.presence.session)));
+            // On a full disk the control plane must still start, and the scheduler tries again.
+            let _ = self.note_departures().await;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn note_departures(&self) -> Result<()> {
+        let departures = lock(&self.departures.0).clone();
+        for (id, session) in departures {
+            let mut work = self.begin().await?;
+            if let Some(mut runner) = work.db.lock_runner(&id).await?.filter(|runner| runner.presence.is_open(session))
+            {
+                tracing::info!(runner = runner.name, "disconnected");
+                runner.presence.connected = false;
+                work.db.update_runner(&runner).await?;
+            }
+            work.commit().await?;
+            lock(&self.departures.0).retain(|other, number| (other, *number) != (&id, session));
+        }
+        Ok(())
     }
 }
 
 impl Session {
-    pub fn heartbeat_interval(&self) -> Duration {
-        heartbeat_interval(self.plane.lease)
+    pub fn lease(&self) -> Duration {
+        self.plane.lease
     }
 
-    pub async fn heartbeat(&self) -> Result<()> {
+    /// When it returns, the runner's leases are renewed.
+    pub async fn heartbeat(&self, disk: Disk) -> Result<()> {
         let mut work = self.plane.begin().await?;
-        work.db.count_beat(&self.runner).await?;
+        let mut runner = member(work.db.lock_runner(&self.runner).await?)?;
+        if !runner.presence.beat(self.number) {
+            return Err(Error::SessionOver);
+        }
+        if disk.has_room() && !runner.disk.has_room() {
+            work.raise(Topic::Queue);
+        }
+        (runner.disk, runner.seen_time) = (disk, work.now);
+        work.db.update_runner(&runner).await?;
         work.commit().await
     }
 
     /// Returns `None` if there is nothing to start after all.
     pub async fn accept(&self, lease: &Lease) -> Result<Option<Grant>> {
-        self.plane.accept(&self.caller, lease).await
+        let mut work = self.plane.begin().await?;
+        // Or a later session's Hello could miss the attempt.
+        let runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
+        let grant = match runner.draining && work.refuse_offer(&self.runner, lease).await? {
+            true => None,
+            false => work.accept(&self.caller, lease).await?,
+        };
+        work.commit().await?;
+        Ok(grant)
     }
 
-    /// Waits until there may be new orders. Returns false once the session is over, because the
-    /// runner's leases expired or it opened another.
-    pub async fn changed(&mut self) -> bool {
-        self.closed.run_until_cancelled(self.changes.changed()).await.is_some()
+    /// Waits until there may be new orders.
+    pub async fn changed(&mut self) {
+        self.changes.changed().await;
     }
 
     /// The orders that this session has not given yet.
     pub async fn new_orders(&mut self) -> Result<Vec<Order>> {
-        let attempts = self.plane.store.read().await?.attempts_on(&self.runner).await?;
-        let standing = attempts.iter().filter_map(|attempt| match attempt.phase {
-            Phase::Offered => Some(Order::Offer(Lease::on(attempt))),
-            Phase::Stopping => Some(Order::Cancel(Lease::on(attempt))),
+        let mut db = self.plane.store.read().await?;
+        self.check_open(db.runner(&self.runner).await?)?;
+        let attempts = db.attempts_on(&self.runner).await?;
+        let standing = attempts.iter().filter_map(|attempt| match attempt.hold.phase {
+            Phase::Offered => Some(Order::Offer(attempt.lease())),
+            Phase::Stopping => Some(Order::Cancel(attempt.lease())),
             _ => None,
         });
         let new = standing.clone().filter(|order| !self.sent.contains(order)).collect();
         self.sent = standing.collect();
         Ok(new)
     }
+
+    fn check_open(&self, runner: Option<Runner>) -> Result<Runner> {
+        Some(member(runner)?).filter(|runner| runner.presence.is_open(self.number)).ok_or(Error::SessionOver)
+    }
+}
+
+impl Work<'_> {
+    /// Returns false if the lease is no open offer.
+    async fn refuse_offer(&mut self, runner: &str, lease: &Lease) -> Result<bool> {
+        let is_offer = |attempt: &Attempt| attempt.hold.phase_under(runner, lease.fence) == Some(Phase::Offered);
+        let Some(attempt) = self.db.attempt(&lease.attempt).await?.filter(is_offer) else { return Ok(false) };
+        self.withdraw_offer(&attempt).await.map(|()| true)
+    }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let mut sessions = lock(&self.plane.sessions.0);
-        // A session that was closed has been taken off the list, and a newer one may be on it.
-        if !self.closed.is_cancelled() {
-            sessions.remove(&self.runner);
-            tracing::info!(runner = self.caller.name(), "disconnected");
-        }
-        drop(sessions);
+        let mut departures = lock(&self.plane.departures.0);
+        let latest = departures.entry(self.runner.clone()).or_default();
+        *latest = self.number.max(*latest);
         self.plane.signals.raise(&Topic::Queue);
     }
+}
+
+fn member(runner: Option<Runner>) -> Result<Runner> {
+    runner.filter(|runner| !runner.removed).ok_or(Error::Unauthenticated(REMOVED))
 }

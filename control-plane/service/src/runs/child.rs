@@ -54,7 +54,8 @@ impl Work<'_> {
             ..caller.row.clone()
         };
         let ledger = Ledger::new(pinned.procedure.sop.budget);
-        Ok(self.insert_run(row, pinned, &ledger, &request_id(&caller.row, ticket)).await?.row.id)
+        let child = self.insert_run(row, pinned, &ledger, &request_id(&caller.row, ticket)).await?;
+        Ok(child.ok_or_else(|| Error::Refused("a client has taken this call's request id".into()))?.row.id)
     }
 
     pub(super) async fn tell_child(

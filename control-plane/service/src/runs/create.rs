@@ -1,11 +1,12 @@
 //! Starting a run.
 
-use baton_engine::{Event, Ledger, Object, RunState};
+use baton_engine::placement::Priority;
+use baton_engine::{Event, Ledger, Object};
 use baton_sop::{Budget, Sop};
 
-use super::LockedRun;
 use super::pins::Pinned;
 use super::selection::Selection;
+use super::{LockedRun, no_run};
 use crate::access::{Action, project_or_default};
 use crate::work::Work;
 use crate::{
@@ -26,6 +27,7 @@ pub struct NewRun {
     pub source: Option<Source>,
     pub author: Author,
     pub approve_in_advance: bool,
+    pub priority: Priority,
 }
 
 pub struct Source {
@@ -39,7 +41,7 @@ impl ControlPlane {
     /// Fails as `create_run` would for the definitions, the inputs, the accounts or the secrets.
     pub async fn check_run(&self, caller: &Caller, new: NewRun) -> Result<()> {
         let project = project_or_default(&new.project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let mut db = self.store.read().await?;
         let selection = Selection::make(&mut db, project, new.sop, new.definitions).await?;
         checked_inputs(&selection.procedure.sop, &new.inputs)?;
@@ -48,7 +50,7 @@ impl ControlPlane {
 
     pub async fn create_run(&self, caller: &Caller, new: NewRun) -> Result<RunView> {
         let project = project_or_default(&new.project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let selection = Selection::make(&mut self.store.read().await?, project, new.sop, new.definitions).await?;
         let inputs = checked_inputs(&selection.procedure.sop, &new.inputs)?;
         let id = ids::short()?;
@@ -59,9 +61,8 @@ impl ControlPlane {
             return self.view_of(&mut work.db, run).await;
         }
         selection.check_credentials(&mut work.db, project, caller).await?;
-        let base = work.base_workspace(project, new.source.as_ref()).await?;
+        let (base, holders) = work.claim_base(project, new.source.as_ref()).await?;
         let (origin, extras) = new.source.map(|source| (source.origin, source.extras)).unwrap_or_default();
-        work.check_extras(project, &extras).await?;
         work.check_origin(origin.as_ref()).await?;
 
         let (sop_digest, pins) = selection.pin(&mut work, project).await?;
@@ -69,18 +70,25 @@ impl ControlPlane {
         let spec = RunSpec { inputs, base, extras, origin, author, approve_in_advance, ..pins };
         let procedure = selection.procedure;
         let row = Run {
+            family: id.clone(),
             id,
             project: project.to_owned(),
             sop: procedure.sop.name.clone(),
             sop_digest,
             started_by: caller.name().to_owned(),
-            caller: None,
+            priority: new.priority,
             create_time: work.now,
-            state: RunState::default(),
-            sequence: 0,
+            ..Run::default()
         };
         let ledger = Ledger::new(procedure.sop.budget.or(Budget::DEFAULT));
-        let mut run = work.insert_run(row, Pinned { procedure, spec }, &ledger, &request_id).await?;
+        let Some(mut run) = work.insert_run(row, Pinned { procedure, spec }, &ledger, &request_id).await? else {
+            // A repeat of the request, at another control plane, was quicker.
+            let run = work.db.run_of_request(project, &request_id).await?.ok_or_else(|| no_run(&request_id))?;
+            return self.view_of(&mut work.db, run).await;
+        };
+        for holder in holders {
+            work.db.insert_hold(project, &run.row.id, &holder).await?;
+        }
         work.apply(&mut run, caller.principal(), Event::Started).await?;
         work.commit().await?;
         Ok(run.into())
@@ -88,24 +96,23 @@ impl ControlPlane {
 }
 
 impl Work<'_> {
+    /// `None` if the request has made a run before.
     pub(super) async fn insert_run(
         &mut self,
         row: Run,
         pinned: Pinned,
         ledger: &Ledger,
         request_id: &str,
-    ) -> Result<LockedRun> {
+    ) -> Result<Option<LockedRun>> {
         if !self.db.insert_run(&row, &pinned.spec, request_id).await? {
-            return Err(Error::Refused(
-                "another call with this request id has just made the run: repeat this one".into(),
-            ));
+            return Ok(None);
         }
         self.db.put_ledger(&row.project, &row.id, ledger).await?;
         let pinned = self.plane.pins.insert(&row.id, pinned);
         for (key, state) in pinned.engine(&row).initial_nodes().collect::<Vec<_>>() {
             self.db.put_node(&row, key, &state).await?;
         }
-        Ok(LockedRun { row, pinned })
+        Ok(Some(LockedRun { row, pinned }))
     }
 
     async fn check_origin(&mut self, origin: Option<&Origin>) -> Result<()> {

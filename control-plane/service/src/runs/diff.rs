@@ -6,8 +6,9 @@ use baton_engine::placement::Demand;
 use baton_engine::{Job, NodeKey, Patch, Workspace};
 use baton_store::attempts::AttemptResult;
 
+use crate::retention::check_snapshots;
 use crate::signals::{Subscription, Topic};
-use crate::{Caller, ControlPlane, Error, Result, RunView};
+use crate::{Caller, ControlPlane, Error, Result, RunView, fleet};
 
 /// Long enough for a runner that has never seen the repository to fetch it.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -16,17 +17,20 @@ impl ControlPlane {
     /// The change up to a node, or of the whole run. Also returns the project that has the patch's blob.
     pub async fn diff_run(&self, caller: &Caller, id: &str, node: Option<&str>) -> Result<(Patch, String)> {
         let view = self.readable_run(caller, id).await?;
+        check_snapshots(&view.row)?;
         let (since, parents) = self.workspaces_to_compare(&view, node).await?;
         if parents.iter().all(|parent| parent.same_files(&since)) {
             return Ok((Patch::default(), view.row.project));
         }
-        if let Err(obstacle) = Demand::default().fitting(&self.sessions.candidates()) {
+        let demand = Demand { owner: view.row.owner(), ..Demand::default() };
+        if let Err(obstacle) = fleet::read_fleet(&mut self.store.read().await?).await?.room_for(&demand) {
             return Err(Error::Refused(format!("a diff is made on a runner, and {obstacle}")));
         }
 
         let changes = self.signals.subscribe(Topic::Run(id.to_owned()));
         let mut work = self.begin().await?;
         let run = work.lock_run(id).await?;
+        check_snapshots(&run.row)?;
         let attempt = work.enqueue(&run, None, None, &Job::Diff { parents, since }).await?;
         work.commit().await?;
 
@@ -41,7 +45,7 @@ impl ControlPlane {
     /// The old files, and those whose merge is the new.
     async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<(Workspace, Vec<Workspace>)> {
         let Some(node) = node else {
-            let nodes = self.store.read().await?.nodes(&view.row.id, NodeKey(0)..=NodeKey(i64::MAX), 1).await?;
+            let nodes = self.store.read().await?.nodes(&view.row.id, NodeKey::ALL, 1).await?;
             return Ok((
                 view.spec().base.clone(),
                 view.pinned.engine(&view.row).frontier(&nodes.into_iter().collect()),

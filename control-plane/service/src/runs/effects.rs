@@ -3,11 +3,13 @@
 use baton_engine::placement::Demand;
 use baton_engine::{Effect, Event, Job, NodeKey, Principal, Ticket};
 use baton_store::attempts::NewAttempt;
+use baton_store::blobs::digest_of;
 
 use super::LockedRun;
+use crate::fleet::warmth_for;
 use crate::signals::Topic;
-use crate::work::Work;
-use crate::{Result, Run, ids};
+use crate::work::{Turn, Work};
+use crate::{Result, ids};
 
 impl Work<'_> {
     /// `principal` caused the event that has the effect.
@@ -21,12 +23,15 @@ impl Work<'_> {
                 Ok(self.db.post(&row.project, &row.id, at, &Principal::System, &Event::TimeCame { ticket }).await?)
             }
             Effect::Lock { ticket, name } => {
-                self.db.claim_lock(row, ticket, &name, self.now).await?;
-                self.grant_lock(&row.project, &name).await
+                let lock = digest_of(name.as_bytes());
+                self.take_turn_at_locks(run).await?;
+                self.db.claim_lock(row, ticket, &lock, self.now).await?;
+                self.grant_lock(&row.project, &lock).await
             }
             Effect::Unlock { ticket } => {
+                self.take_turn_at_locks(run).await?;
                 self.db.give_up_lock(&row.id, ticket).await?;
-                self.free_locks(row, ticket.node).await
+                self.free_locks(run, ticket.node).await
             }
             Effect::Call { ticket, child } => self.call(run, ticket, *child).await,
             Effect::TellChild { ticket, event } => self.tell_child(row, ticket, principal, &event).await,
@@ -38,15 +43,22 @@ impl Work<'_> {
     }
 
     /// Passes on the locks that a node has given up, once nothing of it runs.
-    pub(crate) async fn free_locks(&mut self, run: &Run, node: NodeKey) -> Result<()> {
-        for name in self.db.free_locks(&run.id, node).await? {
-            self.grant_lock(&run.project, &name).await?;
+    pub(crate) async fn free_locks(&mut self, run: &LockedRun, node: NodeKey) -> Result<()> {
+        self.take_turn_at_locks(run).await?;
+        for lock in self.db.free_locks(&run.row.id, node).await? {
+            self.grant_lock(&run.row.project, &lock).await?;
         }
         Ok(())
     }
 
-    async fn grant_lock(&mut self, project: &str, name: &str) -> Result<()> {
-        let Some(claim) = self.db.grant_lock(project, name).await? else { return Ok(()) };
+    async fn take_turn_at_locks(&mut self, run: &LockedRun) -> Result<()> {
+        // A later effect may need them, and they come first in the order of locking.
+        self.lock_ledgers(run).await?;
+        self.take_turn(Turn::NamedLocks(&run.row.project)).await
+    }
+
+    async fn grant_lock(&mut self, project: &str, lock: &str) -> Result<()> {
+        let Some(claim) = self.db.grant_lock(project, lock).await? else { return Ok(()) };
         self.post(project, &claim.run, &Principal::System, &Event::LockGranted { ticket: claim.ticket() }).await
     }
 
@@ -59,10 +71,11 @@ impl Work<'_> {
         job: &Job,
     ) -> Result<String> {
         let id = ids::long()?;
-        let demand = Demand::of(job, run.pinned.spec.origin.as_ref().map(|origin| origin.runner.as_str()));
-        self.db
-            .insert_attempt(&run.row, NewAttempt { id: &id, ticket, number, job, demand: &demand }, self.now)
-            .await?;
+        let origin = run.pinned.spec.origin.as_ref().map(|origin| origin.runner.as_str());
+        let demand = Demand::of(job, run.row.owner(), run.row.priority, origin);
+        let warmth = warmth_for(run, ticket, job);
+        let attempt = NewAttempt { id: &id, ticket, number, job, demand: &demand, warmth: &warmth };
+        self.db.insert_attempt(&run.row, attempt, self.now).await?;
         self.raise(Topic::Queue);
         Ok(id)
     }

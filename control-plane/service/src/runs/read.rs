@@ -10,6 +10,8 @@ use baton_store::Reader;
 use super::pins::Pinned;
 use super::{LockedRun, no_run};
 use crate::access::{Action, project_or_default};
+use crate::fleet::{self, Delay};
+use crate::retention::check_snapshots;
 use crate::{Caller, ControlPlane, Delivery, Error, NodeAttempt, Page, PageRequest, Result, Run, RunSpec};
 
 /// A run as it was at one moment.
@@ -53,7 +55,7 @@ impl ControlPlane {
             let row = db.run(id).await?.ok_or_else(|| no_run(id))?;
             self.view_of(&mut db, row).await?
         };
-        self.authorize(caller, Action::UseProject(&view.row.project)).await?;
+        self.authorize(caller, Action::UseProject(&view.row.project))?;
         Ok(view)
     }
 
@@ -99,6 +101,11 @@ impl ControlPlane {
                 node.attempts.push(found);
             }
         }
+        for Delay { node, reason, .. } in fleet::delays(&mut db, id, keys.clone(), nodes.len()).await? {
+            if let Some(node) = nodes.get_mut(&node) {
+                node.state.reason = reason;
+            }
+        }
         for verdict in db.verdicts(id, keys).await? {
             if let Some(node) = nodes.get_mut(&verdict.node) {
                 node.verdicts.push(verdict);
@@ -110,7 +117,7 @@ impl ControlPlane {
 
     pub async fn runs(&self, caller: &Caller, project: &str, page: PageRequest) -> Result<Page<Run>> {
         let project = project_or_default(project);
-        self.authorize(caller, Action::UseProject(project)).await?;
+        self.authorize(caller, Action::UseProject(project))?;
         let mut db = self.store.read().await?;
         let last = match page.token.as_str() {
             "" => None,
@@ -123,6 +130,7 @@ impl ControlPlane {
     /// An artifact of the node's latest attempt that has ended, and the project that has its blob.
     pub async fn artifact(&self, caller: &Caller, run: &str, node: &str, name: &str) -> Result<(Artifact, String)> {
         let view = self.readable_run(caller, run).await?;
+        check_snapshots(&view.row)?;
         let key = self.key_of(&view, node).await?;
         let declared: Vec<_> = view.node(key).process().iter().flat_map(|process| process.artifacts.keys()).collect();
         if !declared.iter().any(|declared| *declared == name) {

@@ -3,6 +3,7 @@
 use baton_engine::{Answer, Event, Opinion};
 use baton_sop::{Budget, names};
 
+use crate::retention::check_snapshots;
 use crate::{Caller, ControlPlane, Error, Result, RunView};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
@@ -38,9 +39,11 @@ impl ControlPlane {
             let remedy = format!("to run some of it again, use `baton retry {id}`");
             return Err(Error::Refused(format!("the run has already ended as {status}: {remedy}")));
         }
-        let mut ledger = work.db.lock_ledger(id).await?;
-        ledger.budget = budget.or(ledger.budget);
-        work.db.put_ledger(&run.row.project, id, &ledger).await?;
+        let mut ledgers = work.lock_ledgers(&run).await?;
+        if let Some((_, own)) = ledgers.0.last_mut() {
+            own.budget = budget.or(own.budget);
+        }
+        work.save_ledgers(&run, &ledgers).await?;
         let raised = caps.iter().map(|(key, value)| format!("{key}={value}")).collect();
         work.apply(&mut run, caller.principal(), Event::Resumed { raised }).await?;
         work.commit().await?;
@@ -80,6 +83,9 @@ impl ControlPlane {
     async fn steer(&self, caller: &Caller, id: &str, event: Event) -> Result<RunView> {
         let mut work = self.begin().await?;
         let mut run = work.lock_run(id).await?;
+        if matches!(event, Event::Retried { .. }) {
+            check_snapshots(&run.row)?;
+        }
         work.apply(&mut run, caller.principal(), event).await?;
         work.commit().await?;
         Ok(run.into())

@@ -117,10 +117,13 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
 }
 
 pub(crate) fn size(value: &Value) -> Result<u64, Diagnostic> {
-    parsed(value, "a size with a unit", "`512MiB` or `4GiB`", |text| {
-        let has_unit = text.ends_with(char::is_alphabetic);
-        text.parse::<ByteSize>().ok().filter(|_| has_unit).map(|size| size.as_u64())
-    })
+    parsed(value, "a size with a unit", "`512MiB` or `4GiB`", parse_size)
+}
+
+/// As an SOP writes one: with a unit.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let has_unit = text.ends_with(char::is_alphabetic);
+    text.parse::<ByteSize>().ok().filter(|_| has_unit).map(|size| size.as_u64())
 }
 
 /// A value as JSON. A plain scalar is a number only if that prints the same, so `3.10`, `1.0` and `010` stay text.

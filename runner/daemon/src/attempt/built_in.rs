@@ -61,6 +61,8 @@ impl Attempt {
                 self.download_lfs_object(&origin, &digest).await?;
             }
         }
+        // A push cannot be frozen, so none begins past the lease.
+        self.term.until_valid().await;
         let timeout = duration_of(job.timeout);
         let delivered = tokio::time::timeout(timeout, history.mirror.deliver(&delivery)).await;
         Ok(Report::Deliver(match delivered.map_err(|_| Error::TimedOut(timeout))?? {

@@ -5,19 +5,22 @@ use baton_proto::v1::{Bundle, Checkout, Workspace};
 use baton_workspace::Mirror;
 
 use super::{Attempt, Error, Result};
+use crate::host::InUse;
 
 /// One repository's history, for one attempt.
 pub(super) struct History<'a> {
     attempt: &'a Attempt,
     repository: &'a str,
     pub mirror: Mirror,
+    _in_use: InUse,
 }
 
 impl Attempt {
     pub(super) async fn history<'a>(&'a self, repository: &'a str) -> Result<History<'a>> {
         let path = self.host.mirror(&self.plan.project, repository);
+        let in_use = self.host.shelf.borrow(&path);
         let _turn = self.host.lock(&path).await;
-        Ok(History { attempt: self, repository, mirror: Mirror::open(&path)? })
+        Ok(History { attempt: self, repository, mirror: Mirror::open(&path)?, _in_use: in_use })
     }
 }
 
@@ -65,7 +68,7 @@ impl History<'_> {
         let requires: Vec<_> = parents.iter().filter(|parent| !parent.is_empty()).map(ToString::to_string).collect();
         let file = self.attempt.scratch_file()?;
         self.mirror.write_bundle(commit, &requires, &file).await?;
-        let digest = self.attempt.remote.upload(&file).await?.digest;
+        let digest = self.attempt.remote.upload_history(self.repository, &file).await?.digest;
         let (repository, commit, tree) = (self.repository.to_owned(), commit.to_owned(), tree.to_owned());
         self.attempt.remote.add_bundle(Bundle { repository, commit, tree, digest, requires, shallow: Vec::new() }).await
     }

@@ -13,60 +13,82 @@ mod process;
 mod remote;
 mod snapshot;
 mod spool;
+mod term;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use baton_proto::dial::Connection;
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::plan::Job;
-use baton_proto::v1::{Failure, Footprint, Lease, Lfs, Plan};
+use baton_proto::v1::{Disk, Failure, Footprint, Lease, Lfs, Plan};
 use baton_workspace::{Repository, files};
-use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use self::remote::Remote;
+pub(crate) use self::remote::Remote;
+pub(crate) use self::term::Control;
+use self::term::Term;
 use crate::error::{Error, Result, blocking};
 use crate::host::Host;
+use crate::line::Line;
+use crate::{Offer, duration_of};
+
+/// What all attempts of a runner share.
+pub(crate) struct Surroundings {
+    pub host: Arc<Host>,
+    pub offer: Offer,
+    /// For model gateways.
+    pub http: reqwest::Client,
+    pub line: Line,
+}
 
 pub(crate) struct Attempt {
     host: Arc<Host>,
-    /// For model gateways.
-    http: reqwest::Client,
+    surroundings: Arc<Surroundings>,
     remote: Remote,
     plan: Plan,
     /// All of the attempt's files. No sandbox sees this folder itself.
     folder: PathBuf,
-    /// The control plane no longer wants the result.
-    stop: CancellationToken,
+    term: Term,
+}
+
+impl Surroundings {
+    pub fn disk(&self) -> Disk {
+        self.host.disk(&self.offer)
+    }
 }
 
 impl Attempt {
-    pub fn new(
-        host: Arc<Host>,
-        http: reqwest::Client,
-        connection: Connection,
-        lease: Lease,
-        plan: Plan,
-        stop: CancellationToken,
-    ) -> Self {
+    pub fn new(surroundings: Arc<Surroundings>, lease: Lease, plan: Plan, term: Term) -> Self {
+        let host = surroundings.host.clone();
         let folder = host.attempts().join(format!("{}-{}", lease.attempt, lease.fence));
-        Self { remote: Remote::new(connection, &plan.project, lease), host, http, plan, folder, stop }
+        Self { remote: Remote::new(surroundings.clone(), lease), host, surroundings, plan, folder, term }
     }
 
-    pub async fn run(self) {
-        let Plan { run, node, .. } = &self.plan;
+    /// Returns whether the control plane knows that the attempt is over.
+    pub async fn run(self) -> bool {
+        let span = tracing::info_span!("attempt", run = self.plan.run, node = self.plan.node);
+        self.execute_and_report().instrument(span).await
+    }
+
+    async fn execute_and_report(self) -> bool {
         let (report, footprint) = self.execute().await.unwrap_or_else(|error| (failure(&error), None));
-        let reported = match self.remote.finish(report, footprint).await {
+        let folder = self.folder.clone();
+        let (removed, reported) =
+            tokio::join!(blocking(move || Ok(files::remove_tree(&folder)?)), self.report(report, footprint));
+        if let Err(error) = removed {
+            tracing::warn!(%error, "its files cannot be removed");
+        }
+        if let Err(error) = &reported {
+            tracing::info!(%error, "a result was not taken");
+        }
+        matches!(reported, Ok(()) | Err(Error::Stale))
+    }
+
+    async fn report(&self, report: Report, footprint: Option<Footprint>) -> Result<()> {
+        match self.remote.finish(report, footprint).await {
             // A report that cannot be taken must not leave the node running for ever.
             Err(error @ Error::Refused(_)) => self.remote.finish(failure(&error), None).await,
             reported => reported,
-        };
-        if let Err(error) = reported {
-            tracing::info!(run, node, %error, "a result was not taken");
-        }
-        let folder = self.folder.clone();
-        if let Err(error) = blocking(move || Ok(files::remove_tree(&folder)?)).await {
-            tracing::warn!(run, node, %error, "an attempt's files cannot be removed");
         }
     }
 
@@ -93,7 +115,7 @@ impl Attempt {
     }
 
     async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.stop.run_until_cancelled(work).await.ok_or(Error::Stopped)?
+        self.term.stop.run_until_cancelled(work).await.ok_or(Error::Stopped)?
     }
 
     /// A new file for data on its way to or from the control plane. Dropping it removes it.
@@ -104,8 +126,4 @@ impl Attempt {
 
 fn failure(error: &Error) -> Report {
     Report::Failure(Failure { reason: error.to_string(), artifacts: Vec::new() })
-}
-
-fn duration_of(duration: Option<prost_types::Duration>) -> std::time::Duration {
-    duration.and_then(|duration| duration.try_into().ok()).unwrap_or_default()
 }

@@ -19,7 +19,7 @@ use super::commands::Commands;
 use super::layout::LaidRepository;
 use super::output::{Printed, Recorder};
 use super::{Attempt, Error, Result, duration_of, failure, spool};
-use crate::cell::{Cell, WORKSPACE};
+use crate::cell::{Cell, Running, WORKSPACE};
 
 const DEFAULT_LOG_BYTES: u64 = 1 << 30;
 
@@ -40,6 +40,9 @@ impl Attempt {
     pub(super) async fn run_process(&self, job: &ProcessJob) -> Result<(Report, Option<Footprint>)> {
         let mut process = self.unless_stopped(Process::new(self, job)).await?;
         let report = process.run().await.unwrap_or_else(|error| failure(&error));
+        if crate::host::is_short(&self.surroundings.disk()) {
+            process.footprint.warnings.push("its runner's disk was full, or nearly, when it ended".to_owned());
+        }
         Ok(process.masked(report))
     }
 }
@@ -80,17 +83,14 @@ impl<'a> Process<'a> {
     }
 
     async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, Printed)> {
-        let Attempt { remote, folder, http, .. } = self.attempt;
-        let (sandbox, running, ports) = self.cell.start(remote.attempt_id()).await?;
-        match &self.job.program {
-            Some(Program::Agent(Agent { access: Some(access), .. })) => {
-                let (base_url, credential) = (access.base_url.clone(), access.credential.clone());
-                let account = Account { base_url, credential, subscription: access.subscription };
-                ModelGateway::serve(&running.gateways, ports.model, http.clone(), account, remote.clone());
-                self.tools.serve(&running.gateways, ports.tools);
-            }
-            // Only agents reach a model, and have tools.
-            _ => drop(ports),
+        let Attempt { remote, folder, surroundings, term, .. } = self.attempt;
+        term.stop.run_until_cancelled(term.until_valid()).await.ok_or(Error::Stopped)?;
+        let (sandbox, running, ports) = self.cell.start(remote.attempt_id(), self.runtime.is_some()).await?;
+        if let (Some(ports), Some(Program::Agent(Agent { access: Some(access), .. }))) = (ports, &self.job.program) {
+            let (base_url, credential) = (access.base_url.clone(), access.credential.clone());
+            let account = Account { base_url, credential, subscription: access.subscription };
+            ModelGateway::serve(&running.gateways, ports.model, surroundings.http.clone(), account, remote.clone());
+            self.tools.serve(&running.gateways, ports.tools);
         }
 
         let log_bytes = self.job.sandbox.as_ref().map(|spec| spec.log_bytes).filter(|&bytes| bytes > 0);
@@ -105,7 +105,8 @@ impl<'a> Process<'a> {
 
         let index = self.cell.path_of(WORKSPACE).join(".git/index");
         let script = Script { commands, plain, main_stdout, index, tools: self.tools.clone() };
-        let interruption = interruption(self.job, self.attempt);
+        running.run_for(term.left());
+        let interruption = interruption(self.job, self.attempt, &running);
         let ((exit, footprint), printed, ..) = tokio::join!(
             running.supervise(sandbox, |sandbox| script.run(sandbox), interruption),
             running.stop_on_error(recorder.record(plain_reader, structured_reader)),
@@ -129,13 +130,16 @@ impl<'a> Process<'a> {
     }
 }
 
-async fn interruption(job: &ProcessJob, attempt: &Attempt) -> Error {
+async fn interruption(job: &ProcessJob, Attempt { term, remote, .. }: &Attempt, running: &Running) -> Error {
     let timeout = duration_of(job.timeout);
     tokio::select! {
-        () = attempt.stop.cancelled() => Error::Stopped,
-        () = tokio::time::sleep(timeout) => Error::TimedOut(timeout),
-        () = tokio::time::sleep(duration_of(job.time_left)), if job.time_left.is_some() => Error::OutOfBudget,
-        () = attempt.remote.out_of_budget.cancelled() => Error::OutOfBudget,
+        // A revoked attempt is also stopped, and must get no grace.
+        biased;
+        () = term.follow(|left| running.run_for(left)) => Error::Stale,
+        () = term.stop.cancelled() => Error::Stopped,
+        () = term.run_for(timeout) => Error::TimedOut(timeout),
+        () = term.run_for(duration_of(job.time_left)), if job.time_left.is_some() => Error::OutOfBudget,
+        () = remote.out_of_budget.cancelled() => Error::OutOfBudget,
     }
 }
 

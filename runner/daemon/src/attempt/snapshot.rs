@@ -54,7 +54,7 @@ impl Process<'_> {
         if self.attempt.lfs() != Lfs::Unspecified {
             let digests = checkout.leave_pointers(&changes).await?;
             for digest in self.attempt.remote.missing_blobs(&digests).await? {
-                self.attempt.remote.upload(&history.mirror.lfs_object(&digest)).await?;
+                self.attempt.remote.upload_history(&input.repository, &history.mirror.lfs_object(&digest)).await?;
             }
         }
         let plan = &self.attempt.plan;

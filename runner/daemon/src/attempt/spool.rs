@@ -1,5 +1,7 @@
 //! A log on its way to the control plane. It goes to disk first, so a process never waits for the
 //! network, and an outage costs no memory.
+//!
+//! The file is a ring of the bytes that were not acknowledged yet. Once it is full, the process does wait.
 
 use std::io::SeekFrom;
 use std::path::Path;
@@ -17,11 +19,13 @@ use super::{Error, Result};
 
 /// How long bytes wait for company, unless a chunk is full or the log has ended.
 const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
+const RING_BYTES: u64 = 64 << 20;
 
 /// The writing end. Dropping it ends the log.
 pub(super) struct Spool {
     file: File,
     written: watch::Sender<Written>,
+    sent: watch::Receiver<u64>,
     max_bytes: u64,
 }
 
@@ -30,6 +34,7 @@ pub(super) struct Shipper {
     kind: LogKind,
     file: File,
     written: watch::Receiver<Written>,
+    sent: watch::Sender<u64>,
 }
 
 #[derive(Default)]
@@ -40,19 +45,36 @@ struct Written {
 
 pub(super) async fn open(folder: &Path, kind: LogKind, max_bytes: u64) -> Result<(Spool, Shipper)> {
     let path = folder.join(kind.as_str_name());
-    let (sender, receiver) = watch::channel(Written::default());
-    let spool = Spool { file: File::create(&path).await?, written: sender, max_bytes };
-    Ok((spool, Shipper { kind, file: File::open(&path).await?, written: receiver }))
+    let (written, sent) = (watch::Sender::new(Written::default()), watch::Sender::new(0));
+    let (written_so_far, sent_so_far) = (written.subscribe(), sent.subscribe());
+    let spool = Spool { file: File::create(&path).await?, written, sent: sent_so_far, max_bytes };
+    Ok((spool, Shipper { kind, file: File::open(&path).await?, written: written_so_far, sent }))
+}
+
+/// How many bytes from this offset of the log lie in one piece in the ring.
+fn before_wrap(offset: u64) -> usize {
+    (RING_BYTES - offset % RING_BYTES) as usize
 }
 
 impl Spool {
     pub async fn write(&mut self, bytes: &[u8], last_line: Option<String>) -> Result<()> {
-        let room = self.max_bytes - self.written.borrow().length;
-        let (bytes, excess) = bytes.split_at(bytes.len().min(room.try_into().unwrap_or(usize::MAX)));
-        self.file.write_all(bytes).await?;
+        let length = self.written.borrow().length;
+        let (bytes, excess) =
+            bytes.split_at(bytes.len().min((self.max_bytes - length).try_into().unwrap_or(usize::MAX)));
+        let end = length + bytes.len() as u64;
+        // The shipper ends early only after an error of its own, which comes first.
+        self.sent.wait_for(|sent| end <= sent + RING_BYTES).await.map(drop).map_err(|_| Error::Stopped)?;
+
+        let (to_the_end, from_the_start) = bytes.split_at(bytes.len().min(before_wrap(length)));
+        self.file.write_all(to_the_end).await?;
+        if to_the_end.len() == before_wrap(length) {
+            self.file.flush().await?;
+            self.file.rewind().await?;
+            self.file.write_all(from_the_start).await?;
+        }
         self.file.flush().await?;
         self.written.send_modify(|written| {
-            written.length += bytes.len() as u64;
+            written.length = end;
             if let Some(line) = last_line {
                 written.last_line = line;
             }
@@ -78,10 +100,11 @@ impl Shipper {
                 let written = self.written.borrow();
                 (written.length, written.last_line.clone())
             };
-            let mut chunk = vec![0; CHUNK_BYTES.min((length - sent) as usize)];
-            self.file.seek(SeekFrom::Start(sent)).await?;
+            let mut chunk = vec![0; CHUNK_BYTES.min((length - sent) as usize).min(before_wrap(sent))];
+            self.file.seek(SeekFrom::Start(sent % RING_BYTES)).await?;
             self.file.read_exact(&mut chunk).await?;
             sent = remote.append_log(self.kind, sent, chunk.into(), last_line).await?;
+            self.sent.send_replace(sent);
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use baton_sandbox::{Command, HOME, MAX_LISTENERS, Mount, Plan, Sandbox};
 
 pub(crate) use self::running::Running;
 use crate::error::{Error, Result, blocking};
-use crate::host::Host;
+use crate::host::{Host, InUse};
 
 /// Above the ports that the kernel hands out, and far from those that programs choose.
 const PROXY_PORT: u16 = 61_080;
@@ -41,7 +41,7 @@ pub(crate) const ANSWERS: Place = Place { name: "answers", inside: "/baton/answe
 const TMP: Place = Place { name: "tmp", inside: "/tmp" };
 const PLACES: [Place; 5] = [WORKSPACE, HOME_FOLDER, OUT, ANSWERS, TMP];
 
-/// The sockets for what only an agent gets. Dropping them closes the ports.
+/// The sockets for what only an agent gets.
 pub(crate) struct AgentPorts {
     pub model: tokio::net::TcpListener,
     pub tools: tokio::net::TcpListener,
@@ -52,6 +52,7 @@ pub(crate) struct Cell {
     /// Holds the places. No sandbox sees this folder itself.
     folder: PathBuf,
     spec: SandboxSpec,
+    _image: Option<InUse>,
     pub policy: Policy,
     pub mounts: Vec<Mount>,
     pub env: BTreeMap<String, String>,
@@ -66,8 +67,8 @@ impl Cell {
         spec: SandboxSpec,
         image_credentials: &str,
     ) -> Result<Self> {
-        let view = match spec.image.as_str() {
-            "" => host.view.clone(),
+        let (view, image) = match spec.image.as_str() {
+            "" => (host.view.clone(), None),
             image => {
                 let view = host.view_of_image(project, image, image_credentials).await;
                 view.map_err(|problem| Error::Failed(format!("the image `{image}` {problem}")))?
@@ -79,7 +80,8 @@ impl Cell {
             operator: host.settings.network.clone(),
             is_from_flags: false,
         };
-        let mut cell = Self { host, folder: folder.to_owned(), spec, policy, mounts: Vec::new(), env: view.env };
+        let folder = folder.to_owned();
+        let mut cell = Self { host, folder, spec, _image: image, policy, mounts: Vec::new(), env: view.env };
         for place in PLACES {
             fs::create_dir_all(cell.path_of(place))?;
             cell.host.user.give(&cell.path_of(place))?;
@@ -126,8 +128,9 @@ impl Cell {
     }
 
     /// `name` is unique among the runner's sandboxes.
-    pub async fn start(&self, name: &str) -> Result<(Sandbox, Running, AgentPorts)> {
-        let own = [PROXY_PORT, MODEL_PORT, TOOLS_PORT].map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port));
+    pub async fn start(&self, name: &str, is_agent: bool) -> Result<(Sandbox, Running, Option<AgentPorts>)> {
+        let ports: &[u16] = if is_agent { &[PROXY_PORT, MODEL_PORT, TOOLS_PORT] } else { &[PROXY_PORT] };
+        let own = ports.iter().map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), *port));
         let (forwards, room) = (self.policy.forwards(), MAX_LISTENERS - own.len());
         if forwards.len() > room {
             return Err(Error::Failed(format!("`network` may list {room} hosts with a port: leave some ports out")));
@@ -138,7 +141,7 @@ impl Cell {
         let plan = Plan {
             user: self.host.user,
             mounts: [hosts].into_iter().chain(self.mounts.iter().cloned()).collect(),
-            listeners: own.into_iter().chain(forwards.iter().map(|forward| forward.inside)).collect(),
+            listeners: own.chain(forwards.iter().map(|forward| forward.inside)).collect(),
             max_file_bytes: Some(self.spec.disk_bytes).filter(|&bytes| bytes > 0),
         };
         let (host, name, limits) = (self.host.clone(), name.to_owned(), self.host.limits(&self.spec));
@@ -154,7 +157,7 @@ impl Cell {
         let egress = Arc::new(Egress::new(self.policy.clone(), self.host.outside.clone()));
         let running = Running::new(sandbox.stopper(), Tasks::default(), egress.clone(), limits, disk);
         egress.clone().serve_proxy(&running.gateways, next_listener()?);
-        let ports = AgentPorts { model: next_listener()?, tools: next_listener()? };
+        let ports = if is_agent { Some(AgentPorts { model: next_listener()?, tools: next_listener()? }) } else { None };
         for forward in forwards {
             egress.clone().serve_forward(&running.gateways, next_listener()?, forward);
         }

@@ -99,9 +99,16 @@ impl Running {
     }
 
     fn interrupt(&self, why: Error) {
+        // Without its lease, the node may already be running elsewhere.
+        let grace = if matches!(why, Error::Stale) { Duration::ZERO } else { STOP_GRACE };
         // Later reasons follow from the first.
         let _ = self.interruption.set(why);
-        self.stopper.stop(STOP_GRACE);
+        self.stopper.stop(grace);
+    }
+
+    /// The sandbox is frozen after this time, until the next call.
+    pub fn run_for(&self, time: Duration) {
+        self.stopper.run_for(time);
     }
 
     pub async fn stop_on_error<T>(&self, work: impl Future<Output = Result<T>>) -> Option<T> {

@@ -7,14 +7,20 @@ use baton_images::{Request, Route};
 use baton_sandbox::View;
 use baton_workspace::files;
 
-use super::Host;
+use super::shelf::IMAGES;
+use super::{Host, InUse};
 
 /// A root has `sh` in one of them.
 const SHELL_FOLDERS: [&str; 2] = ["bin", "usr/bin"];
 
 impl Host {
     /// The error completes "the image NAME …".
-    pub async fn view_of_image(&self, project: &str, name: &str, credentials: &str) -> Result<View, String> {
+    pub async fn view_of_image(
+        &self,
+        project: &str,
+        name: &str,
+        credentials: &str,
+    ) -> Result<(View, Option<InUse>), String> {
         let name = &self.permitted(name)?;
         let route = Route {
             proxy: self.outside.proxy.clone(),
@@ -22,7 +28,9 @@ impl Host {
             certificates: self.outside.certificates.clone(),
         };
         // Projects share none, so that one project's credentials never serve another.
-        let cache = self.folder.join("images").join(project);
+        let cache = self.folder.join(IMAGES).join(project);
+        // Which of them it is, is not known before it is fetched.
+        let _all = self.shelf.borrow(&cache);
         let _turn = self.lock(&cache.join(name.trim_start_matches('/'))).await;
         let credentials = Some(credentials).filter(|credentials| !credentials.is_empty());
         let request = Request { name, credentials, route: &route, cache: &cache, owner: self.user.ids() };
@@ -35,7 +43,8 @@ impl Host {
         let mut view = View::of_image(&image.root, image.env, &self.additions)
             .map_err(|error| format!("cannot be read: {error}"))?;
         view.hide(&self.data_folder);
-        Ok(view)
+        let unpacked = image.root.parent().filter(|folder| folder.starts_with(&cache));
+        Ok((view, unpacked.map(|folder| self.shelf.borrow(folder))))
     }
 
     /// The name with a path's links resolved, if the image may be used.
@@ -63,7 +72,7 @@ impl Host {
 
     pub(super) fn remove_unfinished_images(&self) {
         let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-        for image in entries(&self.folder.join("images")).flat_map(|project| entries(&project.path())) {
+        for image in entries(&self.folder.join(IMAGES)).flat_map(|project| entries(&project.path())) {
             if image.file_name().to_string_lossy().starts_with(baton_images::DRAFT_PREFIX) {
                 let _ = files::remove_tree(&image.path());
             }

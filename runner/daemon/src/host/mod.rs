@@ -3,6 +3,8 @@
 mod additions;
 mod images;
 pub(crate) mod remedies;
+mod room;
+mod shelf;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,6 +21,9 @@ use baton_workspace::files;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::OwnedMutexGuard;
 
+pub(crate) use self::room::is_short;
+pub(crate) use self::shelf::InUse;
+use self::shelf::Shelf;
 use crate::SandboxSettings;
 
 /// Stops a fork bomb, and is far above what a parallel build needs.
@@ -42,6 +47,7 @@ pub(crate) struct Host {
     pub view: View,
     pub cgroups: Cgroups,
     pub outside: Outside,
+    pub shelf: Shelf,
     additions: Additions,
     memory_bytes: u64,
     locks: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
@@ -62,9 +68,11 @@ impl Host {
         let mut view = View::of_host(&toolchains, &additions);
         view.hide(&data_folder);
         let user = HostUser::for_this_runner();
-        let memory_bytes = nix::sys::sysinfo::sysinfo()?.ram_total();
+        let memory_bytes =
+            nix::sys::sysinfo::sysinfo()?.ram_total().min(cgroups.own_memory_limit().unwrap_or(u64::MAX));
         let locks = Mutex::default();
         let host = Self {
+            shelf: Shelf::new(&folder),
             folder,
             data_folder,
             settings,
@@ -131,17 +139,20 @@ impl Host {
 
     /// Projects share no mirror, because a sandbox can read all of its own.
     pub fn mirror(&self, project: &str, repository: &str) -> PathBuf {
-        self.folder.join("mirrors").join(project).join(repository)
+        self.folder.join(shelf::MIRRORS).join(project).join(repository)
     }
 
     pub fn cache(&self, project: &str, key: &str) -> PathBuf {
-        self.folder.join("caches").join(project).join(key)
+        self.folder.join(shelf::CACHES).join(project).join(key)
     }
 
     /// The turn to create a folder or to add to it.
     pub async fn lock(&self, path: &Path) -> OwnedMutexGuard<()> {
-        let lock =
-            self.locks.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_owned()).or_default().clone();
+        let lock = {
+            let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
+            locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+            locks.entry(path.to_owned()).or_default().clone()
+        };
         lock.lock_owned().await
     }
 }

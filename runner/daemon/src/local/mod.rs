@@ -117,7 +117,7 @@ impl Local {
         let mut command = cell.command(argv);
         command.working_folder.extend(&subfolder);
 
-        let (sandbox, running, _) = match cell.start("exec").await {
+        let (sandbox, running, _) = match cell.start("exec", false).await {
             // The trial fails too if the host is at fault, and knows the remedy.
             Err(error) => return self.host.try_a_sandbox().and(Err(error.into())),
             Ok(started) => started,

@@ -14,12 +14,10 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, setpgid, setsid};
 
+use super::freezer::{EVERYONE, Freezer};
 use crate::error::{Result, Step};
 use crate::wire::{self, Notice, Request};
 use crate::{Command, Error, Exit, Usage};
-
-/// To `kill`, every process of the namespace but init.
-const EVERYONE: Pid = Pid::from_raw(-1);
 
 struct Init<'a> {
     control: &'a UnixStream,
@@ -28,6 +26,7 @@ struct Init<'a> {
     current: Option<Pid>,
     /// Set once the sandbox was told to stop.
     deadline: Option<Instant>,
+    freezer: Freezer,
 }
 
 /// Returning ends init, and with it the namespace.
@@ -35,8 +34,10 @@ pub(super) fn serve(control: &UnixStream) -> Result<()> {
     let child_signal = SigSet::from(Signal::SIGCHLD);
     child_signal.thread_block().step("block SIGCHLD")?;
     let children = SignalFd::with_flags(&child_signal, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK);
-    let mut init = Init { control, children: children.step("watch its children")?, current: None, deadline: None };
+    let children = children.step("watch its children")?;
+    let mut init = Init { control, children, current: None, deadline: None, freezer: Freezer::default() };
     loop {
+        init.freezer.freeze_if_due();
         let has_children = init.reap()?;
         if init.deadline.is_some_and(|deadline| !has_children || Instant::now() >= deadline) {
             return init.end();
@@ -52,16 +53,17 @@ pub(super) fn serve(control: &UnixStream) -> Result<()> {
                 let deadline = Instant::now() + grace;
                 init.deadline = Some(init.deadline.map_or(deadline, |earlier| earlier.min(deadline)));
             }
+            Some((Request::RunFor(time), _)) => init.freezer.run_for(time),
             None => return Ok(()),
         }
     }
 }
 
 impl Init<'_> {
-    /// Returns false if it woke for a child or for the deadline.
+    /// Returns false if it woke for a child or for the time.
     fn wait_for_request(&self) -> Result<bool> {
-        let timeout = self.deadline.map_or(PollTimeout::NONE, |deadline| {
-            PollTimeout::try_from(deadline.saturating_duration_since(Instant::now())).unwrap_or(PollTimeout::MAX)
+        let timeout = self.deadline.into_iter().chain(self.freezer.due()).min().map_or(PollTimeout::NONE, |time| {
+            PollTimeout::try_from(time.saturating_duration_since(Instant::now())).unwrap_or(PollTimeout::MAX)
         });
         let mut sources = [self.control.as_fd(), self.children.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         match poll(&mut sources, timeout) {

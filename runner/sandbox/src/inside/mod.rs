@@ -1,6 +1,7 @@
 //! The launcher and init. Both have one thread, and all here relies on that.
 
 mod commands;
+mod freezer;
 mod launcher;
 mod loopback;
 mod privileges;

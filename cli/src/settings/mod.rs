@@ -1,25 +1,37 @@
 //! Settings: defaults, then `baton.toml` in the data folder, then `BATON_*` variables. Flags win
 //! over all three, in the commands that have them.
 
+mod values;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use baton_daemon::{ExtraMount, SandboxSettings};
+use baton_daemon::{ExtraMount, Offer, SandboxSettings};
+use baton_server::Retention;
 use baton_sop::Network;
 use figment::Figment;
 use figment::providers::{Format, Serialized, Toml};
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
+pub use self::values::parse_time;
+use self::values::{Age, Cores, Size, Time};
 use crate::exit::usage;
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(60);
-const SHORTEST_LEASE: Duration = Duration::from_secs(1);
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const DEFAULT_CERTIFICATE_LIFETIME: Duration = DAY.saturating_mul(30);
+const DEFAULT_RETENTION: Duration = DAY.saturating_mul(90);
+const DEFAULT_KEEP_UNUSED: Duration = DAY.saturating_mul(14);
 
 /// Other `BATON_*` variables, such as a sandbox's, are not settings.
-const FROM_VARIABLES: [&str; 9] =
-    ["server", "token", "listen", "advertise", "database", "lease", "join", "name", "slots"];
+#[rustfmt::skip]
+const FROM_VARIABLES: [&str; 15] = [
+    "server", "token",
+    "listen", "advertise", "database", "blobs", "key", "lease", "certificate_lifetime",
+    "join", "name", "slots", "cpu", "memory", "disk_reserve",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,13 +43,29 @@ pub struct Settings {
     pub listen: Option<String>,
     pub advertise: Option<String>,
     pub database: Option<String>,
-    pub lease: Lease,
+    pub blobs: Option<String>,
+    pub key: Option<String>,
+    lease: Option<Time>,
+    certificate_lifetime: Option<Time>,
+    retention: RetentionTable,
 
     pub join: Option<String>,
     pub name: Option<String>,
     pub labels: BTreeMap<String, String>,
     pub slots: Option<NonZeroU16>,
+    cpu: Option<Cores>,
+    memory: Option<Size>,
+    disk_reserve: Option<Size>,
     pub sandbox: SandboxTable,
+}
+
+/// The `[retention]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RetentionTable {
+    logs: Option<Age>,
+    snapshots: Option<Age>,
+    caches: Option<Age>,
 }
 
 /// The `[sandbox]` table.
@@ -58,9 +86,6 @@ enum Words {
     One(String),
     Many(Vec<String>),
 }
-
-/// How long a silent runner keeps its attempts.
-pub struct Lease(pub Duration);
 
 impl Settings {
     pub fn load(home: &Path) -> anyhow::Result<Self> {
@@ -83,6 +108,28 @@ impl Settings {
             };
             usage(format!("{place}: {}", error.kind))
         })
+    }
+
+    pub fn lease(&self) -> Duration {
+        self.lease.map_or(DEFAULT_LEASE, |Time(time)| time)
+    }
+
+    pub fn certificate_lifetime(&self) -> Duration {
+        self.certificate_lifetime.map_or(DEFAULT_CERTIFICATE_LIFETIME, |Time(time)| time)
+    }
+
+    pub fn retention(&self) -> Retention {
+        let or_default = |age: Option<Age>| age.map_or(DEFAULT_RETENTION, |Age(age)| age);
+        Retention { logs: or_default(self.retention.logs), snapshots: or_default(self.retention.snapshots) }
+    }
+
+    pub fn offer(&self) -> Offer {
+        Offer {
+            cpu_millis: self.cpu.map(|cores| cores.millis),
+            memory_bytes: self.memory.map(|Size(bytes)| bytes),
+            disk_reserve_bytes: self.disk_reserve.map(|Size(bytes)| bytes),
+            keep_unused: self.retention.caches.map_or(DEFAULT_KEEP_UNUSED, |Age(age)| age),
+        }
     }
 }
 
@@ -131,20 +178,4 @@ impl Words {
 
 fn variable_for(key: &str) -> String {
     format!("BATON_{}", key.to_uppercase())
-}
-
-impl Default for Lease {
-    fn default() -> Self {
-        Self(DEFAULT_LEASE)
-    }
-}
-
-impl<'de> Deserialize<'de> for Lease {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let lease = String::deserialize(deserializer)
-            .ok()
-            .and_then(|text| humantime::parse_duration(&text.to_lowercase()).ok());
-        let expected = || de::Error::custom("write a time of a second or more, like \"60s\" or \"2m\"");
-        lease.filter(|lease| *lease >= SHORTEST_LEASE).map(Self).ok_or_else(expected)
-    }
 }

@@ -1,0 +1,74 @@
+//! `baton fleet quota`.
+
+use baton_proto::v1::{self, Cap, ListQuotasRequest, UpdateQuotaRequest};
+use serde::Serialize;
+
+use crate::client::{Client, all_pages};
+use crate::context::Context;
+use crate::print;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// While projects compete, they get slots in the ratio of their weights; 1 at first
+    #[arg(long, value_name = "N")]
+    weight: Option<u32>,
+    /// How many of the project's scripts and agents may run at once, or `none` for no cap
+    #[arg(long, value_name = "N", value_parser = cap)]
+    max_running: Option<Cap>,
+    /// The same for each person in the project
+    #[arg(long, value_name = "N", value_parser = cap)]
+    max_per_person: Option<Cap>,
+}
+
+#[derive(Serialize)]
+struct Quota {
+    project: String,
+    running: u32,
+    weight: u32,
+    max_running: Option<u32>,
+    max_per_person: Option<u32>,
+}
+
+pub async fn run(context: &Context, client: &Client, arguments: Arguments) -> anyhow::Result<()> {
+    let quotas = match arguments {
+        Arguments { weight: None, max_running: None, max_per_person: None } => list(client).await?,
+        Arguments { weight, max_running, max_per_person } => {
+            let request = UpdateQuotaRequest { project: context.project()?, weight, max_running, max_per_person };
+            client.fleet().update_quota(request).await?.into_inner().quota.into_iter().collect()
+        }
+    };
+    let quotas: Vec<_> = quotas.into_iter().map(Quota::from).collect();
+    if context.json {
+        return print::json(&quotas);
+    }
+    if quotas.is_empty() {
+        note!("Nothing runs, and every project has the weight 1 and no cap.");
+        return Ok(());
+    }
+    let cap = |cap: Option<u32>| cap.map_or("none".to_owned(), |cap| cap.to_string());
+    let rows = quotas.into_iter().map(|Quota { project, running, weight, max_running, max_per_person }| {
+        [project, running.to_string(), weight.to_string(), cap(max_running), cap(max_per_person)]
+    });
+    Ok(print::table(["PROJECT", "RUNNING", "WEIGHT", "MAX RUNNING", "MAX PER PERSON"], rows)?)
+}
+
+async fn list(client: &Client) -> Result<Vec<v1::Quota>, tonic::Status> {
+    all_pages(async |page_token| {
+        let page = client.fleet().list_quotas(ListQuotasRequest { page_token, page_size: 0 }).await?.into_inner();
+        Ok((page.quotas, page.next_page_token))
+    })
+    .await
+}
+
+fn cap(text: &str) -> Result<Cap, &'static str> {
+    match text {
+        "none" => Ok(Cap { nodes: None }),
+        number => number.parse().map(|nodes| Cap { nodes: Some(nodes) }).map_err(|_| "write a whole number, or `none`"),
+    }
+}
+
+impl From<v1::Quota> for Quota {
+    fn from(v1::Quota { project, running, weight, max_running, max_per_person }: v1::Quota) -> Self {
+        Self { project, running, weight, max_running, max_per_person }
+    }
+}

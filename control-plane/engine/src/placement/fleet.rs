@@ -1,0 +1,137 @@
+//! One pass of the scheduler: the heads of the queues go to runners until none can.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+
+use super::fit::{Loaded, fitting};
+use super::shares::Shares;
+use super::{Candidate, Demand, Obstacle, Owner, Quota};
+use crate::Timestamp;
+
+/// The connected runners, and who uses how much of them.
+#[derive(Debug, Clone, Default)]
+pub struct Fleet {
+    /// By id.
+    runners: Vec<Loaded>,
+    shares: Shares,
+}
+
+/// The first jobs with one demand.
+#[derive(Debug, Clone)]
+pub struct Queue {
+    pub key: String,
+    pub demand: Demand,
+    pub jobs: VecDeque<Waiting>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Waiting {
+    pub attempt: String,
+    /// When its run began, so that older runs finish before newer ones get far.
+    pub since: Timestamp,
+    /// How much each runner has already of what the job needs, by its id.
+    pub warmth: BTreeMap<String, u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Placement {
+    pub offers: Vec<Offer>,
+    /// To be remembered for the next pass.
+    pub turns: BTreeMap<Owner, u64>,
+    /// Why each queue that still has jobs has stopped, by its key.
+    pub obstacles: BTreeMap<String, Obstacle>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Offer {
+    pub attempt: String,
+    pub runner: String,
+}
+
+impl Fleet {
+    pub fn new(mut runners: Vec<Candidate>, quotas: BTreeMap<String, Quota>, turns: &BTreeMap<Owner, u64>) -> Self {
+        runners.sort_by(|one, other| one.id.cmp(&other.id));
+        let mut shares = Shares::default();
+        shares.quotas = quotas;
+        turns.iter().for_each(|(owner, turn)| shares.note_turn(owner, *turn));
+        Self { runners: runners.into_iter().map(Loaded::idle).collect(), shares }
+    }
+
+    /// Counts jobs that a runner has or was offered. Those of a runner that is away still count against caps.
+    pub fn add_load(&mut self, runner: &str, demand: &Demand, jobs: u32) {
+        if let Ok(position) = self.runners.binary_search_by(|loaded| loaded.runner.id.as_str().cmp(runner)) {
+            self.runners[position].add(demand, jobs);
+        }
+        if demand.sandboxed {
+            self.shares.add_running(&demand.owner, jobs);
+        }
+    }
+
+    /// For each runner that could start such a job now, how many at most. An error if none could even when idle.
+    pub fn room_for(&self, demand: &Demand) -> Result<Vec<u32>, Obstacle> {
+        let runners = fitting(demand, &self.runners)?.into_iter().map(|position| &self.runners[position]);
+        Ok(runners.filter(|loaded| loaded.shortage(demand).is_none()).map(|loaded| loaded.free_slots(demand)).collect())
+    }
+
+    pub fn place(mut self, queues: Vec<Queue>) -> Placement {
+        let mut placement = Placement::default();
+        let mut moving = Vec::new();
+        for queue in queues {
+            match fitting(&queue.demand, &self.runners) {
+                Ok(fitting) => moving.push((queue, fitting)),
+                Err(obstacle) => drop(placement.obstacles.insert(queue.key, obstacle)),
+            }
+        }
+        while let Some(next) = self.next_among(&moving) {
+            let (Queue { demand, jobs, .. }, fitting) = &mut moving[next];
+            let Some(job) = jobs.pop_front() else { break };
+            match self.choose_runner(demand, &job, fitting) {
+                Ok(position) => {
+                    let chosen = &mut self.runners[position];
+                    chosen.add(demand, 1);
+                    placement.offers.push(Offer { attempt: job.attempt, runner: chosen.runner.id.clone() });
+                    if demand.sandboxed {
+                        placement.turns.insert(demand.owner.clone(), self.shares.serve(&demand.owner));
+                    }
+                }
+                Err(obstacle) => drop(placement.obstacles.insert(moving.remove(next).0.key, obstacle)),
+            }
+        }
+        placement
+    }
+
+    fn next_among(&self, queues: &[(Queue, Vec<usize>)]) -> Option<usize> {
+        let heads = queues.iter().enumerate().filter_map(|(position, (queue, _))| {
+            Some((self.shares.rank(&queue.demand), queue.jobs.front()?.since, position))
+        });
+        heads.min().map(|(.., position)| position)
+    }
+
+    /// The warmest that has room, and among those the emptiest.
+    fn choose_runner(&mut self, demand: &Demand, job: &Waiting, fitting: &[usize]) -> Result<usize, Obstacle> {
+        if demand.sandboxed {
+            self.shares.check_caps(&demand.owner)?;
+        }
+        let with_room = fitting.iter().copied().filter(|&position| self.runners[position].shortage(demand).is_none());
+        let merit = |&position: &usize| {
+            let loaded = &self.runners[position];
+            (job.warmth.get(&loaded.runner.id), loaded.free_slots(demand), Reverse(position))
+        };
+        with_room.max_by_key(merit).ok_or_else(|| self.wait_for_room(demand, fitting))
+    }
+
+    /// Keeps room on the emptiest runner, or smaller jobs would take each bit as it comes free.
+    fn wait_for_room(&mut self, demand: &Demand, fitting: &[usize]) -> Obstacle {
+        let mut shortages = BTreeMap::<_, Vec<_>>::new();
+        for loaded in fitting.iter().map(|&position| &self.runners[position]) {
+            if let Some(shortage) = loaded.shortage(demand) {
+                shortages.entry(shortage).or_default().push(loaded.runner.name.clone());
+            }
+        }
+        shortages.values_mut().for_each(|names| names.sort());
+        if let Some(&emptiest) = fitting.iter().min_by_key(|&&position| self.runners[position].taken()) {
+            self.runners[emptiest].promise(demand);
+        }
+        Obstacle::Busy(shortages)
+    }
+}

@@ -1,0 +1,19 @@
+//! Which job goes next, which runner takes it, and why the others wait.
+
+mod demand;
+mod fit;
+mod fleet;
+mod obstacle;
+mod runner;
+mod shares;
+#[cfg(test)]
+mod tests;
+
+pub use self::demand::{Demand, Owner, Priority, Resources};
+pub use self::fleet::{Fleet, Offer, Placement, Queue, Waiting};
+pub use self::obstacle::Obstacle;
+pub use self::runner::{Candidate, Disk, Profile, Scope};
+pub use self::shares::Quota;
+
+/// The reason that a queued job is stored with. What holds it up is worked out when someone asks.
+pub const NO_FREE_RUNNER: &str = "waiting for a free runner";

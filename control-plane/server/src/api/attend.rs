@@ -1,0 +1,92 @@
+//! A runner's stream.
+
+use std::time::{Duration, SystemTime};
+
+use async_stream::try_stream;
+use baton_engine::lease::heartbeat_interval;
+use baton_proto::v1::attend_request::Message as FromRunner;
+use baton_proto::v1::attend_response::Message as ToRunner;
+use baton_proto::v1::{self, AttendRequest, AttendResponse};
+use baton_service::{Caller, Session};
+use futures::StreamExt;
+use tonic::{Status, Streaming};
+
+use super::{Api, Replies, cannot_sign, status};
+use crate::authority::RunnerCertificate;
+use crate::convert::{FromProto, ToProto, invalid};
+
+const HELLO_PATIENCE: Duration = Duration::from_secs(30);
+
+struct Attendance {
+    api: Api,
+    session: Session,
+    incoming: Streaming<AttendRequest>,
+    /// The latest that the runner has.
+    certificate: RunnerCertificate,
+}
+
+impl Api {
+    pub(super) async fn converse(
+        self,
+        caller: Caller,
+        certificate: RunnerCertificate,
+        mut incoming: Streaming<AttendRequest>,
+    ) -> Result<Replies<AttendResponse>, Status> {
+        let latest = self.plane.latest_session(&caller).await.map_err(status)?;
+        let outgoing = try_stream! {
+            yield AttendResponse { message: Some(ToRunner::Greeting(v1::Greeting {})) };
+            let hello = hello(&mut incoming).await?.into_domain();
+            let (session, revoked) = self.plane.clone().open_session(caller, latest, hello).await.map_err(status)?;
+            let welcome = v1::Welcome {
+                heartbeat_interval: Some(heartbeat_interval(session.lease()).into_proto()),
+                lease: Some(session.lease().into_proto()),
+                revoked: revoked.into_proto(),
+            };
+            yield AttendResponse { message: Some(ToRunner::Welcome(welcome)) };
+
+            let mut attendance = Attendance { api: self, session, incoming, certificate };
+            while let Some(messages) = attendance.next_messages().await? {
+                for message in messages {
+                    yield AttendResponse { message: Some(message) };
+                }
+            }
+        };
+        Ok(outgoing.boxed())
+    }
+}
+
+async fn hello(incoming: &mut Streaming<AttendRequest>) -> Result<v1::Hello, Status> {
+    let first = tokio::time::timeout(HELLO_PATIENCE, incoming.message()).await.unwrap_or(Ok(None))?;
+    match first.and_then(|first| first.message) {
+        Some(FromRunner::Hello(hello)) => Ok(hello),
+        _ => Err(invalid("answer the Greeting with Hello")),
+    }
+}
+
+impl Attendance {
+    /// Waits for the runner or the control plane to speak. Returns what to send, or `None` at the end.
+    async fn next_messages(&mut self) -> Result<Option<Vec<ToRunner>>, Status> {
+        let request = tokio::select! {
+            request = self.incoming.message() => request?,
+            () = self.session.changed() => return Ok(Some(self.session.new_orders().await.map_err(status)?.into_proto())),
+        };
+        let Some(AttendRequest { message }) = request else { return Ok(None) };
+        Ok(Some(match message {
+            Some(FromRunner::Heartbeat(v1::Heartbeat { stamp, disk })) => {
+                self.session.heartbeat(disk.unwrap_or_default().into_domain()).await.map_err(status)?;
+                let renewal = ToRunner::Renewal(v1::Renewal { stamp });
+                [renewal].into_iter().chain(self.renewed_certificate()?.map(ToRunner::Certificate)).collect()
+            }
+            Some(FromRunner::Accept(lease)) => {
+                let grant = self.session.accept(&lease.clone().into_domain()).await.map_err(status)?;
+                vec![grant.map_or(ToRunner::Revoke(lease), |grant| ToRunner::Grant(Box::new(grant.into_proto())))]
+            }
+            Some(FromRunner::Hello(_)) | None => Vec::new(),
+        }))
+    }
+
+    /// The control plane decides when, so the runner's clock plays no part.
+    fn renewed_certificate(&mut self) -> Result<Option<String>, Status> {
+        self.api.authority.renew_if_due(&mut self.certificate, SystemTime::now()).map_err(cannot_sign)
+    }
+}

@@ -1,0 +1,138 @@
+//! How an attempt ends: finished by its runner, stopped by its run, or lost.
+
+use baton_engine::lease::{Finish, Lease, Phase};
+use baton_engine::{Ending, Event, Job, Outcome, Principal, Report, Ticket};
+use baton_store::attempts::{Attempt, AttemptResult};
+
+use crate::access::Action;
+use crate::runs::LockedRun;
+use crate::signals::Topic;
+use crate::work::Work;
+use crate::{Caller, ControlPlane, Delivery, Error, Footprint, Result};
+
+impl ControlPlane {
+    pub async fn finish_attempt(
+        &self,
+        caller: &Caller,
+        lease: &Lease,
+        report: Report,
+        footprint: Option<Footprint>,
+    ) -> Result<()> {
+        self.authorize(caller, Action::Execute)?;
+        let mut work = self.begin().await?;
+        let (mut run, mut attempt) = work.lock_attempt(&lease.attempt).await?.ok_or(Error::StaleLease)?;
+        let finish = match attempt.hold.finish(caller.runner_id().ok_or(Error::StaleLease)?, lease.fence) {
+            Finish::Stale => return Err(Error::StaleLease),
+            Finish::Repeated => return Ok(()),
+            finish => finish,
+        };
+        if let Some(footprint) = &footprint {
+            work.db.set_footprint(&attempt.id, footprint).await?;
+        }
+        work.end_attempt(&mut run, attempt, finish, caller.principal(), report).await?;
+        work.commit().await
+    }
+}
+
+impl Work<'_> {
+    /// Carries out [`baton_engine::Effect::Stop`].
+    pub(crate) async fn stop_attempt(&mut self, run: &str, ticket: Ticket, reason: String) -> Result<()> {
+        let Some(mut attempt) = self.db.attempt_of_ticket(run, ticket).await? else { return Ok(()) };
+        match attempt.hold.phase {
+            Phase::Queued | Phase::Offered => {
+                self.db.delete_attempt(&attempt.id).await?;
+                self.raise(Topic::Queue);
+            }
+            Phase::Running => {
+                let ending = Ending { outcome: Outcome::Cancelled, reason };
+                attempt.result = Some(AttemptResult { ending, artifacts: Vec::new(), patch: None });
+                attempt.hold.phase = Phase::Stopping;
+                self.db.update_attempt(&attempt).await?;
+                self.raise(Topic::Runner(attempt.hold.runner.unwrap_or_default()));
+            }
+            Phase::Stopping | Phase::Ended => {}
+        }
+        Ok(())
+    }
+
+    /// Does nothing unless the runner still has the attempt under this lease.
+    pub(crate) async fn lose_attempt(&mut self, runner: &str, lease: &Lease, reason: String) -> Result<()> {
+        let Some((mut run, mut attempt)) = self.lock_attempt(&lease.attempt).await? else { return Ok(()) };
+        match attempt.hold.lose(runner, lease.fence) {
+            Finish::Stale | Finish::Repeated => Ok(()),
+            finish => self.end_attempt(&mut run, attempt, finish, Principal::System, Report::Lost { reason }).await,
+        }
+    }
+
+    /// `finish` is what the attempt's hold answered when it ended.
+    pub(super) async fn end_attempt(
+        &mut self,
+        run: &mut LockedRun,
+        mut attempt: Attempt,
+        finish: Finish,
+        by: Principal,
+        report: Report,
+    ) -> Result<()> {
+        let now = self.now;
+        if attempt.sandboxed {
+            self.charge(run, |ledger| ledger.attempt_ended(now)).await?;
+        }
+        if finish == Finish::Counts {
+            attempt.result = match attempt.ticket() {
+                Some(ticket) => self.report_to_engine(run, &attempt, ticket, by, report).await?,
+                None => Some(result_of_diff(report)),
+            };
+        }
+        attempt.end_time = Some(now.0);
+        self.db.update_attempt(&attempt).await?;
+        if let Some(ticket) = attempt.ticket().filter(|_| finish == Finish::Stopped) {
+            self.free_locks(run, ticket.node).await?;
+        }
+        self.raise(Topic::Queue);
+        self.raise(Topic::Run(attempt.run));
+        Ok(())
+    }
+
+    async fn report_to_engine(
+        &mut self,
+        run: &mut LockedRun,
+        attempt: &Attempt,
+        ticket: Ticket,
+        by: Principal,
+        report: Report,
+    ) -> Result<Option<AttemptResult>> {
+        let artifacts = report.artifacts().to_vec();
+        let delivered = match &report {
+            Report::Delivered(delivered) => delivered.commit.clone(),
+            _ => None,
+        };
+        let Some(ending) = self.apply(run, by, Event::JobEnded { ticket, report }).await? else { return Ok(None) };
+        if let Some(commit) = delivered {
+            self.record_delivery(run, attempt, commit).await?;
+        }
+        Ok(Some(AttemptResult { ending, artifacts, patch: None }))
+    }
+
+    async fn record_delivery(&mut self, run: &LockedRun, attempt: &Attempt, commit: String) -> Result<()> {
+        let Job::Deliver { input, branch, .. } = self.db.job(&attempt.id).await? else { return Ok(()) };
+        let Some(checkout) = input.0.into_iter().next() else { return Ok(()) };
+        let published = run.pinned.spec.origin_on(attempt).is_some();
+        let delivery =
+            Delivery { repository: checkout.repository, branch, snapshot: checkout.commit, commit, published };
+        for id in run.pinned.spec.lineage(&run.row.id) {
+            self.db.insert_delivery(&run.row.project, &id, &delivery).await?;
+        }
+        Ok(())
+    }
+}
+
+fn result_of_diff(report: Report) -> AttemptResult {
+    let (outcome, reason, patch) = match report {
+        Report::Compared(patch) => (Outcome::Passed, String::new(), Some(patch)),
+        Report::Lost { reason } => (Outcome::Lost, reason, None),
+        Report::HandedBack => (Outcome::Lost, "its runner was stopped".to_owned(), None),
+        Report::Failed { reason, .. } => (Outcome::Failed, reason, None),
+        _ => (Outcome::Failed, "the runner reported on another kind of job".to_owned(), None),
+    };
+    AttemptResult { ending: Ending { outcome, reason }, artifacts: Vec::new(), patch }
+}

@@ -1,0 +1,146 @@
+//! Accepting an offer, and what a runner is then told.
+
+use std::time::Duration;
+
+use baton_engine::lease::{Acceptance, Lease};
+use baton_engine::{Event, Job, NodeKey, Principal, ProcessJob, Report, Workspace};
+use baton_sop::Network;
+use baton_store::attempts::{Attempt, Payer};
+use baton_store::blobs::digest_of;
+
+use crate::runs::LockedRun;
+use crate::work::Work;
+use crate::{Author, Caller, Delivery, Error, ModelAccess, Result, SecretValues, SourceExtras, accounts};
+
+/// All that a runner is told of an attempt that it has accepted.
+pub struct Grant {
+    pub lease: Lease,
+    pub project: String,
+    pub run: String,
+    pub node: Option<String>,
+    pub number: Option<u32>,
+    pub base: Workspace,
+    pub extras: SourceExtras,
+    pub job: Job,
+    /// For a script or an agent.
+    pub setting: SandboxSetting,
+    /// For a delivery.
+    pub target: DeliveryTarget,
+}
+
+/// What a sandbox's job lacks until it is granted.
+#[derive(Default)]
+pub struct SandboxSetting {
+    /// For an agent.
+    pub access: Option<ModelAccess>,
+    pub secrets: SecretValues,
+    pub project_network: Option<Network>,
+    pub cache_key: String,
+    pub time_left: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct DeliveryTarget {
+    pub author: Author,
+    /// The repository's path on the runner.
+    pub origin: Option<String>,
+    /// The last delivery to the same branch, by any run below the same outermost one.
+    pub earlier: Option<Delivery>,
+}
+
+impl Work<'_> {
+    /// Returns `None` if there is nothing to start: the offer was withdrawn, or the attempt cannot run.
+    pub(crate) async fn accept(&mut self, caller: &Caller, lease: &Lease) -> Result<Option<Grant>> {
+        let Some((mut run, mut attempt)) = self.lock_attempt(&lease.attempt).await? else { return Ok(None) };
+        let runner = caller.runner_id().ok_or(Error::StaleLease)?;
+        let acceptance = attempt.hold.accept(runner, lease.fence);
+        if acceptance == Acceptance::Stale {
+            return Ok(None);
+        }
+        let job = self.db.job(&attempt.id).await?;
+        if acceptance == Acceptance::First && !self.begin_attempt(&mut run, &mut attempt, &job, caller).await? {
+            return Ok(None);
+        }
+        match self.grant(&run, &mut attempt, job).await {
+            Ok(grant) => Ok(self.db.update_attempt(&attempt).await.map(|()| Some(grant))?),
+            Err(error @ Error::Store(_)) => Err(error),
+            Err(error) => {
+                let finish = attempt.hold.finish(runner, lease.fence);
+                let report = Report::Failed { reason: error.to_string(), artifacts: Vec::new() };
+                self.end_attempt(&mut run, attempt, finish, Principal::System, report).await.map(|()| None)
+            }
+        }
+    }
+
+    /// Returns false if a budget forbids it.
+    async fn begin_attempt(
+        &mut self,
+        run: &mut LockedRun,
+        attempt: &mut Attempt,
+        job: &Job,
+        by: &Caller,
+    ) -> Result<bool> {
+        attempt.start_time = Some(self.now.0);
+        if let Some(ticket) = attempt.ticket() {
+            if attempt.sandboxed
+                && let Err(reason) = self.admit_attempt(run, job.assignment().is_some()).await?
+            {
+                self.apply(run, Principal::System, Event::OutOfBudget { ticket, reason }).await?;
+                return Ok(false);
+            }
+            self.apply(run, by.principal(), Event::JobAccepted { ticket }).await?;
+        }
+        self.db.note_warmth(attempt, self.now).await?;
+        Ok(true)
+    }
+
+    async fn grant(&mut self, run: &LockedRun, attempt: &mut Attempt, job: Job) -> Result<Grant> {
+        let spec = &run.pinned.spec;
+        let key = attempt.ticket().map(|ticket| ticket.node);
+        let mut setting = SandboxSetting::default();
+        if let (Job::Process(process), Some(key)) = (&job, key) {
+            setting.secrets = self.plane.secrets_for(&mut self.db, &run.row.project, process).await?;
+            setting.project_network.clone_from(&run.pinned.procedure.project.network);
+            setting.cache_key = cache_key(run, key, process);
+            setting.time_left = self.time_left(run).await?;
+        }
+        if let Some(assignment) = job.assignment() {
+            let name = assignment.account.as_deref();
+            let account = accounts::choose(&mut self.db, &run.row.project, name, &run.row.started_by).await?;
+            setting.access = Some(self.plane.unseal(&account)?);
+            attempt.account = Some(Payer { name: account.name, subscription: account.subscription });
+        }
+        let mut target = DeliveryTarget::default();
+        if let Job::Deliver { branch, .. } = &job {
+            let deliveries = self.db.deliveries(&run.row.family).await?;
+            target.earlier = deliveries.into_iter().rfind(|delivery| delivery.branch == *branch);
+            target.origin = spec.origin_on(attempt).map(|origin| origin.path.clone());
+            target.author = spec.author.clone();
+        }
+        let base = match &job {
+            Job::Deliver { .. } => spec.first_base(),
+            Job::Diff { since, .. } => since,
+            _ => &spec.base,
+        };
+        Ok(Grant {
+            lease: attempt.lease(),
+            project: attempt.project.clone(),
+            run: attempt.run.clone(),
+            node: key.map(|key| run.pinned.procedure.name(key)),
+            number: attempt.number(),
+            base: base.clone(),
+            extras: spec.extras.clone(),
+            job,
+            setting,
+            target,
+        })
+    }
+}
+
+/// Another repository's or image's build output would be of no use, or worse.
+pub(crate) fn cache_key(run: &LockedRun, node: NodeKey, process: &ProcessJob) -> String {
+    let repositories: Vec<_> = run.pinned.spec.base.0.iter().map(|checkout| &checkout.repository).collect();
+    let image = process.sandbox.image.as_ref().map(|image| &image.name);
+    let node = &run.pinned.procedure.node(node).id;
+    digest_of(serde_json::json!([repositories, run.row.sop, node, image]).to_string().as_bytes())
+}

@@ -1,0 +1,38 @@
+//! The life of an attempt under its lease: accepted, stopped, finished or lost.
+
+mod ending;
+mod grant;
+
+use baton_engine::lease::Lease;
+use baton_store::Reader;
+use baton_store::attempts::Attempt;
+
+pub(crate) use self::grant::cache_key;
+pub use self::grant::{DeliveryTarget, Grant, SandboxSetting};
+use crate::runs::LockedRun;
+use crate::work::Work;
+use crate::{Caller, Error, Result};
+
+/// The attempt, if the caller has accepted it under this lease and not finished it.
+pub(crate) async fn held(db: &mut Reader, caller: &Caller, lease: &Lease) -> Result<Attempt> {
+    let attempt = db.attempt(&lease.attempt).await?;
+    attempt.filter(|attempt| is_held(attempt, caller, lease)).ok_or(Error::StaleLease)
+}
+
+fn is_held(attempt: &Attempt, caller: &Caller, lease: &Lease) -> bool {
+    caller.runner_id().is_some_and(|runner| attempt.hold.is_held(runner, lease.fence))
+}
+
+impl Work<'_> {
+    /// Like [`held`], and it stays true until the commit.
+    pub(crate) async fn lock_lease(&mut self, caller: &Caller, lease: &Lease) -> Result<(LockedRun, Attempt)> {
+        let locked = self.lock_attempt(&lease.attempt).await?;
+        locked.filter(|(_, attempt)| is_held(attempt, caller, lease)).ok_or(Error::StaleLease)
+    }
+
+    async fn lock_attempt(&mut self, id: &str) -> Result<Option<(LockedRun, Attempt)>> {
+        let Some(attempt) = self.db.attempt(id).await? else { return Ok(None) };
+        let run = self.lock_run(&attempt.run).await?;
+        Ok(self.db.lock_attempt(id).await?.map(|attempt| (run, attempt)))
+    }
+}

@@ -1,0 +1,95 @@
+//! What can go wrong with storage, in words for the operator.
+
+use std::io::ErrorKind;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database's disk is full: free some space, and all goes on where it stopped")]
+    DatabaseFull,
+    #[error("the disk that holds logs and snapshots is full: free some space, and all goes on where it stopped")]
+    BlobsFull,
+    #[error("the database does not answer: check that it runs, and that the control plane can reach it")]
+    NoAnswer,
+    #[error("the database cannot be used now: {0}")]
+    Outage(sqlx::Error),
+    #[error("no name or id can hold a NUL character")]
+    Nul,
+    #[error("the database failed: {0}")]
+    Database(sqlx::Error),
+    #[error("the database's schema cannot be brought up to date: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("write the database as postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH")]
+    UnknownDatabase,
+    #[error("{0}")]
+    UnknownBlobStore(&'static str),
+    #[error("the blob store failed: {0}")]
+    Blobs(object_store::Error),
+    #[error("a stored value cannot be read: {0}")]
+    Corrupt(#[from] serde_json::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Whether the same request may succeed once the disk or the database is well again.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::DatabaseFull | Self::BlobsFull | Self::NoAnswer | Self::Outage(_) => true,
+            Self::Blobs(error) => !matches!(error, object_store::Error::NotFound { .. }),
+            _ => false,
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::*;
+        match &error {
+            PoolTimedOut => Self::NoAnswer,
+            Io(_) | Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed | BeginFailed => Self::Outage(error),
+            Database(refusal) => {
+                let code = refusal.code().unwrap_or_default().into_owned();
+                match refusal.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
+                    Some(_) => from_sqlite(&code, error),
+                    None => from_postgres(&code, error),
+                }
+            }
+            _ => Self::Database(error),
+        }
+    }
+}
+
+/// The low byte of an extended result code is the primary one.
+fn from_sqlite(code: &str, error: sqlx::Error) -> Error {
+    const FULL: u32 = 13;
+    /// Busy, locked, out of memory, read-only, I/O error, cannot open.
+    const PASSING: [u32; 6] = [5, 6, 7, 8, 10, 14];
+    match code.parse().map(|code: u32| code & 0xff) {
+        Ok(FULL) => Error::DatabaseFull,
+        Ok(code) if PASSING.contains(&code) => Error::Outage(error),
+        _ => Error::Database(error),
+    }
+}
+
+/// An SQLSTATE starts with its class.
+fn from_postgres(code: &str, error: sqlx::Error) -> Error {
+    /// Bad data, a broken constraint, a bad statement, too large a value.
+    const LASTING: [&str; 4] = ["22", "23", "42", "54"];
+    match code {
+        "53100" => Error::DatabaseFull,
+        "22021" => Error::Nul,
+        _ if LASTING.iter().any(|class| code.starts_with(class)) => Error::Database(error),
+        _ => Error::Outage(error),
+    }
+}
+
+impl From<object_store::Error> for Error {
+    fn from(error: object_store::Error) -> Self {
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        let mut kinds = causes.filter_map(|cause| cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind));
+        match kinds.any(|kind| matches!(kind, ErrorKind::StorageFull | ErrorKind::QuotaExceeded)) {
+            true => Self::BlobsFull,
+            false => Self::Blobs(error),
+        }
+    }
+}

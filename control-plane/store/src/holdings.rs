@@ -1,0 +1,69 @@
+//! The index of blobs, and who needs them.
+//!
+//! Each blob and bundle has one holder: the repository that a client sent it to, or the family of
+//! runs that made it. A family reaches its own, and those of the holders that it has a hold on.
+
+use crate::database::int;
+use crate::{Reader, Result, Writer};
+
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct Blob {
+    pub project: String,
+    pub holder: String,
+    pub digest: String,
+    #[sqlx(try_from = "i64")]
+    pub size: u64,
+    /// A bundle or an LFS file, which every job of a family may need.
+    pub history: bool,
+}
+
+impl Blob {
+    pub fn key(&self) -> String {
+        format!("{}/{}", folder_of(&self.project, &self.holder), self.digest)
+    }
+}
+
+pub(crate) fn folder_of(project: &str, holder: &str) -> String {
+    format!("files/{project}/{holder}")
+}
+
+impl Reader {
+    /// Whichever holder has it.
+    pub async fn blob_of_project(&mut self, project: &str, digest: &str) -> Result<Option<Blob>> {
+        let sql = "SELECT * FROM blobs WHERE project = $1 AND digest = $2 LIMIT 1";
+        Ok(rows!(self, fetch_optional, sql, project, digest))
+    }
+
+    /// Among those that a family or a repository reaches. One that is history comes first.
+    pub async fn blob_in_reach(&mut self, holder: &str, digest: &str) -> Result<Option<Blob>> {
+        let sql = "SELECT * FROM blobs
+            WHERE digest = $2 AND holder IN (SELECT holder FROM holds WHERE run = $1 UNION ALL SELECT $1)
+            ORDER BY history DESC LIMIT 1";
+        Ok(rows!(self, fetch_optional, sql, holder, digest))
+    }
+
+    pub async fn holds_of(&mut self, family: &str) -> Result<Vec<String>> {
+        Ok(values!(self, fetch_all, "SELECT holder FROM holds WHERE run = $1", family))
+    }
+
+    pub async fn is_held(&mut self, holder: &str) -> Result<bool> {
+        Ok(values!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM holds WHERE holder = $1)", holder))
+    }
+}
+
+impl Writer {
+    /// Call it once the bytes are stored.
+    pub async fn insert_blob(&mut self, blob: &Blob) -> Result<()> {
+        let sql = "INSERT INTO blobs (project, holder, digest, size, history) VALUES ($1, $2, $3, $4, $5)
+            ON CONFLICT (holder, digest) DO UPDATE SET history = blobs.history OR excluded.history";
+        execute!(self, sql, &blob.project, &blob.holder, &blob.digest, int(blob.size), blob.history);
+        Ok(())
+    }
+
+    /// Hold the holder's lock.
+    pub async fn insert_hold(&mut self, project: &str, family: &str, holder: &str) -> Result<()> {
+        let sql = "INSERT INTO holds (project, run, holder) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        execute!(self, sql, project, family, holder);
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! The one row that all control planes on a database share.
+
+use crate::{Reader, Result, Writer};
+
+#[derive(Clone, PartialEq, sqlx::FromRow)]
+pub struct Installation {
+    pub id: String,
+    pub ca_certificate: String,
+    pub sealed_ca_key: Vec<u8>,
+}
+
+impl Reader {
+    pub async fn installation(&mut self) -> Result<Option<Installation>> {
+        Ok(rows!(self, fetch_optional, "SELECT * FROM installation"))
+    }
+}
+
+impl Writer {
+    /// Returns the one that the database has afterwards. Another control plane may have been quicker.
+    pub async fn insert_installation(&mut self, new: &Installation) -> Result<Installation> {
+        let sql = "INSERT INTO installation (one, id, ca_certificate, sealed_ca_key) VALUES (1, $1, $2, $3)
+            ON CONFLICT (one) DO UPDATE SET probes = installation.probes RETURNING *";
+        Ok(rows!(self, fetch_one, sql, &new.id, &new.ca_certificate, &new.sealed_ca_key))
+    }
+
+    /// A real write, so that the commit fails when a heartbeat's would.
+    pub async fn probe(&mut self) -> Result<()> {
+        execute!(self, "UPDATE installation SET probes = probes + 1");
+        Ok(())
+    }
+}
