@@ -37,11 +37,22 @@ install_busybox_and_registry() {
   once registry debian unpack_debian_packages busybox-static docker-registry
 }
 
+# Also the libraries that the system lacks for them.
+unpack_debian_programs() {
+  local libraries
+  mapfile -t libraries < <(apt-get install --simulate --no-install-recommends "$@" | sed -n 's/^Inst \([^ ]*\).*/\1/p')
+  unpack_debian_packages "$@" "${libraries[@]}"
+}
+
+install_haproxy_and_faketime() {
+  once faults debian unpack_debian_programs haproxy libfaketime
+}
+
 unpack_qemu_and_kernel() {
-  local kernel libraries
+  local kernel
   kernel=$(apt-cache depends linux-image-cloud-amd64 | grep -o 'linux-image-[0-9].*') || return
-  mapfile -t libraries < <(apt-get install --simulate --no-install-recommends qemu-system-x86 | sed -n 's/^Inst \([^ ]*\).*/\1/p')
-  unpack_debian_packages "$kernel" busybox-static qemu-system-x86 qemu-system-common qemu-system-data seabios "${libraries[@]}"
+  unpack_debian_packages "$kernel" busybox-static &&
+    unpack_debian_programs qemu-system-x86 qemu-system-common qemu-system-data seabios
 }
 
 install_virtual_machine() {

@@ -1,112 +1,136 @@
-//! Separate daemons, and their deaths.
+//! Who is in a fleet: invites, certificates, draining and removal.
 
-use nix::sys::signal::Signal;
+use crate::harness::{ANY_PORT, Site, World, assert_has, assert_lacks, until};
 
-use crate::harness::{Site, World, assert_has, assert_lacks, until};
-
-const ANY_PORT: &str = "127.0.0.1:0";
+const TRIVIAL: &str = "nodes: { job: { run: 'true' } }";
 
 #[test]
 fn a_join_token_works_once_and_the_runner_remembers_who_it_is() {
     let world = World::new();
     let _server = world.server(ANY_PORT);
-    let token = world.baton(&["fleet", "invite"]).ok();
-    let first = world.runner_with_token("first", token.trim(), &[]);
-    until("the first runner", || world.baton(&["fleet", "list"]).ok().contains("connected"));
-    assert_has(&world.runner_with_token("second", token.trim(), &[]).wait().fails(1), "works only once");
+    let token = world.invite(&[]);
+    let first = world.runner_with_token("first", &token, &[]);
+    world.until_runner("first", "connected");
+    assert_has(&world.runner_with_token("second", &token, &[]).wait().fails(1), "works only once");
     assert_lacks(&world.baton(&["fleet", "list"]).ok(), "second");
 
     drop(first);
-    until("the runner to be away", || world.baton(&["fleet", "list"]).ok().contains("away"));
-    let mut again = world.command(&["runner"]);
-    again.env("BATON_HOME", world.path("first"));
-    let _again = world.background(again);
-    let status = world.succeed(&world.sop("nodes: { job: { run: 'true' } }"), &[]);
-    assert_eq!(status.node("job").attempts[0].runner, "first");
+    world.until_runner("first", "away");
+    let _again = world.runner_in("first", &[]);
+    assert_eq!(world.succeed(&world.sop(TRIVIAL), &[]).node("job").attempts[0].runner, "first");
 }
 
 #[test]
-fn a_node_says_why_it_waits_and_its_input_follows_it_to_another_runner() {
+fn a_reusable_invite_serves_many_until_it_expires_or_is_revoked() {
     let world = World::new();
     let _server = world.server(ANY_PORT);
-    let _office = world.runner("office", &[]);
-    let sop = world.sop(
-        "
-        nodes:
-          make: { run: echo carried > file }
-          use: { needs: [make], run: cat file, runs_on: { zone: lab } }
-    ",
-    );
-    let run = world.start(&sop, &[]);
-    until("a reason that names the label", || world.status(&run).node("use").reason.contains("zone=lab"));
-    let _lab = world.runner("lab", &["--label", "zone=lab"]);
-    world.baton(&["watch", &run]).ok();
-    assert_eq!(world.status(&run).node("use").attempts[0].runner, "lab");
-    assert_eq!(world.log(&run, "use"), "carried\n");
+    let (token, brief) = (world.invite(&["--reusable"]), world.invite(&["--reusable", "--expires", "1ms"]));
+    let _clones = ["a", "b"].map(|home| world.runner_in(home, &["--join", &token, "--name", "clone"]));
+    until("two names", || world.baton(&["fleet", "list"]).ok().matches("\nclone").count() == 2);
+    assert_has(&world.runner_with_token("late", &brief, &[]).wait().fails(1), "has expired");
+
+    let invites: serde_json::Value = serde_json::from_str(&world.baton(&["fleet", "invites", "--json"]).ok()).unwrap();
+    assert_eq!((invites.as_array().unwrap().len(), &invites[0]["uses"]), (1, &2.into()));
+    world.baton(&["fleet", "revoke", invites[0]["id"].as_str().unwrap()]).ok();
+    assert_has(&world.runner_with_token("late", &token, &[]).wait().fails(1), "was revoked");
+    world.succeed(&world.sop(TRIVIAL), &[]);
 }
 
 #[test]
-fn a_killed_control_plane_loses_no_attempt_and_no_log_byte() {
+fn an_invite_fixes_the_projects_and_labels_of_its_runner() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    let token = world.invite(&["--project", "web", "--project", "api", "--label", "zone=lab"]);
+    let greedy = ["--label", "zone=prod"];
+    assert_has(&world.runner_with_token("lab", &token, &greedy).wait().fails(1), "drop `zone=prod`");
+    let runner = world.runner_with_token("lab", &token, &[]);
+
+    let sop = world.sop("nodes: { job: { run: 'true', runs_on: { zone: lab } } }");
+    let foreign = world.start(&sop, &["--project", "secret"]);
+    world.succeed(&sop, &["--project", "web"]);
+    world.succeed(&sop, &["--project", "api"]);
+    assert_has(&world.status(&foreign).node("job").reason, "no connected runner serves the project `secret`");
+    drop(runner);
+    assert_has(&world.runner_in("lab", &greedy).wait().fails(1), "drop `zone=prod`");
+}
+
+#[test]
+fn a_drained_runner_finishes_its_work_and_takes_no_more() {
     let (world, site) = (World::new(), Site::start());
-    let server = world.server(ANY_PORT);
+    let _server = world.server(ANY_PORT);
     let _runner = world.runner("only", &[]);
     let (defaults, wait) = (site.allowed(), site.fetch("gate"));
-    let sop = world.sop(&format!("defaults: {defaults}\nnodes: {{ count: {{ run: seq 5; {wait}; seq 6 9 }} }}"));
-    let run = world.start(&sop, &[]);
-    world.until_logged(&run, "count", "5");
+    let nodes = format!("{{ first: {{ run: echo started; {wait} }}, second: {{ needs: [first], run: 'true' }} }}");
+    let run = world.start(&world.sop(&format!("defaults: {defaults}\nnodes: {nodes}")), &[]);
+    world.until_logged(&run, "first", "started");
 
-    drop(server);
+    let mut drain = world.background(world.command(&["fleet", "drain", "only", "--wait"]));
+    world.until_runner("only", "draining");
     site.open_gate();
-    let _server = world.server(&world.login().server);
+    drain.wait().ok();
+    let status = world.status(&run);
+    assert_eq!(status.outcomes("first"), ["passed"]);
+    assert_has(&status.node("second").reason, "every fitting runner is drained (`only`)");
+    world.baton(&["fleet", "resume", "only"]).ok();
     world.baton(&["watch", &run]).ok();
-    assert_eq!(world.status(&run).outcomes("count"), ["passed"]);
-    assert_eq!(world.log(&run, "count").replace('\n', ""), "123456789");
+    assert_has(&world.baton(&["fleet", "drain", "onyl"]).fails(1), "`only`");
 }
 
 #[test]
-fn a_runner_that_returns_after_its_lease_changes_nothing() {
-    let (mut world, site) = (World::new(), Site::start());
-    world.set("BATON_LEASE", "3s");
-    let _server = world.server(ANY_PORT);
-    let silent = world.runner("silent", &[]);
-    let (defaults, wait) = (site.allowed(), site.fetch("gate"));
-    let sop = world.sop(&format!(
-        "
-        defaults: {defaults}
-        nodes:
-          make: {{ run: echo started; {wait}; echo attempt $BATON_ATTEMPT | tee file }}
-          accept: {{ needs: [make], approval: Go on? }}
-          use: {{ needs: [accept], run: cat file }}
-        "
-    ));
-    let run = world.start(&sop, &[]);
-    world.until_logged(&run, "make", "started");
-    silent.signal(Signal::SIGSTOP);
-    site.open_gate();
-    let _other = world.runner("other", &[]);
-    world.until_node(&run, "accept", "waiting");
-
-    silent.signal(Signal::SIGCONT);
-    until("its result to be refused", || silent.stderr().contains("a result was not taken"));
-    world.baton(&["approve", &run, "accept"]).ok();
-    world.baton(&["watch", &run]).ok();
-    assert_eq!(world.status(&run).outcomes("make"), ["lost", "passed"]);
-    assert_eq!(world.baton(&["logs", &run, "make", "--attempt", "1"]).ok(), "started\n");
-    assert_eq!(world.log(&run, "use"), "attempt 2\n");
-}
-
-#[test]
-fn a_node_that_ran_at_down_runs_again_after_up_however_often() {
+fn a_removed_runner_is_out_at_once_and_returns_only_with_a_new_invite() {
     let world = World::new();
-    let sop = world.sop("nodes: { job: { run: echo try $BATON_ATTEMPT; test $BATON_ATTEMPT = 5 || sleep 600 } }");
-    let run = world.start(&sop, &[]);
-    for attempt in 1..5 {
-        world.until_logged(&run, "job", &format!("try {attempt}"));
-        world.baton(&["down"]).ok();
-        world.baton(&["up"]).ok();
-    }
+    let _server = world.server(ANY_PORT);
+    let token = world.invite(&["--reusable"]);
+    let mut runner = world.runner_with_token("old", &token, &[]);
+    let run =
+        world.start(&world.sop("nodes: { job: { run: echo started; test $BATON_ATTEMPT = 2 || sleep 600 } }"), &[]);
+    world.until_logged(&run, "job", "started");
+
+    world.baton(&["fleet", "remove", "old"]).ok();
+    assert_eq!(world.status(&run).outcomes("job"), ["lost"]);
+    assert_has(&runner.wait().fails(1), "was removed from the fleet");
+    assert_has(&world.runner_with_token("old", &token, &[]).wait().fails(1), "was removed from the fleet");
+    let _again = world.runner("old", &[]);
     world.baton(&["watch", &run]).ok();
-    assert_eq!(world.status(&run).outcomes("job"), ["lost", "lost", "lost", "lost", "passed"]);
+}
+
+#[test]
+fn a_delivery_whose_runner_was_removed_is_left_for_pull() {
+    let world = World::new();
+    let repo = world.repo(&[]);
+    let nodes = "edit: { run: echo new > file }, ask: { needs: [edit], approval: Go? }, ship: { needs: [ask], deliver: branch }";
+    let run = world.start(&world.sop(&format!("nodes: {{ {nodes} }}")), &repo.as_source());
+    let local = world.until_node(&run, "ask", "waiting").node("edit").attempts[0].runner.clone();
+    let _other = world.runner("other", &[]);
+    world.baton(&["fleet", "remove", &local]).ok();
+    world.baton(&["approve", &run, "ask"]).ok();
+    assert_has(&world.baton(&["watch", &run]).ok(), "baton pull");
+    let branch = world.baton(&["pull", &run, "--repo", &repo.path]).ok();
+    assert_eq!(repo.show(&format!("{}:file", branch.trim())), "new\n");
+}
+
+#[test]
+fn a_certificate_renews_itself_and_one_that_expired_needs_an_invite() {
+    let mut world = World::new();
+    world.set("BATON_LEASE", "6s");
+    world.set("BATON_CERTIFICATE_LIFETIME", "8s");
+    let server = world.server(ANY_PORT);
+    let runner = world.runner("only", &[]);
+    until("the first to be long expired", || runner.stderr().matches("certificate was renewed").count() >= 3);
+    drop(server);
+    let _server = world.server(&world.login().server);
+    world.succeed(&world.sop(TRIVIAL), &[]);
+
+    drop(runner);
+    let unreachable = world.runner_in("only", &["--server", "127.0.0.1:1"]);
+    until("the last to expire", || unreachable.stderr().contains("its certificate expired"));
+    drop(unreachable);
+    let expired = world.runner_in("only", &["--server", &world.login().server]);
+    until("the refusal", || expired.stderr().contains("start it with `--join`"));
+    assert_lacks(&world.baton(&["fleet", "list"]).ok(), "connected");
+    drop(expired);
+    let _again = world.runner("only", &[]);
+    assert_eq!(world.baton(&["fleet", "list"]).ok().lines().count(), 2);
 }
 
 #[test]

@@ -75,7 +75,8 @@ impl Identity {
     /// By this machine's clock, so only good for explaining why it cannot connect.
     pub(crate) fn has_expired(&self) -> bool {
         let Ok((_, pem)) = parse_x509_pem(self.certificate.as_bytes()) else { return false };
-        pem.parse_x509().is_ok_and(|certificate| certificate.validity().not_after < ASN1Time::now())
+        // In whole seconds, as TLS compares them.
+        pem.parse_x509().is_ok_and(|parsed| parsed.validity().not_after.timestamp() < ASN1Time::now().timestamp())
     }
 
     fn save(&self) -> anyhow::Result<()> {

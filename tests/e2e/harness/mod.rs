@@ -1,15 +1,17 @@
 //! Drives `baton` as a user would.
 
+mod daemons;
 mod model;
 mod process;
 mod programs;
 mod repo;
+mod servers;
 mod site;
 mod status;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, lchown};
 use std::os::unix::process::CommandExt;
@@ -17,13 +19,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use self::daemons::{ANY_PORT, connect};
 pub use self::model::{Model, Step};
 pub use self::process::{Background, Finished, Terminal};
 pub use self::programs::{copy_file, copy_libraries, copy_program, on_path, tool};
+pub use self::servers::{Postgres, S3};
 pub use self::site::Site;
 pub use self::status::Status;
 
-const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 /// Belongs to no user of the machine.
 const UNPRIVILEGED_ID: u32 = 54_321;
 
@@ -34,6 +38,8 @@ pub struct World {
     binary: String,
     /// Set if its user is not the test's own.
     user: Option<u32>,
+    /// In place of SQLite.
+    database: Option<Postgres>,
 }
 
 /// Polls until there is a value.
@@ -74,13 +80,26 @@ impl World {
         let folder = tempfile::Builder::new().prefix("baton-").tempdir().unwrap();
         let inherited = std::env::var_os("PATH").unwrap();
         let path = [programs::tools().join("node_modules/.bin")].into_iter().chain(std::env::split_paths(&inherited));
-        let mut world = Self { folder, env: BTreeMap::new(), binary: env!("CARGO_BIN_EXE_baton").into(), user: None };
+        let binary = env!("CARGO_BIN_EXE_baton").into();
+        let mut world = Self { folder, env: BTreeMap::new(), binary, user: None, database: None };
         world.set("PATH", std::env::join_paths(path).unwrap());
         world.set("HOME", world.path("user"));
         world.set("BATON_HOME", world.path("home"));
         world.set("LANG", "C.UTF-8");
         world.write("user/.gitconfig", "[user]\nname = Test\nemail = test@example.test\n");
+        if std::env::var_os("BATON_TEST_POSTGRES").is_some() {
+            world.use_database(Postgres::start());
+        }
         world
+    }
+
+    pub fn use_database(&mut self, database: Postgres) {
+        self.set("BATON_DATABASE", database.url());
+        self.database = Some(database);
+    }
+
+    pub fn database(&mut self) -> &mut Postgres {
+        self.database.as_mut().unwrap()
     }
 
     /// Its user is not root, even if the test's is.
@@ -235,35 +254,13 @@ impl World {
     }
 
     #[track_caller]
+    pub fn until_reason(&self, run: &str, node: &str, words: &str) {
+        until(&format!("`{node}` to say: {words}"), || self.status(run).node(node).reason.contains(words));
+    }
+
+    #[track_caller]
     pub fn until_logged(&self, run: &str, node: &str, text: &str) {
         until(&format!("`{node}` to print {text}"), || self.baton(&["logs", run, node]).stdout.contains(text));
-    }
-
-    /// A control plane in the foreground, in the user's own `BATON_HOME`.
-    pub fn server(&self, address: &str) -> Background {
-        let server = self.background(self.command(&["server", "--listen", address]));
-        until("the control plane", || self.baton(&["fleet", "list"]).code == Some(0));
-        server
-    }
-
-    /// A runner in the foreground, with a `BATON_HOME` of its own, once it is connected.
-    pub fn runner(&self, name: &str, options: &[&str]) -> Background {
-        let token = self.baton(&["fleet", "invite"]).ok();
-        let runner = self.runner_with_token(name, token.trim(), options);
-        let is_connected = |line: &str| line.split_whitespace().take(2).eq([name, "connected"]);
-        until("the runner", || self.baton(&["fleet", "list"]).ok().lines().any(is_connected));
-        runner
-    }
-
-    pub fn runner_with_token(&self, name: &str, token: &str, options: &[&str]) -> Background {
-        let mut command = self.command(&["runner", "--join", token, "--name", name]);
-        command.args(options).env("BATON_HOME", self.path(name));
-        self.background(command)
-    }
-
-    /// The address and token that the control plane left for its admin.
-    pub fn login(&self) -> baton_proto::token::Login {
-        serde_json::from_reader(File::open(self.path("home/server/login.json")).unwrap()).unwrap()
     }
 }
 

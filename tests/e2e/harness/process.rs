@@ -30,7 +30,7 @@ pub struct Finished {
 }
 
 impl Background {
-    pub(super) fn start(mut command: Command, folder: &Path) -> Self {
+    pub fn start(mut command: Command, folder: &Path) -> Self {
         let (stdout_file, stdout) = NamedTempFile::new_in(folder).unwrap().into_parts();
         let (stderr_file, stderr) = NamedTempFile::new_in(folder).unwrap().into_parts();
         Self { child: command.stdout(stdout_file).stderr(stderr_file).spawn().unwrap(), stdout, stderr }
@@ -42,6 +42,10 @@ impl Background {
 
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.child.id().try_into().unwrap()), signal).unwrap();
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     pub fn stdout_bytes(&self) -> Vec<u8> {

@@ -89,6 +89,14 @@ impl Hold {
         }
     }
 
+    /// For an attempt that its run no longer wants. Returns false if nothing has started, so that it can be forgotten.
+    pub fn stop(&mut self) -> bool {
+        if self.phase == Phase::Running {
+            self.phase = Phase::Stopping;
+        }
+        !matches!(self.phase, Phase::Queued | Phase::Offered)
+    }
+
     /// Ends the attempt without its runner, whose lease is stale from now on.
     pub fn lose(&mut self, runner: &str, fence: u64) -> Finish {
         if !self.is_held(runner, fence) {

@@ -37,6 +37,11 @@ impl Presence {
         is_open
     }
 
+    /// Does nothing if a later session has opened.
+    pub fn close(&mut self, session: u64) {
+        self.connected &= self.session != session;
+    }
+
     /// Closes the session, unless the runner was heard from after its counter stood at `beats`.
     pub fn fall_silent(&mut self, beats: u64) -> bool {
         let is_silent = self.beats == beats;

@@ -38,19 +38,14 @@ impl Work<'_> {
     /// Carries out [`baton_engine::Effect::Stop`].
     pub(crate) async fn stop_attempt(&mut self, run: &str, ticket: Ticket, reason: String) -> Result<()> {
         let Some(mut attempt) = self.db.attempt_of_ticket(run, ticket).await? else { return Ok(()) };
-        match attempt.hold.phase {
-            Phase::Queued | Phase::Offered => {
-                self.db.delete_attempt(&attempt.id).await?;
-                self.raise(Topic::Queue);
-            }
-            Phase::Running => {
-                let ending = Ending { outcome: Outcome::Cancelled, reason };
-                attempt.result = Some(AttemptResult { ending, artifacts: Vec::new(), patch: None });
-                attempt.hold.phase = Phase::Stopping;
-                self.db.update_attempt(&attempt).await?;
-                self.raise(Topic::Runner(attempt.hold.runner.unwrap_or_default()));
-            }
-            Phase::Stopping | Phase::Ended => {}
+        if !attempt.hold.stop() {
+            self.db.delete_attempt(&attempt.id).await?;
+            self.raise(Topic::Queue);
+        } else if attempt.hold.phase == Phase::Stopping && attempt.result.is_none() {
+            let ending = Ending { outcome: Outcome::Cancelled, reason };
+            attempt.result = Some(AttemptResult { ending, artifacts: Vec::new(), patch: None });
+            self.db.update_attempt(&attempt).await?;
+            self.raise(Topic::Runner(attempt.hold.runner.unwrap_or_default()));
         }
         Ok(())
     }

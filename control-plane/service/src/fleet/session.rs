@@ -114,7 +114,7 @@ impl ControlPlane {
             if let Some(mut runner) = work.db.lock_runner(&id).await?.filter(|runner| runner.presence.is_open(session))
             {
                 tracing::info!(runner = runner.name, "disconnected");
-                runner.presence.connected = false;
+                runner.presence.close(session);
                 work.db.update_runner(&runner).await?;
             }
             work.commit().await?;
