@@ -141,3 +141,34 @@ fn files_with_keys_are_private() {
         assert_eq!(world.mode_of(&format!("home/{file}")), 0o600, "{file}");
     }
 }
+
+#[test]
+fn of_two_copies_of_a_runner_the_first_exits() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    let mut first = world.runner("first", &[]);
+    world.shell("cp -r first copy").ok();
+    let _copy = world.runner_in("copy", &[]);
+    assert_has(&first.wait().fails(1), "another process has connected as this runner");
+}
+
+#[test]
+fn a_runner_that_breaks_a_new_invites_terms_does_not_keep_its_old_ones() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    drop(world.runner("wide", &[]));
+    let token = world.invite(&["--project", "web", "--label", "zone=cloud"]);
+    assert_has(&world.runner_with_token("wide", &token, &["--label", "zone=lab"]).wait().fails(1), "drop `zone=lab`");
+}
+
+#[test]
+fn settings_that_could_be_misread_are_refused() {
+    let world = World::new();
+    assert_has(&world.baton(&["gc", "--older-than", "6M"]).fails(2), "like 12h or 30d");
+    assert_has(&world.baton(&["gc", "--project", "web"]).fails(2), "for all projects");
+    assert_has(&world.baton(&["server", "--advertise", "localhost"]).fails(2), "HOST:PORT");
+    world.write("home/server/ca.pem", "");
+    let mut without_its_database = world.command(&["server", "--listen", ANY_PORT]);
+    without_its_database.env_remove("BATON_DATABASE");
+    assert_has(&world.background(without_its_database).wait().fails(1), "has had another database");
+}

@@ -82,6 +82,20 @@ fn undelivered_work_stays_until_it_is_pulled_or_discarded() {
 }
 
 #[test]
+fn work_that_follows_a_delivery_is_undelivered_too() {
+    let world = World::new();
+    let repo = world.repo(&[]);
+    let nodes = "ship: { needs: [edit], deliver: branch }, more: { needs: [ship], run: echo more > file }";
+    let run = world.succeed(&world.sop(&format!("nodes: {{ {WORK}, {nodes} }}")), &repo.as_source()).id;
+    assert_has(&world.baton(&["pull", &run, "--repo", &repo.path]).stderr, "--undelivered");
+    assert_eq!(collect(&world)["undelivered"], 1);
+
+    world.baton(&["pull", &run, "--repo", &repo.path, "--undelivered"]).ok();
+    assert_eq!(repo.show(&format!("baton-work/{run}:file")), "more\n");
+    assert_eq!(collect(&world)["snapshots"], 1);
+}
+
+#[test]
 fn the_daemons_apply_retention_by_themselves() {
     let world = World::new();
     world.write("home/baton.toml", "[retention]\nlogs = '1s'\nsnapshots = 'forever'\ncaches = '1s'");

@@ -214,3 +214,14 @@ fn cancel_ends_a_running_node() {
     let status = world.status(&run);
     assert_eq!((&*status.status, status.outcomes("nap")), ("cancelled", vec!["cancelled"]));
 }
+
+#[test]
+fn a_plan_that_no_runner_could_read_fails_its_node() {
+    let world = World::new();
+    let variables: Vec<_> = (0..300).map(|number| format!("V{number}: '{{{{ inputs.text }}}}'")).collect();
+    let sop =
+        format!("inputs: {{ text: {{}} }}\nnodes: {{ job: {{ run: env, env: {{ {} }} }} }}", variables.join(", "));
+    let text = world.write("text", "x".repeat(120 << 10));
+    let status = world.finish(&world.sop(&sop), &["--input", &format!("text=@{text}")]);
+    assert_has(&status.node("job").reason, "pass 32 MiB together");
+}

@@ -254,12 +254,11 @@ async fn a_family_reaches_what_it_holds_and_retention_leaves_trash(url: &str) {
     assert_eq!(db.ended_runs_with(Belongings::Logs, Timestamp(4), None, 9).await.unwrap(), []);
     assert_eq!(db.ended_runs_with(Belongings::Logs, Timestamp(5), None, 9).await.unwrap(), [run.clone()]);
 
-    assert_eq!((db.remove_logs(&run).await.unwrap(), db.remove_snapshots(&run).await.unwrap()), (3, 7));
+    assert_eq!((db.remove_logs(&run, 9).await.unwrap(), db.remove_logs(&run, 9).await.unwrap()), (3, 0));
+    assert_eq!(db.remove_snapshots(&run).await.unwrap(), 7);
     assert_eq!(db.ended_runs_with(Belongings::Snapshots, Timestamp(5), None, 9).await.unwrap(), []);
     assert!(!db.is_held("repository").await.unwrap());
-    let mut trash = db.trash(9).await.unwrap();
-    trash.sort();
-    assert_eq!(trash, ["files/web/run", "logs/web/run-0"]);
+    assert_eq!(db.trash_after("", 9).await.unwrap(), ["files/web/run", "logs/web/run-0"]);
 }
 
 #[tokio::test]

@@ -136,7 +136,7 @@ impl Plane {
                 Some(vec![welcome(&runner, &hello.leases, scene, database)])
             }
             (&Session::Open { number, .. }, ToPlane::Heartbeat(v1::Heartbeat { stamp, .. })) => {
-                presence.beat(number).then(|| vec![ToRunner::Renewal(v1::Renewal { stamp })])
+                presence.beat(number, LEASE).then(|| vec![ToRunner::Renewal(v1::Renewal { stamp })])
             }
             (&Session::Open { number, .. }, ToPlane::Accept(lease)) => {
                 presence.is_open(number).then(|| vec![accept(&runner, lease, scene, database)])

@@ -44,7 +44,7 @@ pub struct RunnerArguments {
     #[arg(long)]
     name: Option<String>,
     /// A label for `runs_on` to match; may be repeated
-    #[arg(long = "label", value_name = "K=V", value_parser = pair)]
+    #[arg(long = "label", value_name = "K=V", value_parser = pair, value_delimiter = ',')]
     labels: Vec<(String, String)>,
     /// How many sandboxes to run at once [default: one for each core, and at least 4]
     #[arg(long, value_name = "N")]
@@ -60,8 +60,8 @@ pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Re
     let settings = &context.settings;
     let config = baton_server::Config {
         folder: context.server().folder,
-        listen: arguments.listen.or(settings.listen.clone()).unwrap_or(DEFAULT_LISTEN.to_owned()),
-        advertise: arguments.advertise.or(settings.advertise.clone()),
+        listen: address("listen", arguments.listen.or(settings.listen.clone()))?.unwrap_or(DEFAULT_LISTEN.to_owned()),
+        advertise: address("advertise", arguments.advertise.or(settings.advertise.clone()))?,
         host_name: host_name(),
         database_url: arguments.database.or(settings.database.clone()),
         blobs: blob_store(arguments.blobs.or(settings.blobs.clone()))?,
@@ -78,6 +78,18 @@ pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Re
     // Held until the process is gone, so that `baton down` waits for the very end.
     std::mem::forget(context.server().claim()?);
     baton_server::serve(config, shutdown).await
+}
+
+fn address(setting: &str, given: Option<String>) -> anyhow::Result<Option<String>> {
+    let is_address = |text: &str| {
+        text.rsplit_once(':').is_some_and(|(host, port)| url::Host::parse(host).is_ok() && port.parse::<u16>().is_ok())
+    };
+    match given {
+        Some(text) if !is_address(&text) => {
+            Err(usage(format!("write `{setting}` as HOST:PORT, like {DEFAULT_LISTEN}")))
+        }
+        given => Ok(given),
+    }
 }
 
 fn blob_store(place: Option<String>) -> anyhow::Result<BlobStore> {
@@ -100,7 +112,7 @@ pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Re
         join: join.transpose().map_err(|error| usage(error.to_string()))?,
         server: arguments.server.or(settings.server.clone()),
         name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),
-        labels: settings.labels.clone().into_iter().chain(arguments.labels).collect(),
+        labels: settings.labels().chain(arguments.labels).collect(),
         slots: arguments.slots.or(settings.slots).map_or(cores.max(FEWEST_DEFAULT_SLOTS), |slots| slots.get().into()),
         offer: settings.offer(),
     };

@@ -27,9 +27,11 @@ pub mod validate;
 
 use crate::arguments::{Arguments, Command};
 use crate::context::Context;
+use crate::exit::usage;
 
 pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow::Result<()> {
     let context = &match command {
+        Command::Gc(_) if project.is_some() => return Err(usage("`gc` is for all projects: leave `--project` out")),
         Command::Down => Context::without_settings()?,
         _ => Context::load(project, json)?,
     };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use baton_proto::bundles::{Chain, Step};
-use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run, RunStatus};
+use baton_proto::v1::{Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run};
 use baton_workspace::{LocalRepository, Received};
 
 use super::{retention, source};
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The local branch [default: the one that the run delivered to, else baton-work/RUN]
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
+    /// Also take its work as it stands, if it has done more than it delivered
+    #[arg(long, conflicts_with = "branch")]
+    undelivered: bool,
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
@@ -35,11 +38,10 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     ensure!(belongs_in(&run, &repository).await?, "this repository does not have the commit that the run started from");
 
     let mut pulled: Vec<_> = latest_deliveries(&run).cloned().collect();
-    // A run that failed may have done more after its last delivery.
-    let is_all_its_work = pulled.is_empty() || run.status() == RunStatus::Succeeded;
-    if pulled.is_empty() {
+    let deliveries_only = !pulled.is_empty() && !arguments.undelivered;
+    if !deliveries_only {
         pulled.push(undelivered_work(&client, &run).await?);
-        note!("The run has delivered nothing, so this is its work as it stands, with a commit for each attempt.");
+        note!("This is the run's work as it stands, with a commit for each attempt.");
     }
     for delivery in &mut pulled {
         if let Some(branch) = &arguments.branch {
@@ -47,9 +49,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         }
         receive(&client, &run, delivery, &repository).await?;
     }
-    if is_all_its_work {
-        retention::note_fetched(&client, &run).await;
-    }
+    retention::note_fetched(&client, &run, deliveries_only).await;
     if context.json {
         return print::json(&pulled.iter().map(view::Delivery::from).collect::<Vec<_>>());
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use baton_proto::reason;
 use baton_proto::v1::{CollectGarbageRequest, CollectGarbageResponse, ReleaseRunRequest, Run};
 use bytesize::ByteSize;
 use serde::Serialize;
@@ -54,17 +55,23 @@ pub async fn collect(context: &Context, Collect { older_than }: Collect) -> anyh
 pub async fn discard(context: &Context, Discard { runs }: Discard) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
     for id in runs {
-        release(&client, &client.run(&id).await?.0).await?;
+        release(&client, &client.run(&id).await?.0, false).await?;
         note!("Retention may now remove the work of {id}.");
     }
     Ok(())
 }
 
-/// For a run whose work has all been fetched. If this fails, the work is merely kept for longer.
-pub async fn note_fetched(client: &Client, run: &Run) {
-    let _ = release(client, run).await;
+/// If this fails, the work is merely kept for longer.
+pub async fn note_fetched(client: &Client, run: &Run, deliveries_only: bool) {
+    if run.end_time.is_some()
+        && run.caller.is_empty()
+        && let Err(status) = release(client, run, deliveries_only).await
+    {
+        note!("Its files are kept, because {}.", reason::describe(&status));
+    }
 }
 
-async fn release(client: &Client, run: &Run) -> Result<(), Status> {
-    client.runs().release_run(ReleaseRunRequest { run: run.id.clone(), sequence: run.sequence }).await.map(drop)
+async fn release(client: &Client, run: &Run, deliveries_only: bool) -> Result<(), Status> {
+    let request = ReleaseRunRequest { run: run.id.clone(), sequence: run.sequence, deliveries_only };
+    client.runs().release_run(request).await.map(drop)
 }

@@ -65,8 +65,8 @@ async fn bring_home(client: &Client, run: &Run, repository: Option<LocalReposito
         });
     }
     let has_fetched = repository.is_some() && run.deliveries.iter().any(|delivery| !delivery.published);
-    if has_fetched && run.status() == RunStatus::Succeeded {
-        retention::note_fetched(client, run).await;
+    if has_fetched {
+        retention::note_fetched(client, run, true).await;
     }
     Ok(sentences)
 }

@@ -16,7 +16,7 @@ use figment::providers::{Format, Serialized, Toml};
 use serde::Deserialize;
 
 pub use self::values::parse_time;
-use self::values::{Age, Cores, Size, Time};
+use self::values::{Age, Cores, Label, Size, Time};
 use crate::exit::usage;
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(60);
@@ -51,7 +51,7 @@ pub struct Settings {
 
     pub join: Option<String>,
     pub name: Option<String>,
-    pub labels: BTreeMap<String, String>,
+    labels: BTreeMap<String, Label>,
     pub slots: Option<NonZeroU16>,
     cpu: Option<Cores>,
     memory: Option<Size>,
@@ -121,6 +121,10 @@ impl Settings {
     pub fn retention(&self) -> Retention {
         let or_default = |age: Option<Age>| age.map_or(DEFAULT_RETENTION, |Age(age)| age);
         Retention { logs: or_default(self.retention.logs), snapshots: or_default(self.retention.snapshots) }
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = (String, String)> {
+        self.labels.iter().map(|(key, value)| (key.clone(), value.to_string()))
     }
 
     pub fn offer(&self) -> Offer {

@@ -1,4 +1,4 @@
-//! Times, sizes and counts of cores, as settings write them.
+//! Times, sizes, labels and counts of cores, as settings write them.
 
 use std::time::Duration;
 
@@ -22,9 +22,22 @@ pub struct Cores {
     pub millis: u64,
 }
 
-/// To humantime `M` is a month, and someone who writes `10M` means minutes.
+/// Not a fraction, which would not stay as it was written.
+#[derive(Deserialize, strum::Display)]
+#[serde(untagged, expecting = "write the label's value in quotes")]
+pub enum Label {
+    #[strum(to_string = "{0}")]
+    Text(String),
+    #[strum(to_string = "{0}")]
+    Number(i64),
+    #[strum(to_string = "{0}")]
+    Flag(bool),
+}
+
+/// Refuses `6M`, which may be minutes or months.
 pub fn parse_time(text: &str) -> Option<Duration> {
-    humantime::parse_duration(&text.to_lowercase()).ok()
+    let time = humantime::parse_duration(&text.to_lowercase()).ok()?;
+    humantime::parse_duration(text).ok().is_none_or(|as_written| as_written == time).then_some(time)
 }
 
 fn parsed<'de, D: Deserializer<'de>, T>(from: D, rule: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, D::Error> {

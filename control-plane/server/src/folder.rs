@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use baton_proto::private_file;
 use baton_proto::token::{AccessToken, Fingerprint, Login};
 use baton_service::{ControlPlane, Error, KEY_BYTES};
@@ -51,6 +51,11 @@ impl DataFolder {
     pub(crate) fn database(&self) -> anyhow::Result<PathBuf> {
         let path = self.0.join("baton.db");
         if !path.exists() {
+            ensure!(
+                self.read("ca.pem")?.is_none(),
+                "this control plane has had another database: name it with `--database`, or to start anew, remove {}",
+                self.0.display()
+            );
             self.write("baton.db", &[])?;
         }
         Ok(path)

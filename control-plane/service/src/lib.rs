@@ -24,6 +24,7 @@ mod runs;
 mod secrets;
 mod signals;
 mod storage;
+mod undelivered;
 mod vault;
 mod work;
 

@@ -4,11 +4,11 @@
 
 use std::time::Duration;
 
-use baton_engine::{RunStatus, Timestamp};
-use baton_store::Reader;
+use baton_engine::Timestamp;
 use baton_store::retention::Belongings;
 
 use crate::access::Action;
+use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, Result, Run};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -18,6 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
 const EXPIRED_INVITES_KEPT: Duration = DAY.saturating_mul(30);
 const WARMTH_KEPT: Duration = DAY.saturating_mul(7);
 const ROWS_PER_READ: usize = 200;
+const CHUNKS_PER_TRANSACTION: usize = 5000;
 const UNDELIVERED_NAMED: usize = 20;
 
 /// How long after a run's end things are kept.
@@ -46,24 +47,6 @@ impl ControlPlane {
         self.collect(older_than.map_or(self.retention, |age| Retention { logs: age, snapshots: age })).await
     }
 
-    /// Lets retention take the work that a run had done at this event, delivered or not.
-    pub async fn release_run(&self, caller: &Caller, id: &str, sequence: u64) -> Result<()> {
-        self.readable_run(caller, id).await?;
-        let mut work = self.begin().await?;
-        let run = work.lock_run(id).await?.row;
-        if run.caller.is_some() {
-            return Err(Error::Refused(format!("its work is kept with that of the run {}: name that one", run.family)));
-        }
-        if !run.state.status.has_ended() {
-            return Err(Error::Refused(format!("the run has not ended: to end it, use `baton cancel {id}`")));
-        }
-        if run.sequence != sequence {
-            return Err(Error::Refused("the run has moved on meanwhile: look at it again".into()));
-        }
-        work.db.release_run(&run).await?;
-        work.commit().await
-    }
-
     pub(crate) async fn apply_retention(&self) {
         let pause = (self.retention.logs.min(self.retention.snapshots) / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         loop {
@@ -80,6 +63,7 @@ impl ControlPlane {
 
     async fn collect(&self, retention: Retention) -> Result<Collected> {
         let (mut collected, now) = (Collected::default(), self.store.now());
+        let mut first_error = None;
         for (belongings, kept) in [(Belongings::Logs, retention.logs), (Belongings::Snapshots, retention.snapshots)] {
             let (cutoff, mut last) = (now - kept, None);
             loop {
@@ -87,10 +71,15 @@ impl ControlPlane {
                 let mut runs = db.ended_runs_with(belongings, cutoff, last.as_ref(), ROWS_PER_READ).await?;
                 drop(db);
                 for run in &runs {
-                    self.collect_run(&run.id, belongings, cutoff, &mut collected).await?;
+                    let outcome = match belongings {
+                        Belongings::Logs => self.collect_logs(&run.id, cutoff, &mut collected).await,
+                        Belongings::Snapshots => self.collect_snapshots(&run.id, cutoff, &mut collected).await,
+                    };
+                    // One that cannot be removed must not keep all later ones.
+                    first_error = first_error.or(outcome.err());
                 }
                 // As it goes, so that a disk which is nearly full has room for the rest.
-                self.empty_trash().await?;
+                first_error = first_error.or(self.empty_trash().await.err());
                 last = runs.pop();
                 if last.is_none() {
                     break;
@@ -98,45 +87,39 @@ impl ControlPlane {
             }
         }
         self.collect_repositories(now, &mut collected).await?;
-        self.empty_trash().await?;
+        first_error = first_error.or(self.empty_trash().await.err());
 
         let mut work = self.begin().await?;
         work.db.delete_invites(now - EXPIRED_INVITES_KEPT).await?;
         work.db.delete_warmth(now - WARMTH_KEPT).await?;
         work.commit().await?;
-        Ok(collected)
+        first_error.map_or(Ok(collected), Err)
     }
 
-    async fn collect_run(
-        &self,
-        id: &str,
-        belongings: Belongings,
-        cutoff: Timestamp,
-        collected: &mut Collected,
-    ) -> Result<()> {
-        let mut work = self.begin().await?;
-        // Under its lock, because it may have been retried since it was listed.
-        let run = work.db.lock_run(id).await?;
-        let Some(run) = run.filter(|run| run.state.end_time.is_some_and(|end| end <= cutoff)) else { return Ok(()) };
-        if work.db.is_family_live(id).await? {
-            return Ok(());
-        }
-        match belongings {
-            Belongings::Logs => {
-                collected.bytes += work.db.remove_logs(&run).await?;
+    async fn collect_logs(&self, id: &str, cutoff: Timestamp, collected: &mut Collected) -> Result<()> {
+        loop {
+            let mut work = self.begin().await?;
+            let Some(run) = work.lock_ended_family(id, cutoff).await? else { return Ok(()) };
+            let bytes = work.db.remove_logs(&run, CHUNKS_PER_TRANSACTION).await?;
+            work.commit().await?;
+            collected.bytes += bytes;
+            if bytes == 0 {
                 collected.logs += 1;
+                return Ok(());
             }
-            Belongings::Snapshots if has_undelivered_work(&mut work.db, &run).await? => {
-                collected.undelivered += 1;
-                collected.oldest_undelivered.push(run.id);
-                collected.oldest_undelivered.truncate(UNDELIVERED_NAMED);
-            }
-            // Another run started from one of them.
-            Belongings::Snapshots if work.db.is_held(id).await? => {}
-            Belongings::Snapshots => {
-                collected.bytes += work.db.remove_snapshots(&run).await?;
-                collected.snapshots += 1;
-            }
+        }
+    }
+
+    async fn collect_snapshots(&self, id: &str, cutoff: Timestamp, collected: &mut Collected) -> Result<()> {
+        let mut work = self.begin().await?;
+        let Some(run) = work.lock_ended_family(id, cutoff).await? else { return Ok(()) };
+        if work.has_undelivered_work(&run).await? {
+            collected.undelivered += 1;
+            collected.oldest_undelivered.push(run.id);
+            collected.oldest_undelivered.truncate(UNDELIVERED_NAMED);
+        } else if !work.db.is_held(id).await? {
+            collected.bytes += work.db.remove_snapshots(&run).await?;
+            collected.snapshots += 1;
         }
         work.commit().await
     }
@@ -159,17 +142,22 @@ impl ControlPlane {
         }
     }
 
+    /// Goes on past a folder that cannot be removed.
     async fn empty_trash(&self) -> Result<()> {
+        let (mut last, mut outcome) = (String::new(), Ok(()));
         loop {
-            let folders = self.store.read().await?.trash(ROWS_PER_READ).await?;
-            if folders.is_empty() {
-                return Ok(());
-            }
-            for folder in &folders {
-                self.blobs.remove_folder(folder).await?;
+            let folders = self.store.read().await?.trash_after(&last, ROWS_PER_READ).await?;
+            let Some(newest) = folders.last() else { return outcome };
+            last.clone_from(newest);
+            let mut removed = Vec::new();
+            for folder in folders {
+                match self.blobs.remove_folder(&folder).await {
+                    Ok(()) => removed.push(folder),
+                    Err(error) => outcome = outcome.and(Err(error.into())),
+                }
             }
             let mut work = self.begin().await?;
-            for folder in &folders {
+            for folder in &removed {
                 work.db.forget_trash(folder).await?;
             }
             work.commit().await?;
@@ -177,14 +165,12 @@ impl ControlPlane {
     }
 }
 
-/// Whether the run changed files that may exist nowhere else.
-async fn has_undelivered_work(db: &mut Reader, run: &Run) -> Result<bool> {
-    if run.snapshots_removed || run.released_sequence == run.sequence || !db.has_commits(&run.id).await? {
-        return Ok(false);
+impl Work<'_> {
+    /// `None` if it has been retried since it was listed.
+    async fn lock_ended_family(&mut self, id: &str, cutoff: Timestamp) -> Result<Option<Run>> {
+        let run = self.db.lock_run(id).await?.filter(|run| run.state.end_time.is_some_and(|end| end <= cutoff));
+        Ok(if self.db.is_family_live(id).await? { None } else { run })
     }
-    let deliveries = db.deliveries(&run.id).await?;
-    let is_published = !deliveries.is_empty() && deliveries.iter().all(|delivery| delivery.published);
-    Ok(!(is_published && run.state.status == RunStatus::Succeeded))
 }
 
 pub(crate) fn check_snapshots(run: &Run) -> Result<()> {

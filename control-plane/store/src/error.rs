@@ -10,6 +10,8 @@ pub enum Error {
     BlobsFull,
     #[error("the database does not answer: check that it runs, and that the control plane can reach it")]
     NoAnswer,
+    #[error("the connection to the database broke, or cannot be made: {0}")]
+    Disconnected(std::io::Error),
     #[error("the database cannot be used now: {0}")]
     Outage(sqlx::Error),
     #[error("no name or id can hold a NUL character")]
@@ -18,7 +20,9 @@ pub enum Error {
     Database(sqlx::Error),
     #[error("the database's schema cannot be brought up to date: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
-    #[error("write the database as postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH")]
+    #[error(
+        "write the database as sqlite://PATH, or as postgres://USER:PASSWORD@HOST/NAME with the password percent-encoded"
+    )]
     UnknownDatabase,
     #[error("{0}")]
     UnknownBlobStore(&'static str),
@@ -34,7 +38,7 @@ impl Error {
     /// Whether the same request may succeed once the disk or the database is well again.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::DatabaseFull | Self::BlobsFull | Self::NoAnswer | Self::Outage(_) => true,
+            Self::DatabaseFull | Self::BlobsFull | Self::NoAnswer | Self::Disconnected(_) | Self::Outage(_) => true,
             Self::Blobs(error) => !matches!(error, object_store::Error::NotFound { .. }),
             _ => false,
         }
@@ -44,10 +48,11 @@ impl Error {
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         use sqlx::Error::*;
-        match &error {
+        match error {
             PoolTimedOut => Self::NoAnswer,
-            Io(_) | Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed | BeginFailed => Self::Outage(error),
-            Database(refusal) => {
+            Io(cause) => Self::Disconnected(cause),
+            Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed | BeginFailed => Self::Outage(error),
+            Database(ref refusal) => {
                 let code = refusal.code().unwrap_or_default().into_owned();
                 match refusal.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
                     Some(_) => from_sqlite(&code, error),

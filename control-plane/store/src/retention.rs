@@ -5,6 +5,7 @@ use baton_engine::Timestamp;
 
 use crate::database::int;
 use crate::holdings::folder_of;
+use crate::repositories::Bundle;
 use crate::runs::Run;
 use crate::{Reader, Result, Writer};
 
@@ -46,9 +47,9 @@ impl Reader {
         Ok(values!(self, fetch_one, sql, family))
     }
 
-    /// Whether its runs have changed any file.
-    pub async fn has_commits(&mut self, family: &str) -> Result<bool> {
-        Ok(values!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM bundles WHERE holder = $1)", family))
+    /// Those of the commits that its runs have made.
+    pub async fn bundles_of(&mut self, family: &str) -> Result<Vec<Bundle>> {
+        Ok(rows!(self, fetch_all, "SELECT * FROM bundles WHERE holder = $1", family))
     }
 
     /// The project and id of those that no run holds, and that no client is about to start a run from.
@@ -58,33 +59,42 @@ impl Reader {
         Ok(rows!(self, fetch_all, sql, now.0, int(limit)))
     }
 
-    pub async fn trash(&mut self, limit: usize) -> Result<Vec<String>> {
-        Ok(values!(self, fetch_all, "SELECT folder FROM trash LIMIT $1", int(limit)))
+    pub async fn trash_after(&mut self, last: &str, limit: usize) -> Result<Vec<String>> {
+        Ok(values!(
+            self,
+            fetch_all,
+            "SELECT folder FROM trash WHERE folder > $1 ORDER BY folder LIMIT $2",
+            last,
+            int(limit)
+        ))
     }
 }
 
 impl Writer {
-    /// Removes the logs of an outermost run's family, and returns their size. Hold its lock.
-    pub async fn remove_logs(&mut self, run: &Run) -> Result<u64> {
-        let sql =
-            "SELECT CAST(COALESCE(SUM(end_offset - start_offset), 0) AS BIGINT) FROM log_chunks WHERE attempt IN (
-            SELECT id FROM attempts WHERE run IN (SELECT id FROM runs WHERE family = $1))";
-        let bytes: i64 = values!(self, fetch_one, sql, &run.id);
-        let sql = "DELETE FROM log_chunks WHERE attempt IN (
-            SELECT id FROM attempts WHERE run IN (SELECT id FROM runs WHERE family = $1))";
-        execute!(self, sql, &run.id);
+    /// Removes up to `limit` chunks of the logs of an outermost run's family, and returns their size.
+    /// With 0, they are all gone. Hold the run's lock.
+    pub async fn remove_logs(&mut self, run: &Run, limit: usize) -> Result<u64> {
         let sql = "UPDATE attempts SET log_removed = TRUE, last_line = ''
-            WHERE run IN (SELECT id FROM runs WHERE family = $1)";
+            WHERE run IN (SELECT id FROM runs WHERE family = $1) AND NOT log_removed";
         execute!(self, sql, &run.id);
-        execute!(self, "UPDATE runs SET logs_since = NULL, log_epoch = log_epoch + 1 WHERE id = $1", &run.id);
-        self.throw_away(&run.project, &run.log_folder()).await?;
-        Ok(bytes.unsigned_abs())
+        let sql = "DELETE FROM log_chunks WHERE (attempt, kind, end_offset) IN (
+                SELECT attempt, kind, end_offset FROM log_chunks WHERE attempt IN (
+                    SELECT id FROM attempts WHERE run IN (SELECT id FROM runs WHERE family = $1))
+                LIMIT $2)
+            RETURNING end_offset - start_offset";
+        let sizes: Vec<i64> = values!(self, fetch_all, sql, &run.id, int(limit));
+        if sizes.is_empty() {
+            execute!(self, "UPDATE runs SET logs_since = NULL, log_epoch = log_epoch + 1 WHERE id = $1", &run.id);
+            self.throw_away(&run.project, &run.log_folder()).await?;
+        }
+        Ok(sizes.into_iter().map(i64::unsigned_abs).sum())
     }
 
     /// Removes the snapshots of an outermost run's family, and returns their size. Hold its lock.
     pub async fn remove_snapshots(&mut self, run: &Run) -> Result<u64> {
+        // A child run may be given a diff meanwhile, under its own lock.
         let sql = "DELETE FROM jobs WHERE attempt IN (
-            SELECT id FROM attempts WHERE run IN (SELECT id FROM runs WHERE family = $1))";
+            SELECT id FROM attempts WHERE phase = 'ended' AND run IN (SELECT id FROM runs WHERE family = $1))";
         execute!(self, sql, &run.id);
         execute!(self, "DELETE FROM holds WHERE run = $1", &run.id);
         execute!(self, "UPDATE runs SET snapshots_since = NULL, snapshots_removed = TRUE WHERE family = $1", &run.id);

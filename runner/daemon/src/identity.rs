@@ -3,8 +3,9 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use baton_proto::dial::{Connection, Proof, dial};
+use baton_proto::reason::Reason;
 use baton_proto::token::{Fingerprint, JoinToken};
 use baton_proto::v1::JoinRequest;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
@@ -32,6 +33,13 @@ pub struct Identity {
     folder: PathBuf,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Declined {
+    message: String,
+    breaks_terms: bool,
+}
+
 impl Identity {
     /// The runner that lives in a folder, if one has joined from there.
     pub fn load(folder: &Path) -> anyhow::Result<Option<Self>> {
@@ -48,11 +56,7 @@ impl Identity {
                 "this runner belongs to another control plane: give it a BATON_HOME of its own, or remove {}",
                 config.folder.display()
             ),
-            // A service starts with the same token each time, long after that has expired.
-            (Some(identity), Some(token)) => Self::join(config, token).await.unwrap_or_else(|error| {
-                tracing::info!("it goes on as `{}` without the join token: {error}", identity.name);
-                Self { server: token.server.clone(), ..identity }
-            }),
+            (Some(identity), Some(token)) => identity.join_again(config, token).await?,
             (Some(identity), None) => identity,
             (None, Some(token)) => Self::join(config, token).await?,
             (None, None) => {
@@ -64,6 +68,18 @@ impl Identity {
         }
         identity.save()?;
         Ok(identity)
+    }
+
+    /// A service starts with the same token each time, long after that has expired. Only a token that works,
+    /// and whose terms the runner breaks, stops it.
+    async fn join_again(self, config: &Config, token: &JoinToken) -> anyhow::Result<Self> {
+        match Self::join(config, token).await {
+            Err(error) if error.downcast_ref::<Declined>().is_none_or(|declined| !declined.breaks_terms) => {
+                tracing::info!("it goes on as `{}` without the join token: {error}", self.name);
+                Ok(Self { server: token.server.clone(), ..self })
+            }
+            joined => joined,
+        }
     }
 
     /// The certificate is taken even if it cannot be saved.
@@ -97,8 +113,11 @@ impl Identity {
         let (secret, name, labels) = (token.secret.clone(), config.name.clone(), config.labels.clone());
         let request = JoinRequest { secret, name, signing_request, labels };
         let joined = RunnerServiceClient::new(dial(&server, token.ca, Proof::Nothing)?).join(request).await;
-        let joined =
-            joined.map_err(|status| anyhow!("cannot join {server}: {}", reason::describe(&status)))?.into_inner();
+        let declined = |status| Declined {
+            message: format!("cannot join {server}: {}", reason::describe(&status)),
+            breaks_terms: Reason::of(&status) == Some(Reason::Forbidden),
+        };
+        let joined = joined.map_err(declined)?.into_inner();
         Ok(Self {
             id: joined.runner,
             name: joined.name,

@@ -22,6 +22,8 @@ impl Presence {
         if self.session != latest {
             return None;
         }
+        // Until its first heartbeat, the runner may not have heard of a shorter one.
+        let lease = lease.max(self.lease);
         *self = Self { session: latest + 1, connected: true, beats: self.beats + 1, lease };
         Some(self.session)
     }
@@ -31,9 +33,11 @@ impl Presence {
     }
 
     /// Returns whether the leases were renewed. A session that was closed renews none: some may be lost.
-    pub fn beat(&mut self, session: u64) -> bool {
+    pub fn beat(&mut self, session: u64, lease: Duration) -> bool {
         let is_open = self.is_open(session);
-        self.beats += u64::from(is_open);
+        if is_open {
+            (self.beats, self.lease) = (self.beats + 1, lease);
+        }
         is_open
     }
 
@@ -47,5 +51,20 @@ impl Presence {
         let is_silent = self.beats == beats;
         self.connected &= !is_silent;
         is_silent
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shorter_lease_counts_once_the_runner_has_heard_of_it() {
+        let (long, short) = (Duration::from_secs(60), Duration::from_secs(10));
+        let mut presence = Presence { lease: long, ..Presence::default() };
+        let session = presence.open(0, short).unwrap();
+        assert_eq!(presence.lease, long);
+        assert!(presence.beat(session, short));
+        assert_eq!(presence.lease, short);
     }
 }

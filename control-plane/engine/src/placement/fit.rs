@@ -123,7 +123,13 @@ pub(super) fn fitting(demand: &Demand, runners: &[Loaded]) -> Result<Vec<usize>,
             most: most(small, |runner| runner.profile.memory_bytes),
         },
     )?;
-    sieve.keep(|runner| !runner.draining, |draining| Obstacle::Draining(names(draining)))?;
+    sieve.keep(
+        |runner| !runner.draining,
+        |drained| match demand.runner {
+            Some(_) => Obstacle::OriginDrained(drained[0].name.clone()),
+            None => Obstacle::Draining(names(drained)),
+        },
+    )?;
     let disk_for = |runner: &Candidate| runner.disk.reserve_bytes.saturating_add(resources.disk_bytes);
     sieve.keep(
         |runner| runner.disk.free_bytes >= disk_for(runner),

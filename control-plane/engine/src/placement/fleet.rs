@@ -82,7 +82,7 @@ impl Fleet {
                 Err(obstacle) => drop(placement.obstacles.insert(queue.key, obstacle)),
             }
         }
-        while let Some(next) = self.next_among(&moving) {
+        while let Some(next) = self.passed_over(&moving).or_else(|| self.next_among(&moving)) {
             let (Queue { demand, jobs, .. }, fitting) = &mut moving[next];
             let Some(job) = jobs.pop_front() else { break };
             match self.choose_runner(demand, &job, fitting) {
@@ -98,6 +98,18 @@ impl Fleet {
             }
         }
         placement
+    }
+
+    /// The queue that was served longest ago, if it has no room. Its room is kept first, or those who run
+    /// less would take each bit that comes free.
+    fn passed_over(&self, queues: &[(Queue, Vec<usize>)]) -> Option<usize> {
+        let heads = queues.iter().enumerate().filter_map(|(position, (queue, _))| {
+            self.shares.check_caps(&queue.demand.owner).ok().filter(|()| queue.demand.sandboxed)?;
+            Some((self.shares.seniority(&queue.demand), queue.jobs.front()?.since, position))
+        });
+        let (.., position) = heads.min()?;
+        let (queue, fitting) = &queues[position];
+        fitting.iter().all(|&runner| self.runners[runner].shortage(&queue.demand).is_some()).then_some(position)
     }
 
     fn next_among(&self, queues: &[(Queue, Vec<usize>)]) -> Option<usize> {

@@ -6,10 +6,12 @@ use bytesize::ByteSize;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
-    #[error("no runner is connected: start one with `baton up`, or with `baton runner` on a build host")]
+    #[error("no runner is connected: see `baton fleet list`, and start one with `baton up` or `baton runner`")]
     NoRunner,
     #[error("the runner that can reach the repository is not connected: run `baton up` where the run was started")]
     OriginAway,
+    #[error("the runner that can reach the repository is drained: `baton fleet resume {0}` lets it take work again")]
+    OriginDrained(String),
     #[error("no connected runner serves the project `{0}`: invite one with `baton fleet invite --project {0}`")]
     Project(String),
     #[error("no connected runner of the project has the labels {0}")]

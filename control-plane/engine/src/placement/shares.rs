@@ -62,6 +62,12 @@ impl Shares {
         (weighted_use, project.turn, Reverse(demand.priority), person.running, person.turn)
     }
 
+    /// The lowest was served longest ago.
+    pub fn seniority(&self, demand: &Demand) -> impl Ord + use<> {
+        let (_, project, person) = self.of(&demand.owner);
+        (project.turn, Reverse(demand.priority), person.turn)
+    }
+
     pub fn check_caps(&self, owner: &Owner) -> Result<(), Obstacle> {
         let (quota, project, person) = self.of(owner);
         if let Some(cap) = quota.max_running.filter(|&cap| project.running >= cap) {

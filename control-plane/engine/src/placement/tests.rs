@@ -167,3 +167,18 @@ fn an_invite_with_labels_fixes_them() {
     assert!(scope.labels_for(labels(&[("zone", "prod")])).unwrap_err().contains("drop `zone=prod`"));
     assert_eq!(Scope::default().labels_for(labels(&[("a", "b")])), Ok(labels(&[("a", "b")])));
 }
+
+#[test]
+fn a_project_that_runs_less_cannot_starve_a_large_node_of_another() {
+    let (large, small) = (sized(8, 0, 0), Demand { owner: script("api", "a").owner, ..sized(4, 0, 0) });
+    let turns = [(large.owner.clone(), 1), (small.owner.clone(), 2)].into();
+    let mut fleet = Fleet::new(vec![runner("one", 9)], BTreeMap::new(), &turns);
+    fleet.add_load("one", &script("web", "admin"), 2);
+    fleet.add_load("one", &small, 1);
+    let placement = fleet.place(queues(&[("s", small, 9), ("l", large, 1)]));
+    assert_eq!(
+        placement.obstacles["s"].to_string(),
+        "waiting its turn: room is kept for a larger node ahead of it on `one`"
+    );
+    assert_eq!(served(&placement), "");
+}

@@ -4,13 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use async_stream::try_stream;
 use baton_engine::lease::heartbeat_interval;
+use baton_proto::MAX_MESSAGE_BYTES;
 use baton_proto::v1::attend_request::Message as FromRunner;
 use baton_proto::v1::attend_response::Message as ToRunner;
 use baton_proto::v1::{self, AttendRequest, AttendResponse};
 use baton_service::{Caller, Session};
-use futures::StreamExt;
 use tonic::{Status, Streaming};
 
+use super::pump::pumped;
 use super::{Api, Replies, cannot_sign, status};
 use crate::authority::RunnerCertificate;
 use crate::convert::{FromProto, ToProto, invalid};
@@ -51,7 +52,7 @@ impl Api {
                 }
             }
         };
-        Ok(outgoing.boxed())
+        Ok(pumped(outgoing))
     }
 }
 
@@ -77,12 +78,24 @@ impl Attendance {
                 let renewal = ToRunner::Renewal(v1::Renewal { stamp });
                 [renewal].into_iter().chain(self.renewed_certificate()?.map(ToRunner::Certificate)).collect()
             }
-            Some(FromRunner::Accept(lease)) => {
-                let grant = self.session.accept(&lease.clone().into_domain()).await.map_err(status)?;
-                vec![grant.map_or(ToRunner::Revoke(lease), |grant| ToRunner::Grant(Box::new(grant.into_proto())))]
-            }
+            Some(FromRunner::Accept(lease)) => vec![self.accept(lease).await.map_err(status)?],
             Some(FromRunner::Hello(_)) | None => Vec::new(),
         }))
+    }
+
+    async fn accept(&self, lease: v1::Lease) -> baton_service::Result<ToRunner> {
+        let accepted = lease.clone().into_domain();
+        let Some(grant) = self.session.accept(&accepted).await? else { return Ok(ToRunner::Revoke(lease)) };
+        let grant = ToRunner::Grant(Box::new(grant.into_proto()));
+        if grant.encoded_len() <= MAX_MESSAGE_BYTES {
+            return Ok(grant);
+        }
+        // The runner could not read it, and would ask for it again for ever.
+        let reason = format!(
+            "its variables, prompt and list of earlier artifacts pass {} MiB together: give it fewer",
+            MAX_MESSAGE_BYTES >> 20
+        );
+        self.session.fail(&accepted, reason).await.map(|()| ToRunner::Revoke(lease))
     }
 
     /// The control plane decides when, so the runner's clock plays no part.

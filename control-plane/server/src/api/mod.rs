@@ -4,6 +4,7 @@ mod accounts;
 mod attend;
 mod definitions;
 mod fleet;
+mod pump;
 mod retention;
 mod runner;
 mod runs;

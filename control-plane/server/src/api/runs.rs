@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 use prost::Message;
 use tonic::Request;
 
+use super::pump::pumped;
 use super::{Api, Replies, Reply, reply, status};
 use crate::convert::{self, FromProto, ToProto, invalid, required};
 
@@ -46,7 +47,7 @@ impl RunService for Api {
         let (caller, request) = self.authenticate(request).await?;
         let updates =
             self.plane.clone().watch_run(&caller, request.run, request.after_sequence).await.map_err(status)?;
-        reply(updates.map_ok(ToProto::into_proto).map_err(status).boxed())
+        reply(pumped(updates.map_ok(ToProto::into_proto).map_err(status)))
     }
 
     async fn cancel_run(&self, request: Request<v1::CancelRunRequest>) -> Reply<v1::CancelRunResponse> {
@@ -102,7 +103,7 @@ impl RunService for Api {
         let pieces =
             self.plane.clone().read_log(&caller, cursor, LogKind::Output, request.follow).await.map_err(status)?;
         let message = |LogPiece { attempt, data, next_offset }| v1::ReadLogResponse { data, attempt, next_offset };
-        reply(pieces.map_ok(message).map_err(status).boxed())
+        reply(pumped(pieces.map_ok(message).map_err(status)))
     }
 
     async fn read_agent_events(
@@ -120,7 +121,7 @@ impl RunService for Api {
             let events = take_events(&mut unread).map_err(|_| invalid("the offset is not the start of an event"))?;
             Ok(v1::ReadAgentEventsResponse { events, attempt, next_offset: next_offset - unread.len() as u64 })
         });
-        reply(messages.boxed())
+        reply(pumped(messages))
     }
 
     async fn get_artifact(&self, request: Request<v1::GetArtifactRequest>) -> Reply<v1::GetArtifactResponse> {
@@ -138,7 +139,10 @@ impl RunService for Api {
 
     async fn release_run(&self, request: Request<v1::ReleaseRunRequest>) -> Reply<v1::ReleaseRunResponse> {
         let (caller, request) = self.authenticate(request).await?;
-        self.plane.release_run(&caller, &request.run, request.sequence).await.map_err(status)?;
+        self.plane
+            .release_run(&caller, &request.run, request.sequence, request.deliveries_only)
+            .await
+            .map_err(status)?;
         reply(v1::ReleaseRunResponse {})
     }
 }

@@ -38,7 +38,7 @@ impl ControlPlane {
         new.scope.projects.iter().try_for_each(|project| check_project_name(project))?;
         let lifetime = new.lifetime.unwrap_or(DEFAULT_LIFETIME);
         if lifetime.is_zero() || lifetime > LONGEST_LIFETIME {
-            return Err(Error::Invalid("an invite lasts for more than no time, and a year at most".into()));
+            return Err(Error::Invalid("an invite lasts from a second to a year".into()));
         }
         // Only the secret's hash is stored, so a repeated request has to derive it again.
         let secret = match new.request_id.as_str() {

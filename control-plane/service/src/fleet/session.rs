@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use baton_engine::Report;
 use baton_engine::lease::{Disagreement, Lease, Phase};
 use baton_engine::placement::{Disk, Profile};
 use baton_store::attempts::Attempt;
@@ -14,6 +15,9 @@ use crate::access::{Action, REMOVED};
 use crate::signals::{Subscription, Topic, lock};
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, Grant, Result, Runner};
+
+const COPIED: &str = "another process has connected as this runner: if its BATON_HOME was copied, \
+    remove the folder `runner` from the copy, and join again";
 
 pub struct Hello {
     pub profile: Profile,
@@ -132,10 +136,8 @@ impl Session {
     /// When it returns, the runner's leases are renewed.
     pub async fn heartbeat(&self, disk: Disk) -> Result<()> {
         let mut work = self.plane.begin().await?;
-        let mut runner = member(work.db.lock_runner(&self.runner).await?)?;
-        if !runner.presence.beat(self.number) {
-            return Err(Error::SessionOver);
-        }
+        let mut runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
+        runner.presence.beat(self.number, self.plane.lease);
         if disk.has_room() && !runner.disk.has_room() {
             work.raise(Topic::Queue);
         }
@@ -149,12 +151,17 @@ impl Session {
         let mut work = self.plane.begin().await?;
         // Or a later session's Hello could miss the attempt.
         let runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
-        let grant = match runner.draining && work.refuse_offer(&self.runner, lease).await? {
+        let grant = match work.refuse_offer(&runner, lease).await? {
             true => None,
             false => work.accept(&self.caller, lease).await?,
         };
         work.commit().await?;
         Ok(grant)
+    }
+
+    /// For an accepted attempt that cannot be started.
+    pub async fn fail(&self, lease: &Lease, reason: String) -> Result<()> {
+        self.plane.finish_attempt(&self.caller, lease, Report::Failed { reason, artifacts: Vec::new() }, None).await
     }
 
     /// Waits until there may be new orders.
@@ -178,16 +185,24 @@ impl Session {
     }
 
     fn check_open(&self, runner: Option<Runner>) -> Result<Runner> {
-        Some(member(runner)?).filter(|runner| runner.presence.is_open(self.number)).ok_or(Error::SessionOver)
+        match member(runner)? {
+            runner if runner.presence.is_open(self.number) => Ok(runner),
+            // A runner drops one stream before it opens the next, so only a copy of it can hear this.
+            runner if runner.presence.session > self.number => Err(Error::Forbidden(COPIED.into())),
+            _ => Err(Error::SessionOver),
+        }
     }
 }
 
 impl Work<'_> {
-    /// Returns false if the lease is no open offer.
-    async fn refuse_offer(&mut self, runner: &str, lease: &Lease) -> Result<bool> {
-        let is_offer = |attempt: &Attempt| attempt.hold.phase_under(runner, lease.fence) == Some(Phase::Offered);
-        let Some(attempt) = self.db.attempt(&lease.attempt).await?.filter(is_offer) else { return Ok(false) };
-        self.withdraw_offer(&attempt).await.map(|()| true)
+    /// Withdraws an offer that the scheduler made before the runner was drained, or joined again for other projects.
+    async fn refuse_offer(&mut self, runner: &Runner, lease: &Lease) -> Result<bool> {
+        let is_offer = |attempt: &Attempt| attempt.hold.phase_under(&runner.id, lease.fence) == Some(Phase::Offered);
+        let offer = self.db.attempt(&lease.attempt).await?.filter(is_offer);
+        match offer.filter(|offer| runner.draining || !runner.scope.serves(&offer.project)) {
+            Some(offer) => self.withdraw_offer(&offer).await.map(|()| true),
+            None => Ok(false),
+        }
     }
 }
 

@@ -36,15 +36,18 @@ pub struct Listener(PgListener);
 impl Postgres {
     pub async fn open(url: &str, stall: Duration) -> Result<Self> {
         // Notices would say at every start that the table of migrations exists.
-        let options = url.parse::<PgConnectOptions>()?.application_name("baton").options([
-            ("idle_in_transaction_session_timeout", stall.as_millis().to_string().as_str()),
-            ("client_min_messages", "warning"),
-        ]);
+        let options =
+            url.parse::<PgConnectOptions>().map_err(|_| Error::UnknownDatabase)?.application_name("baton").options([
+                ("idle_in_transaction_session_timeout", stall.as_millis().to_string().as_str()),
+                ("client_min_messages", "warning"),
+            ]);
         // Not through the pool, which would hide why it cannot connect.
         let mut first = in_time(PgConnection::connect_with(&options)).await?;
         super::migrator(SPELLINGS).run(&mut first).await?;
         first.close().await?;
 
+        // Or a stopped control plane's waiting transactions would each get the lock in turn, and stall with it.
+        let options = options.options([("lock_timeout", (stall * 2).as_millis().to_string())]);
         let pool = pool(CONNECTIONS).connect_lazy_with(options);
         let postgres = Self { pool, clock: Mutex::new((Instant::now(), Timestamp::default())) };
         postgres.set_clock().await?;

@@ -14,16 +14,14 @@ use super::process::Process;
 use super::{Error, Result, blocking};
 use crate::cell::WORKSPACE;
 
-const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(600);
+const STEP_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_FORCED_LIST_BYTES: u64 = 16 << 20;
 
 impl Process<'_> {
     pub(super) async fn store_workspace(&mut self) -> Result<Workspace> {
         let workspace = self.cell.path_of(WORKSPACE);
         blocking(move || Ok(files::tidy(&workspace)?)).await?;
-        let too_slow = |_| Error::Failed("its workspace could not be stored in ten minutes".into());
-        let (workspace, warnings) =
-            tokio::time::timeout(SNAPSHOT_TIMEOUT, self.store_repositories()).await.map_err(too_slow)??;
+        let (workspace, warnings) = self.store_repositories().await?;
         self.footprint.warnings.extend(warnings);
         Ok(workspace)
     }
@@ -33,7 +31,7 @@ impl Process<'_> {
         for laid in &self.repositories {
             if !laid.is_submodule {
                 checkouts.push(self.store_repository(laid).await?);
-            } else if let Some(file) = self.change_in_submodule(laid).await? {
+            } else if let Some(file) = in_time(self.change_in_submodule(laid)).await? {
                 let (path, file) = (&laid.input.path, file.display());
                 warnings
                     .push(format!("its changes in the submodule `{path}`, such as to `{file}`, were not handed on"));
@@ -48,18 +46,20 @@ impl Process<'_> {
         &self,
         LaidRepository { input, history, checkout, .. }: &LaidRepository<'_>,
     ) -> Result<Checkout> {
-        let changes = checkout.changes(&self.forced_files()).await?;
+        let changes = in_time(checkout.changes(&self.forced_files())).await?;
         // Before git sees them: the mirror is shared with other attempts.
-        self.refuse_new_secrets(checkout, changes.present.clone()).await?;
+        in_time(self.refuse_new_secrets(checkout, changes.present.clone())).await?;
         if self.attempt.lfs() != Lfs::Unspecified {
-            let digests = checkout.leave_pointers(&changes).await?;
+            let digests = in_time(checkout.leave_pointers(&changes)).await?;
             for digest in self.attempt.remote.missing_blobs(&digests).await? {
                 self.attempt.remote.upload_history(&input.repository, &history.mirror.lfs_object(&digest)).await?;
             }
         }
         let plan = &self.attempt.plan;
         let message = format!("{}, attempt {}\n\nBaton-Run: {}", plan.node, plan.number, plan.run);
-        let Some((commit, tree)) = checkout.commit(&changes, &message).await? else { return Ok((*input).clone()) };
+        let Some((commit, tree)) = in_time(checkout.commit(&changes, &message)).await? else {
+            return Ok((*input).clone());
+        };
         history.store(&commit, &tree, &[&input.commit]).await?;
         Ok(Checkout { commit, tree, ..(*input).clone() })
     }
@@ -87,4 +87,10 @@ impl Process<'_> {
             files::read(&self.attempt.folder, Path::new(FORCED_FILES), MAX_FORCED_LIST_BYTES).unwrap_or_default();
         listing.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
     }
+}
+
+/// For the steps that read a node's files. Uploads have no limit: they wait out any outage.
+async fn in_time<T, E: Into<Error>>(step: impl Future<Output = std::result::Result<T, E>>) -> Result<T> {
+    let too_slow = |_| Error::Failed("its workspace could not be read in ten minutes".into());
+    tokio::time::timeout(STEP_TIMEOUT, step).await.map_err(too_slow)?.map_err(Into::into)
 }
