@@ -7,6 +7,7 @@ use std::{env, fs};
 use prost::Message;
 
 const PACKAGE_DIR: &str = "baton/v1";
+const SERDE: &str = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "kebab-case")]"#;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={PACKAGE_DIR}");
@@ -25,6 +26,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .btree_map(".baton.v1")
         // These hold credentials, which must not reach a log.
         .skip_debug(["ModelAccess", "PutAccountRequest", "JoinRequest", "SecretValues", "SetSecretRequest"])
+        // These are in baton.toml, or in the settings of the agents that Baton itself runs.
+        .type_attribute("McpServer", SERDE)
+        .type_attribute("Provider", SERDE)
+        .type_attribute("ToolKind", SERDE)
         .boxed(".baton.v1.AttendResponse.message.grant")
         .compile_fds(descriptors)?;
     Ok(())

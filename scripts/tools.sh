@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs the programs that the tests use into .tools/. Each function fails if its tool cannot be had.
 
-CLAUDE_CODE_VERSION=2.1.358
+AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @google/gemini-cli@0.72.0)
 CONDA_PACKAGES=(git-lfs=3.7.1 go-nocgo=1.26.3 postgresql=18.6 pytest=9.1.1 seaweedfs=4.18)
 
 # once NAME VERSION COMMAND...: runs the command, unless it has succeeded for this version before.
@@ -13,9 +13,8 @@ once() {
   "$@" >&2 && echo "$version" > "$stamp"
 }
 
-install_claude_code() {
-  once claude-code "$CLAUDE_CODE_VERSION" \
-    npm install --prefix .tools --save-exact --no-audit --no-fund "@anthropic-ai/claude-code@$CLAUDE_CODE_VERSION"
+install_agents() {
+  once agents "${AGENTS[*]}" npm install --prefix .tools --save-exact --no-audit --no-fund "${AGENTS[@]}"
 }
 
 install_conda_packages() {

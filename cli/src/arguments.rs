@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    account, applied, artifact, daemons, diff, fleet, init, logs, plan, pull, retention, run, secret, status, steer,
-    validate,
+    account, applied, artifact, budget, daemons, diff, fleet, init, logs, plan, price, pull, retention, run, secret,
+    status, steer, usage, validate,
 };
 
 /// Leave coding agents working overnight on your own build hosts.
@@ -41,6 +41,8 @@ pub enum Command {
     Approve(steer::Approve),
     /// Reject a node that waits for a person
     Reject(steer::Reject),
+    /// Answer an agent's question
+    Answer(steer::Answer),
     /// Cancel a run
     Cancel(steer::RunId),
     /// Let what runs finish, and start nothing new
@@ -77,6 +79,13 @@ pub enum Command {
     /// Manage model accounts
     #[command(subcommand)]
     Account(account::Command),
+    /// Sum up what model requests have used and cost
+    Usage(usage::Arguments),
+    /// Show or set the most that the project may spend
+    Budget(budget::Arguments),
+    /// See and set what models cost
+    #[command(subcommand)]
+    Price(price::Command),
     /// Manage the project's secrets
     #[command(subcommand)]
     Secret(secret::Command),

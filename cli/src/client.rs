@@ -12,6 +12,7 @@ use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::retention_service_client::RetentionServiceClient;
 use baton_proto::v1::run_service_client::RunServiceClient;
 use baton_proto::v1::secret_service_client::SecretServiceClient;
+use baton_proto::v1::spend_service_client::SpendServiceClient;
 use baton_proto::v1::{
     DefinitionKind, DefinitionVersion, GetRunRequest, ListDefinitionsRequest, ListRunnersRequest, Node, Run, Runner,
 };
@@ -68,6 +69,10 @@ impl Client {
 
     pub fn accounts(&self) -> AccountServiceClient<Connection> {
         AccountServiceClient::new(self.connection.clone())
+    }
+
+    pub fn spend(&self) -> SpendServiceClient<Connection> {
+        SpendServiceClient::new(self.connection.clone())
     }
 
     pub fn secrets(&self) -> SecretServiceClient<Connection> {

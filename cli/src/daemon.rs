@@ -14,7 +14,7 @@ use nix::libc;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-const STOP_PATIENCE: Duration = Duration::from_secs(15);
+const STOP_PATIENCE: Duration = Duration::from_secs(45);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct Daemon {

@@ -28,8 +28,10 @@ const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(10);
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == baton_sandbox::LAUNCHER_ARGUMENT) {
-        return baton_sandbox::launcher_main();
+    match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(baton_sandbox::LAUNCHER_ARGUMENT) => return baton_sandbox::launcher_main(),
+        Some(baton_driver::ARGUMENT) => return baton_driver::main(&std::env::args().skip(2).collect::<Vec<_>>()),
+        _ => {}
     }
     exit::code_for(run(arguments::Arguments::parse()))
 }

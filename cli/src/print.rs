@@ -64,9 +64,9 @@ pub fn duration(duration: Duration) -> String {
 
 /// Empty for nothing spent.
 pub fn usd(usd: f64) -> String {
-    match usd {
-        ..=0.0 => String::new(),
-        ..0.01 => format!("${usd:.4}"),
-        _ => format!("${usd:.2}"),
-    }
+    if usd > 0.0 { any_usd(usd) } else { String::new() }
+}
+
+pub fn any_usd(usd: f64) -> String {
+    if 0.0 < usd && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use baton_proto::v1::create_run_request::Sop as SopChoice;
 use baton_proto::v1::{CreateRunRequest, DefinitionFile, DefinitionKind};
-use baton_sop::{Callee, Project, Role, is_path};
+use baton_sop::{Callee, Project, Role, Skill, is_path};
 
 use crate::definitions::{Library, Missing, read, warn};
 use crate::exit::usage;
@@ -25,7 +25,7 @@ pub fn find(library: &Library, sop: &str) -> anyhow::Result<Option<DefinitionFil
     library.find_sop(&Callee::Name(sop.to_owned())).map_err(missing)
 }
 
-/// A request with the SOP, the library's roles and SOPs, and the files that are called by path.
+/// A request with the SOP, the library's roles, skills and SOPs, and the files that are called by path.
 pub fn select(library: &Library, sop: &str, project: &Project) -> anyhow::Result<CreateRunRequest> {
     let mut request = CreateRunRequest::default();
     let mut warnings = Vec::new();
@@ -33,6 +33,11 @@ pub fn select(library: &Library, sop: &str, project: &Project) -> anyhow::Result
         let file = read(&path)?;
         warnings.push(Role::load(&file.path, &file.content)?.warnings);
         request.roles.insert(name, file);
+    }
+    for (name, path) in library.files(DefinitionKind::Skill) {
+        let file = read(&path)?;
+        warnings.push(Skill::load(&file.path, &file.content)?.warnings);
+        request.skills.insert(name, file);
     }
     for (name, path) in library.files(DefinitionKind::Sop) {
         request.sops.insert(name, read(&path)?);

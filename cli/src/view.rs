@@ -26,6 +26,7 @@ macro_rules! words {
 
 words!(RunStatus: "RUN_STATUS_", NodeStatus: "NODE_STATUS_", NodeKind: "NODE_KIND_", Outcome: "OUTCOME_", Decision: "DECISION_");
 words!(Severity: "SEVERITY_", DefinitionKind: "DEFINITION_KIND_", Priority: "PRIORITY_");
+words!(Provider: "PROVIDER_", Trouble: "TROUBLE_");
 
 #[derive(Serialize)]
 pub struct RunSummary {
@@ -75,6 +76,8 @@ struct Node {
     kind: String,
     status: String,
     reason: String,
+    /// What it asks a person, or null.
+    question: Option<String>,
     /// A list for a `for_each` node.
     outputs: Value,
     child_runs: Vec<String>,
@@ -86,6 +89,11 @@ struct Node {
 struct Attempt {
     number: u32,
     runner: String,
+    /// An agent's; else null.
+    runtime: Option<String>,
+    runtime_version: Option<String>,
+    /// Null too if the runtime signs in by itself.
+    account: Option<String>,
     /// Null while it runs.
     outcome: Option<String>,
     reason: String,
@@ -155,7 +163,7 @@ impl From<&v1::Run> for RunSummary {
             reason: run.reason.clone(),
             priority: run.priority().word(),
             started_by: run.started_by.clone(),
-            caller: Some(run.caller.clone()).filter(|caller| !caller.is_empty()),
+            caller: unless_empty(run.caller.clone()),
             started: rfc3339(run.create_time),
             ended: rfc3339(run.end_time),
             usd: run.usd,
@@ -198,6 +206,7 @@ impl From<v1::Node> for Node {
             status: node.status().word(),
             id: node.id,
             reason: node.reason,
+            question: node.question.map(|question| question.text),
             outputs: json::from_struct(node.outputs.unwrap_or_default()).into(),
             child_runs: node.child_runs,
             attempts: node.attempts.into_iter().map(Attempt::from).collect(),
@@ -220,6 +229,9 @@ impl From<v1::Attempt> for Attempt {
             outcome: Some(attempt.outcome()).filter(|outcome| *outcome != v1::Outcome::Unspecified).map(Word::word),
             number: attempt.number,
             runner: attempt.runner,
+            runtime: unless_empty(attempt.runtime),
+            runtime_version: unless_empty(attempt.runtime_version),
+            account: unless_empty(attempt.account),
             reason: attempt.reason,
             started: rfc3339(attempt.start_time),
             ended: rfc3339(attempt.end_time),
@@ -260,6 +272,10 @@ impl From<v1::Finding> for Finding {
         let v1::Finding { title, category, file, line, detail, .. } = finding;
         Self { title, severity, category, file, line: Some(line).filter(|&line| line > 0), detail }
     }
+}
+
+fn unless_empty(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
 }
 
 fn checkouts(workspace: Option<v1::Workspace>) -> Vec<Checkout> {

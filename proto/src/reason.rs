@@ -22,6 +22,7 @@ pub enum Reason {
     Refused,
     StaleLease,
     OutOfBudget,
+    AccountHeld,
     /// The control plane could not reach its storage, or is stopping. Try again.
     Unavailable,
     Internal,
@@ -45,7 +46,9 @@ impl Reason {
             Self::Forbidden => Code::PermissionDenied,
             Self::NotFound => Code::NotFound,
             Self::InvalidRequest | Self::InvalidDefinition | Self::InvalidInput => Code::InvalidArgument,
-            Self::NoAccount | Self::Refused | Self::StaleLease | Self::OutOfBudget => Code::FailedPrecondition,
+            Self::NoAccount | Self::Refused | Self::StaleLease | Self::OutOfBudget | Self::AccountHeld => {
+                Code::FailedPrecondition
+            }
             Self::Unavailable => Code::Unavailable,
             Self::Internal => Code::Internal,
         }

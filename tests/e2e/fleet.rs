@@ -137,7 +137,8 @@ fn a_certificate_renews_itself_and_one_that_expired_needs_an_invite() {
 fn files_with_keys_are_private() {
     let world = World::new();
     world.baton(&["up"]).ok();
-    for file in ["server/vault.key", "server/login.json", "server/baton.db", "runner/runner.key"] {
+    let database = std::env::var_os("BATON_TEST_POSTGRES").is_none().then_some("server/baton.db");
+    for file in ["server/vault.key", "server/login.json", "runner/runner.key"].into_iter().chain(database) {
         assert_eq!(world.mode_of(&format!("home/{file}")), 0o600, "{file}");
     }
 }

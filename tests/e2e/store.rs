@@ -173,7 +173,7 @@ async fn equal_demands_form_one_queue_and_an_offer_is_made_once(url: &str) {
 
     let offer = async |_| {
         let mut db = store.write().await.unwrap();
-        let is_made = db.swap_hold(&head, &head.hold.offered_to("r").unwrap()).await.unwrap();
+        let is_made = db.swap_hold(&head, &head.hold.offered_to("r").unwrap(), None).await.unwrap();
         db.commit().await.map(|()| is_made).unwrap()
     };
     assert_eq!(join_all((0..8).map(offer)).await.into_iter().filter(|is_made| *is_made).count(), 1);

@@ -168,7 +168,7 @@ impl Database {
         let queue =
             |(key, (demand, jobs)): (u32, (_, Vec<_>))| Queue { key: key.to_string(), demand, jobs: jobs.into() };
         let placement = self.fleet().place((0..).zip(queues).map(queue).collect());
-        for Offer { attempt, runner } in placement.offers {
+        for Offer { attempt, runner, .. } in placement.offers {
             let hold = &mut self.attempts.get_mut(&attempt).unwrap().hold;
             *hold = hold.offered_to(&runner).unwrap();
         }

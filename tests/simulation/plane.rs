@@ -212,7 +212,7 @@ fn accept(runner: &str, lease: v1::Lease, scene: &mut Scene, database: &mut Data
     match attempt.hold.accept(&runner, fence) {
         Acceptance::First => {
             let (run, ticket) = (attempt.run, attempt.ticket);
-            database.apply(run, Event::JobAccepted { ticket });
+            database.apply(run, Event::JobAccepted { ticket, pick: None });
         }
         Acceptance::Repeated => scene.tally.note(Case::RepeatedAccept),
         Acceptance::Stale => {

@@ -108,7 +108,7 @@ pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Re
     let config = baton_daemon::Config {
         folder: context.runner().folder,
         data_folder: context.home.clone(),
-        sandbox: settings.sandbox.resolve()?,
+        sandbox: settings.sandbox()?,
         join: join.transpose().map_err(|error| usage(error.to_string()))?,
         server: arguments.server.or(settings.server.clone()),
         name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),

@@ -9,7 +9,7 @@ use crate::{delegation, print};
 
 pub async fn run(context: &Context) -> anyhow::Result<()> {
     delegation::move_into_own_cgroup()?;
-    let findings = Local::open(&context.home, context.settings.sandbox.resolve()?)?.examine().await;
+    let findings = Local::open(&context.home, context.settings.sandbox()?)?.examine().await;
     if context.json {
         print::json(&findings)?;
     } else {

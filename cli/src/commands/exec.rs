@@ -45,7 +45,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     let here = std::env::current_dir()?;
     let project = Library::around(&here).project()?.settings;
     let spec = baton_server::sandbox_spec(sandbox_of(&arguments)?, project.network.clone());
-    let local = Local::open(&context.home, context.settings.sandbox.resolve()?)?;
+    let local = Local::open(&context.home, context.settings.sandbox()?)?;
 
     let repository = source::repository(None).await?;
     let top = match &repository {

@@ -3,6 +3,7 @@
 pub mod account;
 pub mod applied;
 pub mod artifact;
+pub mod budget;
 pub mod daemons;
 pub mod diff;
 #[cfg(target_os = "linux")]
@@ -14,6 +15,7 @@ pub mod fleet;
 pub mod init;
 pub mod logs;
 pub mod plan;
+pub mod price;
 pub mod pull;
 pub mod retention;
 pub mod run;
@@ -23,6 +25,7 @@ pub mod status;
 pub mod steer;
 mod up;
 mod upload;
+pub mod usage;
 pub mod validate;
 
 use crate::arguments::{Arguments, Command};
@@ -32,6 +35,9 @@ use crate::exit::usage;
 pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow::Result<()> {
     let context = &match command {
         Command::Gc(_) if project.is_some() => return Err(usage("`gc` is for all projects: leave `--project` out")),
+        Command::Price(_) if project.is_some() => {
+            return Err(usage("prices are for all projects: leave `--project` out"));
+        }
         Command::Down => Context::without_settings()?,
         _ => Context::load(project, json)?,
     };
@@ -44,6 +50,7 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Artifact(arguments) => artifact::run(context, arguments).await,
         Command::Approve(arguments) => steer::approve(context, arguments).await,
         Command::Reject(arguments) => steer::reject(context, arguments).await,
+        Command::Answer(arguments) => steer::answer(context, arguments).await,
         Command::Cancel(arguments) => steer::cancel(context, arguments).await,
         Command::Pause(arguments) => steer::pause(context, arguments).await,
         Command::Resume(arguments) => steer::resume(context, arguments).await,
@@ -62,6 +69,9 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Gc(arguments) => retention::collect(context, arguments).await,
         Command::Validate(arguments) => validate::run(context, arguments),
         Command::Account(command) => account::run(context, command).await,
+        Command::Usage(arguments) => usage::run(context, arguments).await,
+        Command::Budget(arguments) => budget::run(context, arguments).await,
+        Command::Price(command) => price::run(context, command).await,
         Command::Secret(command) => secret::run(context, command).await,
         #[cfg(target_os = "linux")]
         Command::Exec(arguments) => exec::run(context, arguments).await,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use baton_proto::v1::{Finding, ListRunsRequest, Node, RefusedHost, Run};
+use baton_proto::v1::{Finding, ListRunsRequest, Node, Question, RefusedHost, Run};
 use bytesize::ByteSize;
 
 use crate::client::Client;
@@ -32,14 +32,21 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         ["NODE", "STATUS", "ATTEMPTS", "TIME", "CPU", "MEMORY", "COST", "REASON"],
         nodes.iter().map(node_row),
     )?;
+    let agents: Vec<_> = nodes.iter().filter_map(agent_line).collect();
+    if !agents.is_empty() {
+        say!("\n{}", agents.join("\n"))?;
+    }
     for remark in findings(&nodes).into_iter().chain(remarks(&nodes)) {
         say!("\n{remark}")?;
     }
     for delivery in &run.deliveries {
         say!("\nDelivered {:.10} to the branch {}.", delivery.commit, delivery.branch)?;
     }
-    for node in nodes.iter().filter(|node| node.question.is_some()) {
-        say!("\n{}", how_to_decide(&run.id, &node.id))?;
+    for (node, question) in nodes.iter().filter_map(|node| Some((node, node.question.as_ref()?))) {
+        if question.wants_answer {
+            say!("\n`{}` asks: {}", node.id, print::harmless(&question.text))?;
+        }
+        say!("\n{}", how_to_reply(&run.id, &node.id, question))?;
     }
     Ok(())
 }
@@ -99,6 +106,16 @@ pub fn findings(nodes: &[Node]) -> Vec<String> {
     paragraphs
 }
 
+/// What its latest attempt ran on.
+fn agent_line(node: &Node) -> Option<String> {
+    let attempt = node.attempts.last().filter(|attempt| !attempt.runtime.is_empty())?;
+    let account = match attempt.account.as_str() {
+        "" => "with no account: it signs in by itself, and is not metered".to_owned(),
+        name => format!("with the account `{name}`"),
+    };
+    Some(print::one_line(&format!("`{}` is on {} {} {account}.", node.id, attempt.runtime, attempt.runtime_version)))
+}
+
 fn finding_line(finding: &Finding) -> String {
     let place = match (finding.file.as_str(), finding.line) {
         ("", _) => String::new(),
@@ -124,9 +141,12 @@ pub fn remarks(nodes: &[Node]) -> Vec<String> {
     remarks
 }
 
-pub fn how_to_decide(run: &str, node: &str) -> String {
+pub fn how_to_reply(run: &str, node: &str, question: &Question) -> String {
     // A shell would take an instance's brackets for a pattern.
     let node = if node.contains('[') { format!("'{node}'") } else { node.to_owned() };
+    if question.wants_answer {
+        return format!("  Answer:  baton answer {run} {node} \"…\"");
+    }
     [
         format!("  See the change:  baton diff {run} {node}"),
         format!("  Approve:         baton approve {run} {node}"),

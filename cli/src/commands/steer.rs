@@ -1,8 +1,8 @@
 //! The commands that decide on a node, or steer a run.
 
 use baton_proto::v1::{
-    CancelRunRequest, DecideNodeRequest, Decision, Opinion, PauseRunRequest, ResumeRunRequest, RetryRunRequest, Run,
-    SignalRunRequest,
+    AnswerNodeRequest, CancelRunRequest, DecideNodeRequest, Decision, Opinion, PauseRunRequest, ResumeRunRequest,
+    RetryRunRequest, Run, SignalRunRequest,
 };
 
 use crate::arguments::pair;
@@ -42,10 +42,21 @@ pub struct Reject {
 }
 
 #[derive(clap::Args)]
+pub struct Answer {
+    /// The run's id
+    run: String,
+    /// The node whose agent asks
+    node: String,
+    /// The answer
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+#[derive(clap::Args)]
 pub struct Resume {
     /// The run's id
     run: String,
-    /// A new cap, such as time=12h or usd=50; may be repeated
+    /// A new cap, such as time=12h, usd=50 or NODE.usd=5; may be repeated
     #[arg(long, value_name = "K=V", value_parser = pair)]
     budget: Vec<(String, String)>,
 }
@@ -89,6 +100,12 @@ pub async fn reject(context: &Context, Reject { run, node, reason, to }: Reject)
     let (opinion, send_back_to) = (opinion(Decision::Reject, reason), to.unwrap_or_default());
     let request = DecideNodeRequest { run, node, opinion, send_back_to, question: 0 };
     report(context, &done, Client::connect(context)?.runs().decide_node(request).await?.into_inner().run)
+}
+
+pub async fn answer(context: &Context, Answer { run, node, text }: Answer) -> anyhow::Result<()> {
+    let done = format!("`{node}` goes on with your answer.");
+    let request = AnswerNodeRequest { run, node, text, question: 0 };
+    report(context, &done, Client::connect(context)?.runs().answer_node(request).await?.into_inner().run)
 }
 
 pub async fn cancel(context: &Context, RunId { run }: RunId) -> anyhow::Result<()> {

@@ -9,7 +9,7 @@ use anyhow::{Context as _, bail, ensure};
 use baton_daemon::Identity;
 use baton_proto::v1::{CreateInviteRequest, Runner};
 
-use super::account::CREDENTIAL_VARIABLES;
+use super::account::credential_variables;
 use crate::client::{Client, local_login, new_request_id};
 use crate::context::{Context, host_name};
 use crate::daemon::{Daemon, POLL_INTERVAL};
@@ -141,7 +141,7 @@ impl Starting {
         let log = File::options().create(true).append(true).open(daemon.log_file())?;
         let log_offset = log.metadata()?.len();
         command.arg("--background").env("BATON_HOME", &context.home).current_dir("/");
-        for variable in CREDENTIAL_VARIABLES.map(|(variable, _)| variable).into_iter().chain(["BATON_TOKEN"]) {
+        for variable in credential_variables().chain(["BATON_TOKEN"]) {
             command.env_remove(variable);
         }
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use baton_proto::v1::{Activity, Delay, Node, NodeChange, NodeStatus, RunEvent};
+use baton_proto::v1::{self, Activity, Delay, Node, NodeChange, NodeStatus, RunEvent};
 use prost_types::Timestamp;
 
+use crate::commands::status::how_to_reply;
 use crate::view::elapsed;
 
 pub struct Board {
@@ -29,8 +30,7 @@ pub struct Row {
 #[derive(Clone)]
 pub struct Question {
     pub node: String,
-    pub number: u32,
-    pub text: String,
+    pub asked: v1::Question,
 }
 
 /// A node's change that is worth a line.
@@ -38,6 +38,12 @@ pub struct News {
     pub position: usize,
     /// The node tries again or sent the work back, which its row will soon not show any more.
     pub is_setback: bool,
+}
+
+impl Question {
+    pub fn how_to_reply(&self, run: &str) -> String {
+        how_to_reply(run, &self.node, &self.asked)
+    }
 }
 
 impl Board {
@@ -62,18 +68,14 @@ impl Board {
         for change in event.changes {
             let position = self.position_of(&change.node);
             if let Some(question) = &change.question {
-                self.unasked.push_back(Question {
-                    node: change.node.clone(),
-                    number: question.number,
-                    text: question.text.clone(),
-                });
+                self.unasked.push_back(Question { node: change.node.clone(), asked: question.clone() });
             }
             let row = &mut self.rows[position];
             let before = std::mem::replace(&mut row.node, change);
             row.keep_time(before.status(), event.time);
             if (before.status, &before.reason) != (row.node.status, &row.node.reason) && row.is_remarkable() {
                 let was_active = matches!(before.status(), NodeStatus::Running | NodeStatus::Waiting);
-                let is_back_in_line = matches!(row.node.status(), NodeStatus::Pending | NodeStatus::Queued);
+                let is_back_in_line = row.node.status() == NodeStatus::Pending || row.is_in_line();
                 news.push(News { position, is_setback: was_active && is_back_in_line });
             }
         }
@@ -104,14 +106,14 @@ impl Board {
 
     pub fn note_delay(&mut self, Delay { node, reason }: Delay) -> Option<News> {
         let position = *self.positions.get(&node)?;
-        let row = Some(&mut self.rows[position]).filter(|row| row.node.status() == NodeStatus::Queued)?;
+        let row = Some(&mut self.rows[position]).filter(|row| row.is_in_line())?;
         let before = std::mem::replace(&mut row.node.reason, reason);
         (before != row.node.reason && row.is_remarkable()).then_some(News { position, is_setback: false })
     }
 
     pub fn is_open(&self, question: &Question) -> bool {
         let asked = self.positions.get(&question.node).and_then(|&position| self.rows[position].node.question.as_ref());
-        asked.is_some_and(|asked| asked.number == question.number)
+        asked.is_some_and(|asked| asked.number == question.asked.number)
     }
 
     pub fn take_new_question(&mut self) -> Option<Question> {
@@ -128,6 +130,10 @@ impl Row {
     /// How long its latest attempt has run.
     pub fn time(&self) -> Option<Duration> {
         self.started.filter(|_| self.node.attempts > 0).map(|started| elapsed(Some(started), self.stopped))
+    }
+
+    fn is_in_line(&self) -> bool {
+        matches!(self.node.status(), NodeStatus::Queued | NodeStatus::Parked)
     }
 
     fn keep_time(&mut self, before: NodeStatus, now: Option<Timestamp>) {

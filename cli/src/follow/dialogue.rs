@@ -2,16 +2,17 @@
 
 use std::io::{self, IsTerminal};
 
-use baton_proto::v1::{DecideNodeRequest, Decision};
+use baton_proto::v1::{AnswerNodeRequest, DecideNodeRequest, Decision};
 use console::{Style, Term};
 use nix::sys::termios::{FlushArg, tcflush};
 use nix::unistd::{getpgrp, tcgetpgrp};
 use tokio::sync::mpsc;
+use tonic::Status;
 
 use super::board::{Board, Question};
 use crate::client::Client;
 use crate::commands::diff::Change;
-use crate::commands::status::{findings, how_to_decide, remarks};
+use crate::commands::status::{findings, remarks};
 use crate::commands::steer::opinion;
 use crate::{exit, print};
 
@@ -39,19 +40,8 @@ impl Dialogue {
 
     pub async fn open(&mut self, question: Question, client: &Client, run: &str) {
         note!();
-        let change = match Change::fetch(client, run, &question.node).await {
-            Ok(change) => {
-                show(&change, PATCH_LINES_SHOWN);
-                change
-            }
-            Err(error) => {
-                note!("The change cannot be shown: {}", exit::describe(&error));
-                Change::default()
-            }
-        };
-        if let Ok((_, nodes)) = client.run(run).await {
-            findings(&nodes).iter().chain(&remarks(&nodes)).for_each(|remark| note!("{remark}"));
-        }
+        let change =
+            if question.asked.wants_answer { Change::default() } else { present(&question, client, run).await };
         // What was typed before the change was on the screen is no answer to it.
         let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
         let typed = self.typed.get_or_insert_with(read_lines);
@@ -62,7 +52,7 @@ impl Dialogue {
     /// Closes the question if it was settled elsewhere.
     pub fn is_still_open(&mut self, board: &Board) -> bool {
         if let Some(open) = self.open.take_if(|open| !board.is_open(&open.question)) {
-            note!("\n`{}` no longer waits for this decision.", open.question.node);
+            note!("\n`{}` no longer waits for this.", open.question.node);
         }
         self.open.is_some()
     }
@@ -77,14 +67,16 @@ impl Dialogue {
 
     pub async fn act_on(&mut self, answer: Option<String>, client: &Client, run: &str) {
         let Some(mut open) = self.open.take() else { return };
-        let Some(answer) = answer else { return note!("\n{}", how_to_decide(run, &open.question.node)) };
+        let Some(answer) = answer else { return note!("\n{}", open.question.how_to_reply(run)) };
         match answer.trim().to_lowercase().as_str() {
+            "" if open.question.asked.wants_answer => return note!("{}", open.question.how_to_reply(run)),
+            _ if open.question.asked.wants_answer => return open.reply(answer, client, run).await,
             "" if open.wants_reason => open.wants_reason = false,
             _ if open.wants_reason => return open.decide(Decision::Reject, answer, client, run).await,
             "a" | "approve" | "y" | "yes" => return open.decide(Decision::Pass, String::new(), client, run).await,
             "r" | "reject" | "n" | "no" => open.wants_reason = true,
             "d" | "diff" => show(&open.change, usize::MAX),
-            "l" | "later" => return note!("{}", how_to_decide(run, &open.question.node)),
+            "l" | "later" => return note!("{}", open.question.how_to_reply(run)),
             _ => {}
         }
         self.open.insert(open).prompt();
@@ -93,8 +85,9 @@ impl Dialogue {
 
 impl Open {
     fn prompt(&self) {
-        let question = Style::new().for_stderr().bold().apply_to(print::harmless(&self.question.text));
+        let question = Style::new().for_stderr().bold().apply_to(print::harmless(&self.question.asked.text));
         let prompt = match self.wants_reason {
+            _ if self.question.asked.wants_answer => format!("{question}\nYour answer, or nothing to answer later: "),
             true => "What should change? ".to_owned(),
             false => format!("\n{question}\n[a]pprove, [r]eject, see the whole [d]iff, or decide [l]ater: "),
         };
@@ -102,21 +95,41 @@ impl Open {
     }
 
     async fn decide(self, decision: Decision, reason: String, client: &Client, run: &str) {
-        let Question { node, number, .. } = self.question;
         let request = DecideNodeRequest {
             run: run.to_owned(),
-            node: node.clone(),
+            node: self.question.node.clone(),
             opinion: opinion(decision, reason),
             send_back_to: String::new(),
-            question: number,
+            question: self.question.asked.number,
         };
-        match client.runs().decide_node(request).await {
-            Ok(_) => note!(),
-            Err(status) => {
-                note!("The decision was not taken: {}\n{}", exit::describe(&status.into()), how_to_decide(run, &node))
-            }
+        self.conclude(client.runs().decide_node(request).await.err(), run);
+    }
+
+    async fn reply(self, text: String, client: &Client, run: &str) {
+        let Question { node, asked } = self.question.clone();
+        let request = AnswerNodeRequest { run: run.to_owned(), node, text, question: asked.number };
+        self.conclude(client.runs().answer_node(request).await.err(), run);
+    }
+
+    fn conclude(self, refusal: Option<Status>, run: &str) {
+        match refusal.map(|status| exit::describe(&status.into())) {
+            None => note!(),
+            Some(why) => note!("That was not taken: {why}\n{}", self.question.how_to_reply(run)),
         }
     }
+}
+
+/// Shows what a decision is about.
+async fn present(question: &Question, client: &Client, run: &str) -> Change {
+    let change = Change::fetch(client, run, &question.node).await;
+    match &change {
+        Ok(change) => show(change, PATCH_LINES_SHOWN),
+        Err(error) => note!("The change cannot be shown: {}", exit::describe(error)),
+    }
+    if let Ok((_, nodes)) = client.run(run).await {
+        findings(&nodes).iter().chain(&remarks(&nodes)).for_each(|remark| note!("{remark}"));
+    }
+    change.unwrap_or_default()
 }
 
 fn show(change: &Change, max_lines: usize) {

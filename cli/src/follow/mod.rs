@@ -18,7 +18,6 @@ use self::board::Board;
 use self::dialogue::Dialogue;
 use self::screen::Screen;
 use crate::client::Client;
-use crate::commands::status::how_to_decide;
 use crate::context::Context;
 use crate::exit::Quiet;
 
@@ -136,7 +135,7 @@ impl Follower<'_> {
                 self.screen.finish(&self.board);
                 dialogue.open(question, &self.client, self.run).await;
             }
-            (Some(question), None) => self.screen.print(&how_to_decide(self.run, &question.node)),
+            (Some(question), None) => self.screen.print(&question.how_to_reply(self.run)),
             (None, _) => self.screen.draw(&self.board),
         }
     }

@@ -79,6 +79,7 @@ impl Screen {
             NodeStatus::Succeeded => ("✓", style.green()),
             NodeStatus::Failed => ("✗", style.red()),
             NodeStatus::Waiting => ("?", style.yellow()),
+            NodeStatus::Parked => ("‖", style.yellow()),
             NodeStatus::Queued => ("○", style.cyan()),
             NodeStatus::Skipped | NodeStatus::Cancelled => ("-", dim.clone()),
             NodeStatus::Pending | NodeStatus::Unspecified => ("·", dim.clone()),
@@ -99,7 +100,7 @@ impl Screen {
 /// Lower comes first when the terminal is too short for every node.
 fn claim_to_room(status: NodeStatus) -> u8 {
     match status {
-        NodeStatus::Waiting | NodeStatus::Failed => 0,
+        NodeStatus::Waiting | NodeStatus::Parked | NodeStatus::Failed => 0,
         NodeStatus::Running => 1,
         NodeStatus::Queued => 2,
         _ => 3,

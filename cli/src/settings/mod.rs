@@ -8,7 +8,7 @@ use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use baton_daemon::{ExtraMount, Offer, SandboxSettings};
+use baton_daemon::{ExtraMount, Offer, RuntimeConfiguration, SandboxSettings};
 use baton_server::Retention;
 use baton_sop::Network;
 use figment::Figment;
@@ -20,6 +20,7 @@ use self::values::{Age, Cores, Label, Size, Time};
 use crate::exit::usage;
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(60);
+const DEFAULT_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(300);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const DEFAULT_CERTIFICATE_LIFETIME: Duration = DAY.saturating_mul(30);
 const DEFAULT_RETENTION: Duration = DAY.saturating_mul(90);
@@ -27,10 +28,10 @@ const DEFAULT_KEEP_UNUSED: Duration = DAY.saturating_mul(14);
 
 /// Other `BATON_*` variables, such as a sandbox's, are not settings.
 #[rustfmt::skip]
-const FROM_VARIABLES: [&str; 15] = [
+const FROM_VARIABLES: [&str; 16] = [
     "server", "token",
     "listen", "advertise", "database", "blobs", "key", "lease", "certificate_lifetime",
-    "join", "name", "slots", "cpu", "memory", "disk_reserve",
+    "join", "name", "slots", "cpu", "memory", "disk_reserve", "checkpoint_interval",
 ];
 
 #[derive(Default, Deserialize)]
@@ -56,7 +57,9 @@ pub struct Settings {
     cpu: Option<Cores>,
     memory: Option<Size>,
     disk_reserve: Option<Size>,
-    pub sandbox: SandboxTable,
+    checkpoint_interval: Option<Time>,
+    runtimes: BTreeMap<String, RuntimeConfiguration>,
+    sandbox: SandboxTable,
 }
 
 /// The `[retention]` table.
@@ -71,7 +74,7 @@ struct RetentionTable {
 /// The `[sandbox]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct SandboxTable {
+struct SandboxTable {
     mounts: Vec<ExtraMount>,
     network: Option<Words>,
     proxy: Option<String>,
@@ -135,27 +138,28 @@ impl Settings {
             keep_unused: self.retention.caches.map_or(DEFAULT_KEEP_UNUSED, |Age(age)| age),
         }
     }
-}
 
-impl SandboxTable {
     /// The proxy defaults to that of the usual variables.
-    pub fn resolve(&self) -> anyhow::Result<SandboxSettings> {
+    pub fn sandbox(&self) -> anyhow::Result<SandboxSettings> {
+        let table = &self.sandbox;
         let variable = |name: &str| {
             let in_either_case =
                 [name.to_owned(), name.to_lowercase()].into_iter().filter_map(|name| std::env::var(name).ok());
             in_either_case.into_iter().find(|value| !value.is_empty())
         };
-        let network = self.network.as_ref().map(|words| Network::from_words(words.as_slice())).transpose();
+        let network = table.network.as_ref().map(|words| Network::from_words(words.as_slice())).transpose();
         let network = network.map_err(|problem| usage(format!("`sandbox.network` in baton.toml: {problem}")))?;
-        let proxy = self.proxy.clone().or_else(|| variable("HTTPS_PROXY")).filter(|proxy| !proxy.is_empty());
-        let no_proxy = self.no_proxy.as_ref().map(|words| words.as_slice().join(",")).or_else(|| variable("NO_PROXY"));
+        let proxy = table.proxy.clone().or_else(|| variable("HTTPS_PROXY")).filter(|proxy| !proxy.is_empty());
+        let no_proxy = table.no_proxy.as_ref().map(|words| words.as_slice().join(",")).or_else(|| variable("NO_PROXY"));
         Ok(SandboxSettings {
-            mounts: self.mounts.clone(),
+            mounts: table.mounts.clone(),
             network: network.map(baton_server::network),
             proxy: proxy.map(checked_proxy).transpose()?,
             no_proxy: no_proxy.unwrap_or_default(),
-            ca: self.ca.clone(),
-            images: self.images.as_ref().map(|words| words.as_slice().to_vec()),
+            ca: table.ca.clone(),
+            images: table.images.as_ref().map(|words| words.as_slice().to_vec()),
+            runtimes: self.runtimes.clone(),
+            checkpoint_interval: self.checkpoint_interval.map_or(DEFAULT_CHECKPOINT_INTERVAL, |Time(time)| time),
         })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::ops::{Add, Sub};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::placement::Pick;
 use crate::{Artifact, Conversation, News, NodeKey, Object, Opinion, Workspace};
 
 /// Milliseconds since the Unix epoch.
@@ -31,6 +32,26 @@ impl Sub<Duration> for Timestamp {
 
     fn sub(self, duration: Duration) -> Self {
         Self(self.0.saturating_sub(duration.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl Timestamp {
+    /// In UTC, as `2026-12-31`.
+    pub fn date(self) -> String {
+        self.to_string().split('T').next().unwrap_or_default().to_owned()
+    }
+
+    /// The next in UTC.
+    pub fn midnight(self) -> Self {
+        const DAY: i64 = 24 * 3600 * 1000;
+        Self((self.0.div_euclid(DAY) + 1) * DAY)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let since_epoch = Duration::from_millis(self.0.try_into().unwrap_or(0));
+        humantime::format_rfc3339_seconds(UNIX_EPOCH + since_epoch).fmt(f)
     }
 }
 
@@ -86,6 +107,13 @@ pub enum Event {
     Started,
     JobAccepted {
         ticket: Ticket,
+        /// For an agent.
+        pick: Option<Box<Pick>>,
+    },
+    /// A running job has stored what it has done so far.
+    Checkpointed {
+        ticket: Ticket,
+        checkpoint: Checkpoint,
     },
     JobEnded {
         ticket: Ticket,
@@ -97,10 +125,11 @@ pub enum Event {
     LockGranted {
         ticket: Ticket,
     },
-    /// A queued job may not begin until a person raises a budget.
+    /// A queued job may not begin until a person raises a budget, or the budget starts anew at `until`.
     OutOfBudget {
         ticket: Ticket,
         reason: String,
+        until: Option<Timestamp>,
     },
     /// `run` is empty if the child could not start. `sequence` is that of its event.
     ChildMoved {
@@ -110,6 +139,12 @@ pub enum Event {
         news: News,
     },
     Decided(Answer),
+    /// To an agent's question. `question` is as in [`Answer`].
+    Replied {
+        node: NodeKey,
+        question: Option<u32>,
+        text: String,
+    },
     Signalled {
         name: String,
     },
@@ -148,8 +183,8 @@ pub struct Answer {
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     Exited(Box<Exit>),
-    /// A budget ran out, and the runner has stored what was done so far.
-    Interrupted(Checkpoint),
+    /// The runner has stopped it, and stored what was done so far.
+    Interrupted(Checkpoint, Interruption),
     Merged {
         workspace: Workspace,
         conflicts: Vec<String>,
@@ -178,6 +213,17 @@ pub struct Exit {
     pub outputs: Object,
     pub conversation: Option<Conversation>,
     pub opinion: Option<Opinion>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interruption {
+    OutOfTime,
+    OutOfBudget,
+    /// With the sentence that says why.
+    AccountHeld(String),
+    Question(String),
+    RunnerStopped,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

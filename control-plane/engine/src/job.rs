@@ -1,9 +1,9 @@
 //! Work for a runner, with every template rendered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use baton_sop::{Declared, Sandbox, Script};
+use baton_sop::{Choice, Declared, McpServer, Sandbox, Script, ToolKind};
 use serde::{Deserialize, Serialize};
 
 use crate::{Artifact, Conversation, Workspace};
@@ -20,6 +20,8 @@ pub enum Job {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ProcessJob {
     pub input: Workspace,
+    /// The node's own input, if `input` is what an interrupted attempt made of that.
+    pub head: Option<Workspace>,
     pub program: Program,
     pub setup: Option<Script>,
     pub env: BTreeMap<String, String>,
@@ -44,17 +46,21 @@ pub struct ProcessJob {
 #[serde(rename_all = "snake_case")]
 pub enum Program {
     Script(Script),
-    Agent(Assignment),
+    Agent(Box<Assignment>),
 }
 
 /// What an agent is to do, and with what.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
-    pub runtime: String,
-    pub model: Option<String>,
-    /// `None` leaves the choice to the control plane.
-    pub account: Option<String>,
+    /// In order. The scheduler picks one.
+    pub choices: Vec<Choice>,
+    pub role: String,
     pub role_prompt: String,
+    /// Names only. `None` for all that the run has.
+    pub skills: Option<Vec<String>>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    pub denied_tools: BTreeSet<ToolKind>,
+    pub silence: Duration,
     pub prompt: Vec<PromptSection>,
     pub conversation: Option<Conversation>,
     pub owes_verdict: bool,

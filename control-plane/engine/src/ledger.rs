@@ -1,8 +1,9 @@
-//! What a run and the runs below it have used of its budget.
+//! What a run and the runs below it have used of its budget, and when a budget is used up.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use baton_sop::Budget;
+use baton_sop::{Budget, Caps};
 use serde::{Deserialize, Serialize};
 
 use crate::{Spend, Timestamp};
@@ -10,6 +11,8 @@ use crate::{Spend, Timestamp};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     pub budget: Budget,
+    /// Those that a person has set for its nodes, by id.
+    pub node_caps: BTreeMap<String, Caps>,
     pub spend: Spend,
     /// How many runs were started below this one.
     pub child_runs: u32,
@@ -17,6 +20,51 @@ pub struct Ledger {
     time: Duration,
     running: u32,
     since: Timestamp,
+}
+
+/// What an attempt's model requests count against.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Payment {
+    /// It makes none through a gateway.
+    Nothing,
+    /// A subscription's.
+    Tokens,
+    /// And tokens.
+    Dollars,
+}
+
+/// A cap that is used up, as `budget` writes it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Reached {
+    key: &'static str,
+    cap: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProjectBudget {
+    pub total: Caps,
+    pub daily: Caps,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Shortage {
+    pub reason: String,
+    /// When the budget starts anew, if it does.
+    pub until: Option<Timestamp>,
+}
+
+impl ProjectBudget {
+    pub fn shortage(&self, payment: Payment, ever: Spend, today: Spend, now: Timestamp) -> Option<Shortage> {
+        if let Some(Reached { key, cap }) = payment.reached(self.total, ever) {
+            let reason =
+                format!("the project's budget `{key}: {cap}` is used up: raise it with `baton budget --{key} …`");
+            return Some(Shortage { reason, until: None });
+        }
+        let Reached { key, cap } = payment.reached(self.daily, today)?;
+        let remedy = format!("wait for midnight UTC, or raise it with `baton budget --daily-{key} …`");
+        let reason = format!("the project's daily budget `{key}: {cap}` is used up: {remedy}");
+        Some(Shortage { reason, until: Some(now.midnight()) })
+    }
 }
 
 impl Ledger {
@@ -43,18 +91,31 @@ impl Ledger {
         self.budget.time.map(|time| time.saturating_sub(self.time_used(now)))
     }
 
-    /// Why no attempt may begin, if none may. Only an agent spends money and tokens.
-    pub fn shortage(&self, run: &str, is_agent: bool, now: Timestamp) -> Option<String> {
+    /// Why no attempt may begin, if none may.
+    pub fn shortage(&self, run: &str, payment: Payment, now: Timestamp) -> Option<String> {
         let time = self.budget.time.filter(|&time| self.time_used(now) >= time);
-        let time = time.map(|time| used_up(run, "time", &humantime::format_duration(time).to_string()));
-        time.or_else(|| self.shortage_for_model(run).filter(|_| is_agent))
+        let time = time.map(|time| Reached { key: "time", cap: humantime::format_duration(time).to_string() });
+        time.map(|time| time.in_run(run)).or_else(|| self.shortage_for_model(run, payment))
     }
 
-    pub fn shortage_for_model(&self, run: &str) -> Option<String> {
-        let usd =
-            self.budget.usd.filter(|&usd| self.spend.usd() >= usd).map(|usd| used_up(run, "usd", &usd.to_string()));
-        let tokens = self.budget.tokens.filter(|&tokens| self.spend.tokens >= tokens);
-        usd.or(tokens.map(|tokens| used_up(run, "tokens", &tokens.to_string())))
+    pub fn shortage_for_model(&self, run: &str, payment: Payment) -> Option<String> {
+        let caps = Caps { usd: self.budget.usd, tokens: self.budget.tokens };
+        Some(payment.reached(caps, self.spend)?.in_run(run))
+    }
+
+    /// The same for a node of this run, whose SOP gives it these caps.
+    pub fn shortage_of_node(
+        &self,
+        run: &str,
+        node: &str,
+        caps: Caps,
+        spend: Spend,
+        payment: Payment,
+    ) -> Option<String> {
+        let caps = self.node_caps.get(node).map_or(caps, |raised| raised.or(caps));
+        let Reached { key, cap } = payment.reached(caps, spend)?;
+        let remedy = format!("raise it with `baton resume {run} --budget {node}.{key}=…`");
+        Some(format!("the node's budget `{key}: {cap}` is used up: {remedy}"))
     }
 
     /// Counts a new run that is this many levels below, or says which cap forbids it.
@@ -73,8 +134,21 @@ impl Ledger {
     }
 }
 
-fn used_up(run: &str, key: &str, cap: &str) -> String {
-    format!("the budget `{key}: {cap}` is used up: raise it with `baton resume {run} --budget {key}=…`")
+impl Payment {
+    /// The cap that forbids another request, if one does.
+    fn reached(self, caps: Caps, spend: Spend) -> Option<Reached> {
+        let usd = caps.usd.filter(|&usd| self == Self::Dollars && spend.usd() >= usd);
+        let tokens = caps.tokens.filter(|&tokens| self != Self::Nothing && spend.tokens >= tokens);
+        let usd = usd.map(|usd| Reached { key: "usd", cap: usd.to_string() });
+        usd.or(tokens.map(|tokens| Reached { key: "tokens", cap: tokens.to_string() }))
+    }
+}
+
+impl Reached {
+    fn in_run(self, run: &str) -> String {
+        let Self { key, cap } = self;
+        format!("the budget `{key}: {cap}` is used up: raise it with `baton resume {run} --budget {key}=…`")
+    }
 }
 
 #[cfg(test)]
@@ -90,8 +164,21 @@ mod tests {
         ledger.attempt_ended(Timestamp(5000));
         assert_eq!(ledger.time_left(Timestamp(60_000)), Some(Duration::from_secs(6)));
         ledger.attempt_began(Timestamp(60_000));
-        assert_eq!(ledger.shortage("r1", false, Timestamp(65_999)), None);
-        assert!(ledger.shortage("r1", false, Timestamp(66_000)).unwrap().contains("`time: 10s` is used up"));
+        assert_eq!(ledger.shortage("r1", Payment::Nothing, Timestamp(65_999)), None);
+        assert!(ledger.shortage("r1", Payment::Nothing, Timestamp(66_000)).unwrap().contains("`time: 10s` is used up"));
+    }
+
+    #[test]
+    fn a_subscription_goes_on_when_the_dollars_are_gone() {
+        let mut ledger = Ledger::new(Budget { usd: Some(1.0), tokens: Some(10), ..Budget::default() });
+        let stopped = |ledger: &Ledger| {
+            let payments = [Payment::Nothing, Payment::Tokens, Payment::Dollars];
+            payments.map(|payment| ledger.shortage_for_model("r1", payment).is_some())
+        };
+        ledger.spend.nano_usd = 1_000_000_000;
+        assert_eq!(stopped(&ledger), [false, false, true]);
+        ledger.spend.tokens = 10;
+        assert_eq!(stopped(&ledger), [false, true, true]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, a database or a socket. What should happen next comes back as data,
 //! which the caller commits together with the new state.
 
+mod account;
 mod event;
 mod family;
 mod job;
@@ -20,12 +21,13 @@ mod state;
 mod tests;
 mod verdict;
 
+pub use account::{Account, Closure, Provider, Rebuff, Trouble};
 pub use baton_sop::Object;
 pub use event::*;
 pub use family::*;
 pub use job::*;
 pub use key::NodeKey;
-pub use ledger::Ledger;
+pub use ledger::{Ledger, Payment, ProjectBudget, Shortage};
 pub use memory::Memory;
 pub use node::*;
 pub use procedure::Procedure;

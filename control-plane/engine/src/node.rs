@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::placement::Pick;
 use crate::{
     Artifact, Checkpoint, Conversation, Gate, Handover, NodeKey, NodeStatus, Returned, Snapshot, Spend, Workspace,
 };
@@ -30,6 +31,8 @@ pub struct NodeState {
     /// The length of its longest list in any round. So many instances have a record.
     pub(crate) instances: u32,
     pub(crate) lock: Option<Lock>,
+    /// What its agent ran on last.
+    pub(crate) pick: Option<Box<Pick>>,
 }
 
 /// What a node forgets when a new round begins.
@@ -62,7 +65,10 @@ pub struct Round {
     pub(crate) previous: Option<Snapshot>,
     /// Set on a node whose send-back changed nothing: the reason that it gave.
     pub(crate) unheeded: Option<String>,
+    /// What an attempt had done that did not end by itself.
     pub(crate) checkpoint: Option<Checkpoint>,
+    /// What its agent has asked, and was told.
+    pub(crate) replies: Vec<Reply>,
     /// What its child run gave, until that is merged.
     pub(crate) returned: Option<Returned>,
     /// Its rejection, if it had nowhere to send the work.
@@ -83,6 +89,11 @@ impl NodeState {
     /// Whether it asks because it could not pass by itself, and not for an approval.
     pub fn asks_for_help(&self) -> bool {
         matches!(self.wait, Some(Wait::Person(Question { purpose: Purpose::Overrule { .. }, .. })))
+    }
+
+    /// Whether its agent asks.
+    pub fn asks_for_reply(&self) -> bool {
+        matches!(self.wait, Some(Wait::Person(Question { purpose: Purpose::Reply, .. })))
     }
 
     /// The signal that it waits for.
@@ -214,10 +225,19 @@ pub(crate) enum Purpose {
     },
     /// The same, asked by a delivery itself, since the approval was in another run.
     Deliver,
+    /// Its agent asks, and goes on with the answer.
+    Reply,
     /// The node could not pass by itself. A person may pass it with this result, or else with its input.
     Overrule {
         result: Option<Box<Snapshot>>,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub question: String,
+    pub by: String,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -51,6 +51,7 @@ pub struct Artifact {
 pub struct Conversation {
     pub session: String,
     pub digest: String,
+    pub runtime: String,
 }
 
 /// Work on its way through a run.

@@ -35,6 +35,8 @@ pub enum NodeStatus {
     Queued,
     Running,
     Waiting,
+    /// Queued again, because its account is held.
+    Parked,
     Succeeded,
     Failed,
     Skipped,
@@ -55,6 +57,7 @@ pub enum Outcome {
     Rejected,
     Failed,
     Limited,
+    Asked,
     Lost,
     Cancelled,
 }
@@ -101,7 +104,7 @@ impl Tally {
         match status {
             NodeStatus::Queued => Some(&mut self.queued),
             NodeStatus::Running => Some(&mut self.running),
-            NodeStatus::Waiting => Some(&mut self.waiting),
+            NodeStatus::Waiting | NodeStatus::Parked => Some(&mut self.waiting),
             NodeStatus::Failed => Some(&mut self.failed),
             NodeStatus::Pending | NodeStatus::Succeeded | NodeStatus::Skipped | NodeStatus::Cancelled => None,
         }

@@ -21,6 +21,7 @@ pub enum Caller {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Action<'a> {
     ManageFleet,
+    ReadPrices,
     /// Start, read and steer runs, and set accounts.
     UseProject(&'a str),
     /// Take attempts, and act under the leases that the caller holds.
@@ -75,7 +76,8 @@ impl ControlPlane {
     pub(crate) fn authorize(&self, caller: &Caller, action: Action<'_>) -> Result<()> {
         match (caller, action) {
             (Caller::User { .. }, Action::UseProject(project)) => check_project_name(project),
-            (Caller::User { .. }, Action::ManageFleet) | (Caller::Runner { .. }, Action::Execute) => Ok(()),
+            (Caller::User { .. }, Action::ManageFleet | Action::ReadPrices)
+            | (Caller::Runner { .. }, Action::Execute) => Ok(()),
             (Caller::User { .. }, Action::Execute) => Err(Error::Forbidden("only a runner may make this call".into())),
             (Caller::Runner { .. }, _) => Err(Error::Forbidden("a runner may act only under one of its leases".into())),
         }

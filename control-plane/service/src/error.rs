@@ -26,6 +26,8 @@ pub enum Error {
     StaleLease,
     #[error("{0}")]
     OutOfBudget(String),
+    #[error("{0}")]
+    AccountHeld(String),
     /// The runner's stream no longer counts. It may open another.
     #[error("the stream was replaced by another of this runner's, or was silent for too long")]
     SessionOver,
@@ -38,7 +40,7 @@ pub enum Error {
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         match refusal {
-            Refusal::NoReason => Self::Invalid(refusal.to_string()),
+            Refusal::NoReason | Refusal::NoReply => Self::Invalid(refusal.to_string()),
             _ => Self::Refused(refusal.to_string()),
         }
     }

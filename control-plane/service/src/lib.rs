@@ -7,7 +7,6 @@
 mod access;
 mod accounts;
 mod attempts;
-mod budgets;
 mod definitions;
 mod error;
 mod fleet;
@@ -17,12 +16,12 @@ mod logs;
 mod mailbox;
 mod outage;
 mod paging;
-mod prices;
 mod relay;
 mod retention;
 mod runs;
 mod secrets;
 mod signals;
+mod spend;
 mod storage;
 mod undelivered;
 mod vault;
@@ -33,11 +32,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use access::Caller;
-pub use accounts::{ModelAccess, NewAccount};
-pub use attempts::{DeliveryTarget, Grant, SandboxSetting};
+pub use accounts::{AccountView, ModelAccess, NewAccount};
+pub use attempts::{AgentSetting, DeliveryTarget, Grant, SandboxSetting};
 pub use baton_store::Error as StoreError;
 use baton_store::Store;
-pub use baton_store::accounts::{ModelRequest, Provider, Tokens};
 pub use baton_store::attempts::{Footprint, NodeAttempt, RefusedHost};
 use baton_store::blobs::Blobs;
 pub use baton_store::definitions::{DefinitionKind, Version};
@@ -48,6 +46,7 @@ pub use baton_store::repositories::{Bundle, Delivery};
 pub use baton_store::runners::Runner;
 pub use baton_store::runs::{Author, Lfs, Origin, Run, RunSpec, SourceExtras, Tag};
 pub use baton_store::secrets::Secret;
+pub use baton_store::usage::{Grouping, ModelRequest, Price, Tokens, UsageGroup, UsageQuery};
 pub use definitions::{DefinitionFile, NewDefinition, Shelf};
 pub use error::{Error, Result};
 pub use fleet::{Hello, NewInvite, Order, QuotaChange, QuotaView, RunnerView, Session};
@@ -57,6 +56,7 @@ pub use paging::{Page, PageRequest};
 pub use retention::{Collected, Retention};
 pub use runs::{Decided, NewRun, NodeView, RunUpdate, RunView, SopChoice, Source};
 pub use secrets::SecretValues;
+pub use spend::{BudgetView, PriceView};
 pub use storage::Place;
 pub use vault::{KEY_BYTES, new_key};
 
@@ -84,7 +84,7 @@ pub struct ControlPlane {
     store: Store,
     blobs: Blobs,
     vault: vault::Vault,
-    prices: prices::Prices,
+    prices: spend::Prices,
     lease: Duration,
     retention: Retention,
     pins: runs::Pins,
@@ -107,7 +107,7 @@ impl ControlPlane {
             store,
             blobs,
             vault: vault::Vault::new(&config.key)?,
-            prices: prices::Prices::built_in()?,
+            prices: spend::Prices::built_in()?,
             lease: config.lease,
             retention: config.retention,
             pins: runs::Pins::default(),

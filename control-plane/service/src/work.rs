@@ -1,7 +1,7 @@
 //! A unit of work: one transaction, and the hints that follow its commit.
 //!
 //! Locks are taken in one order, so that transactions cannot deadlock: an invite, a runner, one run, the
-//! ledgers of its lineage from the outermost in, and last the turn for its project's named locks.
+//! ledgers of its lineage from the outermost in, a turn of its project, an account, and last the day's spend.
 
 use std::collections::HashSet;
 
@@ -28,6 +28,9 @@ pub(crate) enum Turn<'a> {
     Settings(&'a str),
     #[strum(to_string = "locks/{0}")]
     NamedLocks(&'a str),
+    /// A project's caps, and the nodes that wait for them.
+    #[strum(to_string = "budget/{0}")]
+    Budget(&'a str),
 }
 
 impl ControlPlane {

@@ -1,4 +1,4 @@
-//! What a run and its child runs may use together.
+//! What a run and its child runs may use together, and what one node may spend.
 
 use std::time::Duration;
 
@@ -22,6 +22,13 @@ pub struct Budget {
     pub depth: Option<u32>,
     /// Runs, counting this one.
     pub runs: Option<u32>,
+}
+
+/// For model requests alone.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Caps {
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
 }
 
 impl Budget {
@@ -64,21 +71,43 @@ impl Budget {
     }
 }
 
+impl Caps {
+    /// From keys and values as a command line has them.
+    pub fn from_options(options: &[(&str, &str)]) -> Result<Self, String> {
+        fields::from_options(options, Self::read)
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self { usd: self.usd.or(other.usd), tokens: self.tokens.or(other.tokens) }
+    }
+
+    pub(crate) fn read(value: &Value, problems: &Problems) -> Option<Self> {
+        let mut fields = Fields::of(value, "a node's `budget`", problems)?;
+        let caps = Self { usd: fields.optional("usd", dollars), tokens: fields.optional("tokens", tokens) };
+        fields.finish();
+        Some(caps)
+    }
+}
+
 fn dollars(value: &Value) -> Result<f64, Diagnostic> {
-    scalars::parsed(value, "an amount above zero", "`20` or `0.5`", |text| {
-        text.trim_start_matches('$').parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
-    })
+    scalars::parsed(value, "an amount above zero", "`20` or `0.5`", parse_dollars)
 }
 
 fn tokens(value: &Value) -> Result<u64, Diagnostic> {
-    scalars::parsed(value, "a whole number above zero", "`500000`, `500k` or `2M`", |text| {
-        let digits = text.trim_end_matches(['k', 'K', 'm', 'M']);
-        let unit = match &text[digits.len()..] {
-            "" => 1,
-            "k" | "K" => 1_000,
-            "m" | "M" => 1_000_000,
-            _ => return None,
-        };
-        digits.replace('_', "").parse::<u64>().ok()?.checked_mul(unit).filter(|&tokens| tokens > 0)
-    })
+    scalars::parsed(value, "a whole number above zero", "`500000`, `500k` or `2M`", parse_tokens)
+}
+
+pub fn parse_dollars(text: &str) -> Option<f64> {
+    text.trim_start_matches('$').parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+}
+
+pub fn parse_tokens(text: &str) -> Option<u64> {
+    let digits = text.trim_end_matches(['k', 'K', 'm', 'M']);
+    let unit = match &text[digits.len()..] {
+        "" => 1,
+        "k" | "K" => 1_000,
+        "m" | "M" => 1_000_000,
+        _ => return None,
+    };
+    digits.replace('_', "").parse::<u64>().ok()?.checked_mul(unit).filter(|&tokens| tokens > 0)
 }

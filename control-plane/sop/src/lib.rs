@@ -4,6 +4,7 @@
 
 mod budget;
 mod call;
+mod choice;
 mod declared;
 mod diagnostic;
 mod flow;
@@ -21,10 +22,12 @@ mod source;
 mod template;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod yaml;
 
-pub use budget::Budget;
+pub use budget::{Budget, Caps, parse_dollars, parse_tokens};
 pub use call::{Callee, SOP_EXTENSIONS, has_extension, is_path};
+pub use choice::{Choice, Effort};
 pub use declared::{Declared, InputError, OutputError, ValueType};
 pub use diagnostic::{Diagnostic, Loaded, Report, Severity};
 pub use flow::*;
@@ -38,6 +41,7 @@ pub use scope::{NodeFacts, Outputs, Scope};
 pub use skill::Skill;
 pub use source::{MAX_FILE_BYTES, decode_text};
 pub use template::{NodeReads, RenderError, Template};
+pub use tools::{McpServer, ToolKind};
 
 /// A JSON object: inputs, outputs.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -6,14 +6,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Budget, Declared, Flow, Graph, NodeIndex, OnReject, RenderError, Scope, Template};
+use crate::{Budget, Caps, Choice, Declared, Flow, Graph, NodeIndex, OnReject, RenderError, Scope, Template};
 
 pub const MAX_NODES: usize = 20_000;
 /// Of one `for_each` node.
 pub const MAX_INSTANCES: u32 = 10_000;
-
-/// The agent runtimes that an SOP or a role may name. The first is the default.
-pub const RUNTIMES: &[&str] = &["claude"];
 
 #[derive(Debug)]
 pub struct Sop {
@@ -168,7 +165,14 @@ pub struct Agent {
     pub prompt: Option<Template>,
     pub runtime: Option<Template>,
     pub model: Option<Template>,
-    pub account: Option<String>,
+    /// What it names beside its runtime and its model.
+    pub choice: Choice,
+    /// `None` for its role's.
+    pub fallbacks: Option<Vec<Choice>>,
+    /// For all of its attempts together.
+    pub budget: Caps,
+    /// How long it may neither print nor hear from its model.
+    pub silence: Duration,
 }
 
 #[derive(Debug)]

@@ -14,6 +14,10 @@ pub struct Project {
     pub network: Option<Network>,
     pub submodules: Fetching,
     pub lfs: Fetching,
+    /// For every role.
+    pub rules: Vec<String>,
+    /// Whether the hooks and MCP servers that the repository sets for agents may run.
+    pub trusts_agent_settings: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -35,6 +39,7 @@ fn read(text: &str, problems: &Problems) -> Option<Project> {
     let mut fields = Fields::of(&document, "a project file", problems)?;
     let fetching =
         |value: &yaml::Value| scalars::choice(value, &[("fetch", Fetching::Fetch), ("skip", Fetching::Skip)]);
+    let trust = |value: &yaml::Value| scalars::choice(value, &[("ignore", false), ("allow", true)]);
     let project = Project {
         name: fields.optional("name", scalars::name),
         vars: fields.named("vars", |entry| Ok(scalars::json(&entry.value))),
@@ -42,6 +47,8 @@ fn read(text: &str, problems: &Problems) -> Option<Project> {
         network: fields.optional("network", network::read),
         submodules: fields.optional("submodules", fetching).unwrap_or_default(),
         lfs: fields.optional("lfs", fetching).unwrap_or_default(),
+        rules: fields.list("rules", scalars::text),
+        trusts_agent_settings: fields.optional("agent_settings", trust).unwrap_or(false),
     };
     fields.skip_extensions();
     fields.finish();

@@ -1,14 +1,21 @@
 //! Roles: Markdown files with optional front matter, then the prompt.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
-use crate::read::{Fields, scalars};
-use crate::{front_matter, source, yaml};
+use crate::read::{Fields, fields, scalars};
+use crate::{Choice, McpServer, ToolKind, choice, front_matter, source, tools, yaml};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Role {
     pub description: String,
-    pub runtime: Option<String>,
-    pub model: Option<String>,
+    pub choice: Choice,
+    pub fallbacks: Vec<Choice>,
+    pub rules: Vec<String>,
+    /// `None` for all of the project's.
+    pub skills: Option<Vec<String>>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    pub denied_tools: BTreeSet<ToolKind>,
     pub prompt: String,
 }
 
@@ -16,6 +23,13 @@ impl Role {
     /// `path` is for messages only.
     pub fn load(path: &str, bytes: &[u8]) -> Result<Loaded<Self>, Report> {
         source::load(path, bytes, read)
+    }
+
+    /// What an agent tries, in order. `own` and `fallbacks` are its node's.
+    pub fn choices(&self, own: Choice, fallbacks: Option<&[Choice]>) -> Vec<Choice> {
+        let first = own.over(&self.choice);
+        let later = fallbacks.unwrap_or(&self.fallbacks).iter().map(|fallback| fallback.clone().after(&first));
+        [first.clone()].into_iter().chain(later).collect()
     }
 }
 
@@ -31,10 +45,47 @@ fn read(text: &str, problems: &Problems) -> Option<Role> {
     fields.optional("name", scalars::text);
     let role = Role {
         description: fields.optional("description", scalars::text).unwrap_or_default(),
-        runtime: fields.optional("runtime", scalars::runtime),
-        model: fields.optional("model", scalars::text),
+        choice: Choice::read(&mut fields),
+        fallbacks: choice::read_fallbacks(&mut fields).unwrap_or_default(),
+        rules: fields.list("rules", scalars::text),
+        skills: fields.optional("skills", |value| fields::items(value).iter().map(scalars::name).collect()),
+        mcp_servers: tools::read_servers(&mut fields),
+        denied_tools: tools::read_denied(&mut fields).unwrap_or_default(),
         prompt: prompt.trim().to_owned(),
     };
     fields.finish();
     Some(role)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(front_matter: &str) -> Result<Role, String> {
+        let loaded = Role::load("role.md", format!("---\n{front_matter}\n---\nYou work.").as_bytes());
+        loaded.map(|loaded| loaded.value).map_err(|report| report.to_string())
+    }
+
+    #[test]
+    fn a_list_of_tools_denies_all_others() {
+        let denied = |policy| Vec::from_iter(load(policy).unwrap().denied_tools);
+        assert_eq!(denied("tools: [read, shell, edit, ask]"), [ToolKind::Web, ToolKind::Subagents]);
+        assert_eq!(denied("tools: { deny: web }"), [ToolKind::Web]);
+        assert_eq!(denied("tools: []").len(), 5);
+    }
+
+    #[test]
+    fn what_would_be_misread_is_refused_with_its_remedy() {
+        let mistakes = [
+            ("tools: Read, Grep", "`shell`"),
+            ("fallbacks: [codex]", "`{ runtime: codex }`"),
+            ("mcp: { docs: { command: npx docs } }", "list its words"),
+            ("mcp: { baton: { command: other } }", "another name"),
+            ("mcp: { docs: { url: 'https://docs.test', token: a-b.c } }", "baton secret set"),
+            ("effort: extreme", "`max`"),
+        ];
+        for (front_matter, remedy) in mistakes {
+            assert!(load(front_matter).unwrap_err().contains(remedy), "{front_matter}");
+        }
+    }
 }

@@ -42,6 +42,10 @@ pub struct ProjectFile {
     pub network: Option<Texts>,
     pub submodules: Option<Fetching>,
     pub lfs: Option<Fetching>,
+    /// For every role.
+    pub rules: Option<Texts>,
+    /// Whether the hooks and MCP servers that the repository sets for agents may run.
+    pub agent_settings: Option<Trust>,
 }
 
 #[derive(JsonSchema)]
@@ -103,7 +107,15 @@ pub struct NodeKeys {
     pub prompt: Option<Text>,
     pub runtime: Option<Text>,
     pub model: Option<Text>,
-    pub account: Option<Text>,
+    /// Accounts and pools, in order.
+    pub account: Option<Texts>,
+    pub effort: Option<Effort>,
+    /// What the agent goes on with while its account is held, or no runner has its runtime.
+    pub fallbacks: Option<Vec<Fallback>>,
+    /// For all attempts of an agent.
+    pub budget: Option<Caps>,
+    /// How long an agent may neither print nor hear from its model.
+    pub silence: Option<Text>,
     /// The inputs of a `call`.
     pub with: Option<BTreeMap<String, Value>>,
     pub branch: Option<Text>,
@@ -132,6 +144,22 @@ pub struct Budget {
     pub depth: Option<u32>,
     /// Runs, counting this one.
     pub runs: Option<u32>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Caps {
+    pub usd: Option<Text>,
+    pub tokens: Option<Text>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Fallback {
+    pub runtime: Option<Text>,
+    pub model: Option<Text>,
+    pub effort: Option<Effort>,
+    pub account: Option<Texts>,
 }
 
 #[derive(JsonSchema)]
@@ -198,9 +226,11 @@ words! {
     Access { Read, Write }
     After { Success, Failure, Always }
     Delivery { Branch }
+    Effort { Low, Medium, High, Max }
     Exhausted { Fail, Ask }
     Fetching { Fetch, Skip }
     OnFailure { Fail, Continue, Ask }
+    Trust { Ignore, Allow }
 }
 
 #[cfg(test)]
@@ -236,6 +266,8 @@ mod tests {
             (of::<Declaration>(), sop(format!("inputs: {{ n: {{ {UNKNOWN} }} }}"))),
             (of::<Sandbox>(), sop(format!("  b: {{ run: x, sandbox: {{ {UNKNOWN} }} }}"))),
             (of::<OnReject>(), sop(format!("  b: {{ run: x, needs: a, on_reject: {{ to: a, {UNKNOWN} }} }}"))),
+            (of::<Caps>(), sop(format!("  b: {{ agent: '{{{{ run.id }}}}', budget: {{ {UNKNOWN} }} }}"))),
+            (of::<Fallback>(), sop(format!("  b: {{ agent: '{{{{ run.id }}}}', fallbacks: {{ {UNKNOWN} }} }}"))),
             (of::<ProjectFile>(), Project::load("", UNKNOWN.as_bytes()).unwrap_err()),
         ];
         for (schema, report) in maps {

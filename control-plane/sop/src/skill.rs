@@ -1,8 +1,11 @@
 //! Skills: a `SKILL.md` with a description in its front matter, then instructions.
 
-use crate::diagnostic::{Loaded, Problems, Report};
+use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
 use crate::read::{Fields, scalars};
 use crate::{front_matter, source, yaml};
+
+/// Each goes to a runner with every attempt of an agent.
+const MAX_SKILL_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Skill {
@@ -20,6 +23,10 @@ impl Skill {
 
 /// Other keys are left alone: the format is shared among tools, and each adds its own.
 fn read(text: &str, problems: &Problems) -> Option<Skill> {
+    if text.len() > MAX_SKILL_BYTES {
+        let message = format!("this skill is larger than {} KiB", MAX_SKILL_BYTES >> 10);
+        problems.add(Diagnostic::error(Span::default(), message, "move its reference material to files beside it"));
+    }
     let (front_matter, instructions) = problems.keep(front_matter::split(text))?;
     let document = problems.keep(yaml::parse(front_matter))?;
     let mut fields = Fields::of(&document, "a skill's front matter", problems)?;

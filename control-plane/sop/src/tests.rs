@@ -166,7 +166,7 @@ fn inputs_take_their_types_from_text() {
 fn a_role_is_front_matter_and_a_prompt() {
     let role = |text: &str| Role::load("role.md", text.as_bytes()).map(|loaded| loaded.value);
     let full = role("---\r\nmodel: small\r\n---\r\nBe brief.\r\n\r\n---\r\nBe kind.\r\n").unwrap();
-    assert_eq!((full.model.as_deref(), &*full.prompt), (Some("small"), "Be brief.\n\n---\nBe kind."));
+    assert_eq!((full.choice.model.as_deref(), &*full.prompt), (Some("small"), "Be brief.\n\n---\nBe kind."));
     assert_eq!(role("Be brief.\n").unwrap().prompt, "Be brief.");
     assert!(listed(&role("---\nmodle: small\n---\nHi").unwrap_err())[0].starts_with("2:1 "));
     assert!(role("---\nmodel: small\nBe brief.").unwrap_err().to_string().contains("never ends"));

@@ -71,16 +71,37 @@ CREATE TABLE warmth (
     PRIMARY KEY (project, name, runner)
 );
 
+-- `revision` changes with the credential.
 CREATE TABLE accounts (
     project TEXT NOT NULL,
     name TEXT NOT NULL,
-    provider TEXT NOT NULL,
+    terms {JSON} NOT NULL,
     base_url TEXT NOT NULL,
-    subscription BOOLEAN NOT NULL,
-    owner TEXT NOT NULL,
+    model TEXT,
     sealed_credential {BYTES} NOT NULL,
-    create_time BIGINT NOT NULL,
+    revision TEXT NOT NULL,
+    position BIGINT NOT NULL,
     PRIMARY KEY (project, name)
+);
+
+-- Those that differ from the built-in ones. They are the installation's.
+CREATE TABLE prices (
+    model TEXT PRIMARY KEY,
+    price {JSON} NOT NULL
+);
+
+CREATE TABLE project_budgets (
+    project TEXT PRIMARY KEY,
+    budget {JSON} NOT NULL
+);
+
+-- Here and in `model_requests`, a day is its date in UTC.
+CREATE TABLE daily_spend (
+    project TEXT NOT NULL,
+    day TEXT NOT NULL,
+    nano_usd BIGINT NOT NULL,
+    tokens BIGINT NOT NULL,
+    PRIMARY KEY (project, day)
 );
 
 CREATE TABLE secrets (
@@ -272,7 +293,8 @@ CREATE TABLE attempts (
     phase TEXT NOT NULL DEFAULT 'queued',
     runner TEXT REFERENCES runners (id),
     fence BIGINT NOT NULL DEFAULT 0,
-    account {JSON},
+    pick {JSON},
+    payer {JSON},
     last_line TEXT NOT NULL DEFAULT '',
     log_removed BOOLEAN NOT NULL DEFAULT FALSE,
     spend {JSON} NOT NULL,
@@ -311,11 +333,31 @@ CREATE TABLE model_requests (
     project TEXT NOT NULL,
     attempt TEXT NOT NULL REFERENCES attempts (id),
     request BIGINT NOT NULL,
+    family TEXT NOT NULL,
+    role TEXT NOT NULL,
     model TEXT NOT NULL,
-    tokens {JSON} NOT NULL,
+    account TEXT NOT NULL,
+    person TEXT NOT NULL,
+    day TEXT NOT NULL,
+    input BIGINT NOT NULL,
+    output BIGINT NOT NULL,
+    cache_read BIGINT NOT NULL,
+    cache_write BIGINT NOT NULL,
+    cache_write_long BIGINT NOT NULL,
+    unpriced BIGINT NOT NULL,
     nano_usd BIGINT NOT NULL,
     create_time BIGINT NOT NULL,
     PRIMARY KEY (attempt, request)
+);
+CREATE INDEX model_requests_by_age ON model_requests (project, create_time);
+
+-- The nodes that wait for their project's budget.
+CREATE TABLE budget_waits (
+    project TEXT NOT NULL,
+    run TEXT NOT NULL REFERENCES runs (id),
+    node BIGINT NOT NULL,
+    ticket BIGINT NOT NULL,
+    PRIMARY KEY (project, run, node)
 );
 
 -- A delivery has a row for its own run, and one for each run above that.

@@ -1,93 +1,51 @@
-//! Model accounts, and the requests that were made with them.
+//! Model accounts.
 
-use baton_engine::Timestamp;
-use serde::{Deserialize, Serialize};
-
-use crate::attempts::Attempt;
-use crate::database::{Json, int};
+use crate::database::Json;
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
-#[strum(serialize_all = "snake_case")]
-pub enum Provider {
-    Anthropic,
-}
-
-impl TryFrom<String> for Provider {
-    type Error = strum::ParseError;
-
-    fn try_from(name: String) -> std::result::Result<Self, Self::Error> {
-        name.parse()
-    }
-}
-
-#[derive(Clone, sqlx::FromRow)]
+#[derive(Clone, PartialEq, sqlx::FromRow)]
 pub struct Account {
     pub project: String,
-    pub name: String,
-    #[sqlx(try_from = "String")]
-    pub provider: Provider,
+    #[sqlx(json)]
+    pub terms: baton_engine::Account,
     pub base_url: String,
-    pub subscription: bool,
-    pub owner: String,
+    /// For nodes that name none.
+    pub model: Option<String>,
     pub sealed_credential: Vec<u8>,
-}
-
-/// The tokens of one model request, by how they are priced.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    pub cache_write_long: u64,
-}
-
-pub struct ModelRequest {
-    /// Counts an attempt's requests from 1.
-    pub number: u32,
-    pub model: String,
-    pub tokens: Tokens,
+    /// Changes with the credential.
+    pub revision: String,
 }
 
 impl Reader {
-    /// The named account, or else the oldest, among those that `user` may use.
-    pub async fn usable_account(&mut self, project: &str, name: Option<&str>, user: &str) -> Result<Option<Account>> {
-        let sql = "SELECT * FROM accounts
-            WHERE project = $1 AND name = COALESCE($2, name) AND (NOT subscription OR owner = $3)
-            ORDER BY create_time, name LIMIT 1";
-        Ok(rows!(self, fetch_optional, sql, project, name, user))
+    /// Oldest first.
+    pub async fn accounts(&mut self, project: &str) -> Result<Vec<Account>> {
+        Ok(rows!(self, fetch_all, "SELECT * FROM accounts WHERE project = $1 ORDER BY position", project))
+    }
+
+    pub async fn account(&mut self, project: &str, name: &str) -> Result<Option<Account>> {
+        Ok(rows!(self, fetch_optional, "SELECT * FROM accounts WHERE project = $1 AND name = $2", project, name))
     }
 }
 
 impl Writer {
-    /// Returns whether an account of that name was replaced.
-    pub async fn put_account(&mut self, account: &Account, now: Timestamp) -> Result<bool> {
-        let Account { project, name, provider, base_url, subscription, owner, sealed_credential } = account;
-        // A new key keeps the account's place in the order.
-        let sql = "DELETE FROM accounts WHERE project = $1 AND name = $2 RETURNING create_time";
-        let replaced: Option<i64> = values!(self, fetch_optional, sql, project, name);
-        let sql = "INSERT INTO accounts
-            (project, name, provider, base_url, subscription, owner, sealed_credential, create_time)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        let provider: &str = provider.into();
-        let create_time = replaced.unwrap_or(now.0);
-        execute!(self, sql, project, name, provider, base_url, subscription, owner, sealed_credential, create_time);
-        Ok(replaced.is_some())
+    pub async fn lock_account(&mut self, project: &str, name: &str) -> Result<Option<Account>> {
+        let sql = "UPDATE accounts SET position = position WHERE project = $1 AND name = $2 RETURNING *";
+        Ok(rows!(self, fetch_optional, sql, project, name))
     }
 
-    /// Returns false if the request was recorded before.
-    pub async fn insert_model_request(
-        &mut self,
-        attempt: &Attempt,
-        request: &ModelRequest,
-        nano_usd: u64,
-        now: Timestamp,
-    ) -> Result<bool> {
-        let sql = "INSERT INTO model_requests (project, attempt, request, model, tokens, nano_usd, create_time)
-            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING";
-        let ModelRequest { number, model, tokens } = request;
-        let Attempt { project, id, .. } = attempt;
-        Ok(execute!(self, sql, project, id, int(*number), model, Json(tokens), int(nano_usd), now.0) == 1)
+    /// One that is replaced keeps its place in the order.
+    pub async fn put_account(&mut self, account: &Account) -> Result<()> {
+        let Account { project, terms, base_url, model, sealed_credential, revision } = account;
+        let sql = "INSERT INTO accounts (project, name, terms, base_url, model, sealed_credential, revision, position)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, (SELECT COALESCE(MAX(position), 0) + 1 FROM accounts WHERE project = $1))
+            ON CONFLICT (project, name) DO UPDATE SET terms = excluded.terms, base_url = excluded.base_url,
+                model = excluded.model, sealed_credential = excluded.sealed_credential, revision = excluded.revision";
+        execute!(self, sql, project, &terms.name, Json(terms), base_url, model, sealed_credential, revision);
+        Ok(())
+    }
+
+    /// Returns whether there was one.
+    pub async fn delete_account(&mut self, project: &str, name: &str) -> Result<bool> {
+        Ok(execute!(self, "DELETE FROM accounts WHERE project = $1 AND name = $2", project, name) == 1)
     }
 }

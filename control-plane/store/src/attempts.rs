@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use baton_engine::lease::{Hold, Lease};
-use baton_engine::placement::Demand;
+use baton_engine::placement::{Demand, Pick};
 use baton_engine::{Artifact, Ending, Job, NodeKey, Patch, Spend, Ticket, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +37,9 @@ pub struct Attempt {
     #[sqlx(flatten, try_from = "HoldRow")]
     pub hold: Hold,
     #[sqlx(json(nullable))]
-    pub account: Option<Payer>,
+    pub pick: Option<Pick>,
+    #[sqlx(json(nullable))]
+    pub payer: Option<Payer>,
     pub last_line: String,
     pub log_removed: bool,
     #[sqlx(json)]
@@ -66,11 +68,15 @@ impl TryFrom<HoldRow> for Hold {
     }
 }
 
-/// The account behind an agent's attempt, as it was when the attempt began.
+/// Whom an agent's requests count for, as that was when the attempt began.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Payer {
-    pub name: String,
+    pub account: String,
+    /// Of the account.
+    pub revision: String,
     pub subscription: bool,
+    pub role: String,
+    pub person: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -194,12 +200,12 @@ impl Writer {
     /// Writes back all that changes once an attempt is accepted. Hold its run's lock.
     pub async fn update_attempt(&mut self, attempt: &Attempt) -> Result<()> {
         let sql = "UPDATE attempts
-            SET phase = $2, fence = $3, account = $4, spend = $5, result = $6, start_time = $7, end_time = $8
+            SET phase = $2, fence = $3, payer = $4, spend = $5, result = $6, start_time = $7, end_time = $8
             WHERE id = $1";
-        let Attempt { id, hold, account, spend, result, start_time, end_time, .. } = attempt;
+        let Attempt { id, hold, payer, spend, result, start_time, end_time, .. } = attempt;
         let (phase, fence): (&str, _) = (hold.phase.into(), int(hold.fence));
-        let (account, result) = (account.as_ref().map(Json), result.as_ref().map(Json));
-        execute!(self, sql, id, phase, fence, account, Json(spend), result, start_time, end_time);
+        let (payer, result) = (payer.as_ref().map(Json), result.as_ref().map(Json));
+        execute!(self, sql, id, phase, fence, payer, Json(spend), result, start_time, end_time);
         Ok(())
     }
 

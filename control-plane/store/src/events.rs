@@ -37,6 +37,8 @@ pub struct NodeChange {
     pub spend: Spend,
     /// The ticket number and the text.
     pub question: Option<(u32, String)>,
+    /// The question is an agent's.
+    pub wants_reply: bool,
 }
 
 impl Reader {

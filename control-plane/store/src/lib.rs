@@ -9,6 +9,7 @@ mod database;
 pub mod accounts;
 pub mod attempts;
 pub mod blobs;
+pub mod budgets;
 pub mod definitions;
 mod error;
 pub mod events;
@@ -27,6 +28,7 @@ pub mod runs;
 pub mod secrets;
 pub mod shares;
 pub mod tokens;
+pub mod usage;
 
 pub use database::{Listener, Reader, Store, Writer};
 pub use error::{Error, Result};

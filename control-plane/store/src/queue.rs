@@ -5,17 +5,18 @@ use std::ops::RangeInclusive;
 
 use baton_engine::NodeKey;
 use baton_engine::lease::Hold;
-use baton_engine::placement::Demand;
+use baton_engine::placement::{Demand, Pick};
 
 use crate::attempts::Attempt;
-use crate::database::int;
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-/// How many attempts with one demand a runner has or was offered.
+/// How many attempts with one demand and one pick a runner has or was offered.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Load {
     pub runner: String,
     pub demand: Demand,
+    pub pick: Option<Pick>,
     pub attempts: u32,
 }
 
@@ -51,11 +52,12 @@ impl Reader {
     }
 
     pub async fn loads(&mut self) -> Result<Vec<Load>> {
-        let sql = "SELECT runner, demand, COUNT(*) FROM attempts WHERE phase IN ('offered', 'running', 'stopping')
-            GROUP BY runner, demand";
-        let counts: Vec<(String, String, i64)> = rows!(self, fetch_all, sql);
-        let load = |(runner, demand, attempts): (_, String, _)| {
-            Ok(Load { runner, demand: serde_json::from_str(&demand)?, attempts: attempts as u32 })
+        let sql = "SELECT runner, demand, COALESCE(CAST(pick AS TEXT), 'null'), COUNT(*) FROM attempts
+            WHERE phase IN ('offered', 'running', 'stopping') GROUP BY 1, 2, 3";
+        let counts: Vec<(String, String, String, i64)> = rows!(self, fetch_all, sql);
+        let load = |(runner, demand, pick, attempts): (_, String, String, _)| {
+            let (demand, pick) = (serde_json::from_str(&demand)?, serde_json::from_str(&pick)?);
+            Ok(Load { runner, demand, pick, attempts: attempts as u32 })
         };
         counts.into_iter().map(load).collect()
     }
@@ -72,14 +74,15 @@ impl Reader {
 impl Writer {
     /// Changes who has an attempt, without its run's lock. Does nothing if the attempt has changed since
     /// it was read, or is being changed: so it never waits, and can be part of no deadlock.
-    pub async fn swap_hold(&mut self, attempt: &Attempt, next: &Hold) -> Result<bool> {
+    pub async fn swap_hold(&mut self, attempt: &Attempt, next: &Hold, pick: Option<&Pick>) -> Result<bool> {
         let sql = skipping_locked!(
             self,
-            "UPDATE attempts SET phase = $4, runner = $5, fence = $6
+            "UPDATE attempts SET phase = $4, runner = $5, fence = $6, pick = $7
             WHERE id IN (SELECT id FROM attempts WHERE id = $1 AND phase = $2 AND fence = $3",
             ")"
         );
         let (before, after): (&str, &str) = (attempt.hold.phase.into(), next.phase.into());
-        Ok(execute!(self, sql, &attempt.id, before, int(attempt.hold.fence), after, &next.runner, int(next.fence)) == 1)
+        let (old_fence, fence) = (int(attempt.hold.fence), int(next.fence));
+        Ok(execute!(self, sql, &attempt.id, before, old_fence, after, &next.runner, fence, pick.map(Json)) == 1)
     }
 }

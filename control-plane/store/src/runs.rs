@@ -60,6 +60,7 @@ pub struct RunSpec {
     pub called_by: Option<CalledBy>,
     /// Digests by name.
     pub roles: BTreeMap<String, String>,
+    pub skills: BTreeMap<String, String>,
     /// The digest of the project's file.
     pub project_file: Option<String>,
     pub inputs: Object,

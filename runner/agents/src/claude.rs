@@ -1,28 +1,29 @@
 //! Claude Code, run headless.
 
-use std::path::PathBuf;
-
 use baton_proto::v1::agent_event::Kind;
-use baton_proto::v1::{ToolCall, ToolResult};
+use baton_proto::v1::{McpServer, Provider, ToolKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Invocation, Launch, MAX_EVENT_TEXT_BYTES, Progress, Runtime, Session, shorten};
-
-/// The gateway puts the real credential in its place.
-const PLACEHOLDER: &str = "added-by-the-gateway";
+use crate::events::{read_line, remark, text, tool_call, tool_result};
+use crate::launch::headers;
+use crate::{
+    ALL_TOOLS, Invocation, Launch, Limit, PLACEHOLDER, Progress, Runtime, SYSTEM_PROMPT_FILE, Traits, with_any_account,
+};
 
 #[rustfmt::skip]
-const FLAGS: &[&str] = &[
-    "--print", "--output-format", "stream-json", "--verbose",
+const COMMAND: &[&str] = &[
+    "claude", "--print", "--output-format", "stream-json", "--verbose",
     // The sandbox is the boundary, and nobody is there to ask.
     "--dangerously-skip-permissions",
-    // The repository's hooks and MCP servers would run without anyone having agreed to them.
-    "--setting-sources", "user", "--strict-mcp-config",
 ];
-
-/// The argument of a tool that says most about a call, in order of preference.
-const TELLING_ARGUMENTS: [&str; 6] = ["command", "file_path", "pattern", "url", "query", "description"];
+const MCP_FILE: &str = "/baton/agent/mcp.json";
+const TOOLS: [(ToolKind, &[&str]); 4] = [
+    (ToolKind::Shell, &["Bash", "PowerShell", "Monitor"]),
+    (ToolKind::Edit, &["Edit", "Write", "NotebookEdit"]),
+    (ToolKind::Web, &["WebFetch", "WebSearch"]),
+    (ToolKind::Subagents, &["Agent", "Task", "Workflow"]),
+];
 
 pub(crate) struct ClaudeCode;
 
@@ -43,6 +44,10 @@ enum Event {
         message: Message,
     },
     System(System),
+    #[serde(rename = "rate_limit_event")]
+    RateLimit {
+        rate_limit_info: RateLimit,
+    },
     /// A failed request has the subtype "success" too, so only `is_error` tells.
     Result {
         is_error: bool,
@@ -56,11 +61,21 @@ enum Event {
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 enum System {
+    Init,
     ApiRetry {
         error_status: Option<u16>,
     },
     #[serde(other)]
     Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimit {
+    status: String,
+    resets_at: Option<u64>,
+    #[serde(default)]
+    is_using_overage: bool,
 }
 
 #[derive(Deserialize)]
@@ -96,75 +111,82 @@ enum Block {
 }
 
 impl Runtime for ClaudeCode {
-    fn name(&self) -> &'static str {
-        "claude"
+    fn traits(&self) -> Traits {
+        Traits {
+            providers: vec![with_any_account(Provider::Anthropic)],
+            tool_prefix: Some("mcp__baton__"),
+            deniable_tools: ALL_TOOLS,
+            takes_system_prompt: true,
+            takes_effort: true,
+            // The folder is named after the working directory.
+            ..Traits::of("claude", "claude", &[".claude/projects/-workspace/**"])
+        }
     }
 
-    fn program(&self) -> &'static str {
-        "claude"
-    }
+    fn invocation(&self, launch: &Launch, session: Option<&str>) -> Result<Invocation, String> {
+        let mut claude = Invocation::of(COMMAND);
+        if !launch.trusts_repository {
+            claude.push("--setting-sources=user");
+            claude.push("--strict-mcp-config");
+        }
+        claude.option("--append-system-prompt-file", Some(SYSTEM_PROMPT_FILE));
+        claude.option("--model", launch.model.as_deref());
+        claude.option("--effort", launch.effort.as_deref());
+        claude.option("--resume", session);
+        if session.is_some() {
+            claude.push("--allow-account-switch");
+        }
+        let denied = launch.denied_among(&TOOLS).join(",");
+        claude.option("--disallowedTools", Some(denied.as_str()).filter(|denied| !denied.is_empty()));
+        claude.option("--mcp-config", Some(MCP_FILE));
+        claude.add_file(MCP_FILE, json!({ "mcpServers": launch.servers_as(server) }));
 
-    fn invocation(&self, launch: &Launch<'_>) -> Invocation {
-        let mut argv: Vec<_> = [self.program()].iter().chain(FLAGS).map(ToString::to_string).collect();
-        argv.push(format!("--append-system-prompt-file={}", launch.role_prompt_file));
-        // Joined by `=`, a value cannot be taken for a flag.
-        argv.extend(launch.model.map(|model| format!("--model={model}")));
-        argv.extend(match launch.session {
-            Session::New => None,
-            Session::Saved(session) => Some(format!("--resume={session}")),
-            Session::Latest => Some("--continue".to_owned()),
-        });
-        let servers = json!({ "mcpServers": { "baton": { "type": "http", "url": launch.tools_url } } });
-        argv.push(format!("--mcp-config={servers}"));
-
-        let credential = if launch.subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { "ANTHROPIC_API_KEY" };
-        let env = [
-            ("ANTHROPIC_BASE_URL", launch.gateway_url),
-            (credential, PLACEHOLDER),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            ("DISABLE_AUTOUPDATER", "1"),
-        ];
-        Invocation { argv, env: env.map(|(name, value)| (name.to_owned(), value.to_owned())).into() }
-    }
-
-    fn verdict_tool(&self) -> &'static str {
-        "mcp__baton__submit_verdict"
-    }
-
-    fn conversation_file(&self, session: &str) -> PathBuf {
-        // The folder is named after the working directory.
-        format!(".claude/projects/-workspace/{session}.jsonl").into()
+        claude.set("ANTHROPIC_BASE_URL", &launch.gateway_url);
+        claude.set(if launch.subscription { "CLAUDE_CODE_OAUTH_TOKEN" } else { "ANTHROPIC_API_KEY" }, PLACEHOLDER);
+        claude.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
+        claude.set("DISABLE_AUTOUPDATER", 1);
+        Ok(claude)
     }
 
     fn read(&self, line: &[u8], progress: &mut Progress) -> Vec<Kind> {
-        let Ok(Line { session_id, event }) = serde_json::from_slice(line) else {
-            let is_unknown_event = serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok();
-            let text = shorten(&String::from_utf8_lossy(line), MAX_EVENT_TEXT_BYTES);
-            return if is_unknown_event { Vec::new() } else { vec![Kind::Output(text + "\n")] };
-        };
-        // The id comes from inside the sandbox, and becomes part of a path.
-        if let Some(id) = session_id.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')) {
-            progress.session = Some(id);
-        }
-        match event {
-            Event::Assistant { message } => message.content.into_blocks().filter_map(Block::into_event).collect(),
-            // Text in a user's turn is the runtime's own prompting.
-            Event::User { message } => {
-                let results = message.content.into_blocks().filter(|block| matches!(block, Block::ToolResult { .. }));
-                results.filter_map(Block::into_event).collect()
-            }
-            Event::System(System::ApiRetry { error_status }) => {
-                let cause = error_status.map_or("did not answer".to_owned(), |status| format!("answered {status}"));
-                vec![Kind::Output(format!("The model {cause}; trying again.\n"))]
-            }
-            Event::Result { is_error, result, errors } => {
-                let explanation = result.unwrap_or_else(|| errors.unwrap_or_default().join("; "));
-                progress.result = Some(if is_error { Err(shorten(&explanation, 500)) } else { Ok(()) });
-                Vec::new()
-            }
-            Event::System(System::Other) | Event::Other => Vec::new(),
-        }
+        read_line(line, |Line { session_id, event }| {
+            progress.note_session(session_id);
+            read_event(event, progress)
+        })
     }
+}
+
+fn server(server: &McpServer) -> Value {
+    match server.command.split_first() {
+        Some((program, arguments)) => json!({ "command": program, "args": arguments, "env": server.env }),
+        None => json!({ "type": "http", "url": server.url, "headers": headers(server, |name| format!("${{{name}}}")) }),
+    }
+}
+
+fn read_event(event: Event, progress: &mut Progress) -> Vec<Kind> {
+    match event {
+        Event::Assistant { message } => return message.content.into_blocks().filter_map(Block::into_event).collect(),
+        // Text in a user's turn is the runtime's own prompting.
+        Event::User { message } => {
+            let results = message.content.into_blocks().filter(|block| matches!(block, Block::ToolResult { .. }));
+            return results.filter_map(Block::into_event).collect();
+        }
+        Event::System(System::ApiRetry { error_status }) => {
+            let cause = error_status.map_or("did not answer".to_owned(), |status| format!("answered {status}"));
+            return vec![remark(&format!("The model {cause}; trying again."))];
+        }
+        // A task in the background can start another turn after a result.
+        Event::System(System::Init) => progress.result = None,
+        Event::RateLimit { rate_limit_info: RateLimit { status, resets_at, is_using_overage } } => {
+            progress.limit = (status == "rejected" && !is_using_overage).then_some(Limit { resets_at });
+        }
+        Event::Result { is_error: false, .. } => progress.succeed(),
+        Event::Result { result, errors, .. } => {
+            progress.fail(&result.unwrap_or_else(|| errors.unwrap_or_default().join("; ")))
+        }
+        Event::System(System::Other) | Event::Other => {}
+    }
+    Vec::new()
 }
 
 impl Content {
@@ -183,23 +205,13 @@ impl Content {
 
 impl Block {
     fn into_event(self) -> Option<Kind> {
-        let shortened = |text: &str| shorten(text, MAX_EVENT_TEXT_BYTES);
         match self {
-            Self::Text { text } => Some(Kind::Text(shortened(&text))),
-            Self::ToolUse { id, name, input } => {
-                let summary = TELLING_ARGUMENTS.iter().find_map(|name| input[name].as_str()).unwrap_or_default();
-                Some(Kind::ToolCall(ToolCall {
-                    id,
-                    name,
-                    summary: shortened(summary),
-                    input: shortened(&input.to_string()),
-                }))
+            Self::Text { text: words } => text(&words),
+            Self::ToolUse { id, name, input } => Some(tool_call(&id, &name, &input)),
+            Self::ToolResult { tool_use_id, content, is_error } => {
+                let content = content.map(Content::into_text).unwrap_or_default();
+                Some(tool_result(&tool_use_id, &content, is_error.unwrap_or(false)))
             }
-            Self::ToolResult { tool_use_id, content, is_error } => Some(Kind::ToolResult(ToolResult {
-                id: tool_use_id,
-                content: shortened(&content.map(Content::into_text).unwrap_or_default()),
-                error: is_error.unwrap_or(false),
-            })),
             Self::Other => None,
         }
     }
@@ -208,40 +220,30 @@ impl Block {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn read(lines: &[&str]) -> (Vec<Kind>, Progress) {
-        let mut progress = Progress::default();
-        let events = lines.iter().flat_map(|line| ClaudeCode.read(line.as_bytes(), &mut progress)).collect();
-        (events, progress)
-    }
-
-    #[test]
-    fn blocks_become_typed_events() {
-        let (events, progress) = read(&[
-            r#"{"type":"system","subtype":"init","session_id":"0a-1b"}"#,
-            r#"{"type":"assistant","message":{"content":[{"type":"thinking"},{"type":"text","text":"Looking."}]}}"#,
-            r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"ls"}}]}}"#,
-            r#"{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t","content":[{"type":"text","text":"a"}]}]}}"#,
-            r#"{"is_error":false,"result":"Done.","type":"result"}"#,
-        ]);
-        let call =
-            ToolCall { id: "t".into(), name: "Bash".into(), input: r#"{"command":"ls"}"#.into(), summary: "ls".into() };
-        let result = ToolResult { id: "t".into(), content: "a".into(), error: false };
-        assert_eq!(events, [Kind::Text("Looking.".into()), Kind::ToolCall(call), Kind::ToolResult(result)]);
-        assert_eq!(progress, Progress { session: Some("0a-1b".into()), result: Some(Ok(())) });
-    }
+    use crate::events::read_all;
 
     #[test]
     fn a_failure_that_calls_itself_a_success_is_a_failure() {
-        let (_, progress) = read(&[r#"{"type":"result","subtype":"success","is_error":true,"result":"No credit"}"#]);
-        assert_eq!(progress.result, Some(Err("No credit".into())));
+        let line = r#"{"type":"result","subtype":"success","is_error":true,"result":"No credit"}"#;
+        assert_eq!(read_all(&ClaudeCode, &[line]).1.result, Some(Err("No credit".into())));
+    }
+
+    #[test]
+    fn only_a_rejection_is_a_limit() {
+        let limit = |info| {
+            read_all(&ClaudeCode, &[&format!(r#"{{"type":"rate_limit_event","rate_limit_info":{info}}}"#)]).1.limit
+        };
+        assert_eq!(limit(r#"{"status":"rejected","resetsAt":7}"#), Some(Limit { resets_at: Some(7) }));
+        assert_eq!(limit(r#"{"status":"rejected","isUsingOverage":true}"#), None);
+        assert_eq!(limit(r#"{"status":"allowed_warning","resetsAt":7}"#), None);
     }
 
     #[test]
     fn unknown_events_are_ignored_and_stray_text_is_kept() {
-        let (events, progress) =
-            read(&[r#"{"type":"novelty","session_id":"../x"}"#, r#"{"type":"user"}"#, "a warning"]);
-        assert_eq!(events, [Kind::Output("a warning\n".into())]);
-        assert_eq!(progress, Progress::default());
+        let lines = [r#"{"type":"novelty","session_id":"../x"}"#, r#"{"type":"user"}"#, "a warning", "42"];
+        assert_eq!(
+            read_all(&ClaudeCode, &lines),
+            (vec!["output a warning".into(), "output 42".into()], Progress::default())
+        );
     }
 }

@@ -1,95 +1,133 @@
 //! Coding agents: how to start each, and how to read it. One module for each runtime, and no I/O.
 
+mod antigravity;
+mod api;
 mod claude;
-mod prompt;
+mod codex;
+mod configured;
+mod cursor;
+mod events;
+mod gemini;
+mod launch;
+pub mod native;
+mod opencode;
+pub mod prompt;
+mod summary;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use baton_proto::v1::agent_event::Kind;
-pub use prompt::{assemble, reminder, verdict_section};
+use baton_proto::v1::{Provider, ProviderUse, ToolKind};
+pub use configured::Configuration;
+pub use events::{Limit, Progress, headline, output_event};
+pub use launch::{Invocation, Launch, OWN_SERVER, PLACEHOLDER, SYSTEM_PROMPT_FILE};
+pub use summary::Summary;
 
-pub const RUNTIMES: &[&dyn Runtime] = &[&claude::ClaudeCode];
+pub trait Runtime: Send + Sync {
+    fn traits(&self) -> Traits;
 
-/// An event is for reading. The raw log has all of it.
-const MAX_EVENT_TEXT_BYTES: usize = 16 << 10;
-
-pub fn runtime(name: &str) -> Option<&'static dyn Runtime> {
-    RUNTIMES.iter().copied().find(|runtime| runtime.name() == name)
-}
-
-pub trait Runtime: Sync {
-    /// As an SOP names it.
-    fn name(&self) -> &'static str;
-
-    /// The program that must be on the runner's PATH.
-    fn program(&self) -> &'static str;
-
-    /// The prompt is not part of it: that goes to stdin.
-    fn invocation(&self, launch: &Launch<'_>) -> Invocation;
-
-    /// What the model calls `submit_verdict`.
-    fn verdict_tool(&self) -> &'static str;
-
-    /// The file below HOME that holds a conversation.
-    fn conversation_file(&self, session: &str) -> PathBuf;
+    /// The prompt is no part of it: that goes to stdin. The files must be the same for every `session`.
+    /// The error says why the runtime cannot do as the launch asks.
+    fn invocation(&self, launch: &Launch, session: Option<&str>) -> Result<Invocation, String>;
 
     /// Reads one line of the runtime's stdout.
     fn read(&self, line: &[u8], progress: &mut Progress) -> Vec<Kind>;
 }
 
-/// Paths are as the sandbox sees them.
-pub struct Launch<'a> {
-    pub model: Option<&'a str>,
-    pub role_prompt_file: &'a str,
-    pub session: Session<'a>,
-    pub gateway_url: &'a str,
-    /// That of Baton's MCP server.
-    pub tools_url: &'a str,
-    /// A runtime may speak differently for a subscription, even with a placeholder for its token.
-    pub subscription: bool,
+#[derive(Debug, Clone, Default)]
+pub struct Traits {
+    /// As an SOP names it.
+    pub name: String,
+    /// What must be on the runner's PATH. `None` if it is part of Baton.
+    pub program: Option<String>,
+    pub is_built_in: bool,
+    /// With none, it signs in by itself.
+    pub providers: Vec<ProviderUse>,
+    /// Globs of the files below HOME that hold its conversations.
+    pub conversation_files: Vec<String>,
+    /// What it puts before the names of Baton's tools. `None` if it has no MCP.
+    pub tool_prefix: Option<&'static str>,
+    /// Those that a role can take away, beside Baton's own.
+    pub deniable_tools: &'static [ToolKind],
+    /// If not, the role's prompt goes before the task.
+    pub takes_system_prompt: bool,
+    pub takes_effort: bool,
+    /// It prints no events, so its exit code is all that says how it ended.
+    pub is_plain: bool,
 }
 
-/// The conversation to go on with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Session<'a> {
-    New,
-    Saved(&'a str),
-    /// The one that has just ended in the same sandbox.
-    Latest,
+/// In the order in which they are chosen. One that is configured takes the place of a built-in one of its name.
+pub fn runtimes(configured: &BTreeMap<String, Configuration>) -> Result<Vec<Arc<dyn Runtime>>, String> {
+    let mut runtimes: Vec<Arc<dyn Runtime>> = vec![
+        Arc::new(claude::ClaudeCode),
+        Arc::new(codex::Codex),
+        Arc::new(opencode::OpenCode),
+        Arc::new(gemini::Gemini),
+        Arc::new(api::Api),
+        Arc::new(cursor::Cursor),
+        Arc::new(antigravity::Antigravity),
+    ];
+    runtimes.retain(|runtime| !configured.contains_key(&runtime.traits().name));
+    for (name, configuration) in configured {
+        let runtime = configured::Configured::new(name, configuration);
+        runtimes.push(Arc::new(runtime.map_err(|problem| format!("`runtimes.{name}` in baton.toml {problem}"))?));
+    }
+    Ok(runtimes)
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Invocation {
-    pub argv: Vec<String>,
-    pub env: BTreeMap<String, String>,
-}
+impl Traits {
+    /// A built-in runtime with this program.
+    fn of(name: &str, program: &str, conversation_files: &[&str]) -> Self {
+        Self {
+            name: name.to_owned(),
+            program: Some(program.to_owned()),
+            is_built_in: true,
+            conversation_files: conversation_files.iter().map(ToString::to_string).collect(),
+            ..Self::default()
+        }
+    }
 
-/// What an agent's events have shown so far.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Progress {
-    pub session: Option<String>,
-    /// From its final event. An error has the runtime's explanation.
-    pub result: Option<Result<(), String>>,
-}
+    /// What it calls one of Baton's tools, if it has them.
+    pub fn tool(&self, name: &str) -> Option<String> {
+        self.tool_prefix.map(|prefix| format!("{prefix}{name}"))
+    }
 
-/// What to show of an event while the agent runs.
-pub fn headline(event: &Kind) -> Option<String> {
-    match event {
-        Kind::Text(text) | Kind::Output(text) => text.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned),
-        Kind::ToolCall(call) => Some(format!("{} {}", call.name, call.summary.lines().next().unwrap_or_default())),
-        Kind::ToolResult(_) => None,
+    pub fn can_resume(&self) -> bool {
+        !self.conversation_files.is_empty()
+    }
+
+    /// Refuses a tool policy that would not hold. Returns what else of the launch has no effect.
+    pub fn check(&self, launch: &Launch) -> Result<Vec<String>, String> {
+        let name = &self.name;
+        let stays = |kind: &&ToolKind| **kind != ToolKind::Ask && !self.deniable_tools.contains(kind);
+        if let Some(kind) = launch.denied_tools.iter().find(stays) {
+            let kind = kind.as_str_name().trim_start_matches("TOOL_KIND_").to_lowercase();
+            return Err(format!(
+                "the runtime `{name}` cannot be denied `{kind}`: change the role's `tools`, or the runtime"
+            ));
+        }
+        let ignored = [
+            (launch.effort.is_some() && !self.takes_effort, "effort"),
+            (launch.mcp_servers.len() > 1 && self.tool_prefix.is_none(), "mcp"),
+        ];
+        let ignored = ignored.into_iter().filter(|(is_ignored, _)| *is_ignored);
+        Ok(ignored.map(|(_, key)| format!("the runtime `{name}` takes no `{key}`")).collect())
     }
 }
 
-pub fn output_event(bytes: &[u8]) -> Kind {
-    Kind::Output(String::from_utf8_lossy(bytes).into_owned())
+/// A maker's subscription works with its own CLI only.
+fn with_key(provider: Provider) -> ProviderUse {
+    let subscription = !matches!(provider, Provider::Anthropic | Provider::Openai);
+    ProviderUse { provider: provider.into(), automatic: true, subscription }
 }
 
-/// The start of a text, with a mark if that is not all of it.
-fn shorten(text: &str, max_bytes: usize) -> String {
-    match text.len().saturating_sub(max_bytes) {
-        0 => text.to_owned(),
-        cut => format!("{}\n[{cut} more bytes]", &text[..text.floor_char_boundary(max_bytes)]),
-    }
+fn with_any_account(provider: Provider) -> ProviderUse {
+    ProviderUse { subscription: true, ..with_key(provider) }
 }
+
+fn if_named(way: ProviderUse) -> ProviderUse {
+    ProviderUse { automatic: false, ..way }
+}
+
+const ALL_TOOLS: &[ToolKind] = &[ToolKind::Shell, ToolKind::Edit, ToolKind::Web, ToolKind::Subagents];

@@ -1,8 +1,11 @@
-//! From ranked sections to one prompt.
+//! From ranked sections to one prompt, and the sections that a runner adds.
 
 use std::cmp::Reverse;
 
-use baton_proto::v1::{DeclaredOutput, PromptSection};
+use baton_proto::v1::{DeclaredOutput, PromptSection, Skill};
+
+use crate::Summary;
+use crate::events::shorten;
 
 /// About 100,000 tokens, which leaves half of a small context for the work.
 const MAX_PROMPT_BYTES: usize = 400 << 10;
@@ -18,7 +21,7 @@ fn assemble_within(sections: &[PromptSection], max_bytes: usize) -> String {
     least_needed_first.sort_by_key(|section| Reverse(section.rank));
     for section in least_needed_first {
         let cut = excess.min(section.text.len());
-        section.text = crate::shorten(&section.text, section.text.len() - cut);
+        section.text = shorten(&section.text, section.text.len() - cut);
         excess -= cut;
     }
     let parts: Vec<_> =
@@ -26,9 +29,44 @@ fn assemble_within(sections: &[PromptSection], max_bytes: usize) -> String {
     parts.join("\n")
 }
 
+pub fn skill_path(skill: &Skill) -> String {
+    format!("/baton/skills/{}/SKILL.md", skill.name)
+}
+
+/// `ask` is what the runtime calls that tool, if the agent has it.
+pub fn system_prompt(role_prompt: &str, skills: &[Skill], ask: Option<&str>) -> String {
+    let mut prompt = role_prompt.to_owned();
+    if let Some(tool) = ask {
+        prompt += &format!(
+            "\n\n# Questions\n\nIf you cannot go on without a person's answer, call the tool `{tool}`. \
+            The answer may take hours."
+        );
+    }
+    if !skills.is_empty() {
+        prompt += "\n\n# Skills\n\nWhen one of these applies, read its file first and follow it. Other files that it \
+            names are in .baton/skills/NAME/ in the workspace.\n";
+    }
+    for skill in skills {
+        prompt += &format!("\n- {}: {}", skill_path(skill), skill.description.trim());
+    }
+    prompt
+}
+
+pub fn role_section(system_prompt: &str) -> PromptSection {
+    PromptSection { title: "Your role".to_owned(), text: system_prompt.to_owned(), rank: 0 }
+}
+
+pub fn summary_section(summary: &Summary) -> PromptSection {
+    let text = format!("Your earlier conversation could not be resumed. These were its last steps:\n\n{}", summary.0);
+    PromptSection { title: "What you have done so far".to_owned(), text, rank: 1 }
+}
+
 /// Names the tool, since a runtime may keep MCP tools out of sight until they are asked for.
-pub fn verdict_section(tool: &str, outputs: &[DeclaredOutput]) -> PromptSection {
-    let mut text = format!("Before you finish, call the tool `{tool}` with your decision and your reason.");
+pub fn verdict_section(tool: Option<&str>, outputs: &[DeclaredOutput]) -> PromptSection {
+    let mut text = match tool {
+        Some(tool) => format!("Before you finish, call the tool `{tool}` with your decision and your reason."),
+        None => r#"Before you finish, write JSON such as {"decision": "pass", "reason": "…"} to the file that the variable BATON_VERDICT names. The decision is `pass`, `reject` or `fail`."#.to_owned(),
+    };
     if !outputs.is_empty() {
         text += " With a pass, give these `outputs`:\n";
     }
@@ -39,8 +77,9 @@ pub fn verdict_section(tool: &str, outputs: &[DeclaredOutput]) -> PromptSection 
     PromptSection { title: "Your verdict".to_owned(), text, rank: 0 }
 }
 
-pub fn reminder(tool: &str) -> String {
-    format!("You have given no verdict, and this step cannot end without one. Call the tool `{tool}` now.")
+pub fn reminder_section(tool: &str) -> PromptSection {
+    let text = format!("You have given no verdict, and this step cannot end without one. Call the tool `{tool}` now.");
+    PromptSection { title: "Reminder".to_owned(), text, rank: 0 }
 }
 
 #[cfg(test)]

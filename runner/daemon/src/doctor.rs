@@ -1,15 +1,13 @@
 //! Finds out what works on this machine by trying it: for `baton doctor`.
 
-use std::fs::File;
-use std::io::{Read, Seek};
-use std::time::Duration;
-
+use baton_agents::Traits;
 use baton_proto::v1::SandboxSpec;
-use baton_sandbox::{Limit, Streams};
+use baton_sandbox::Limit;
 use serde::Serialize;
 
+use crate::Local;
 use crate::host::remedies::Facts;
-use crate::{Execution, Local};
+use crate::local::output_of;
 
 /// The programs that builds most often need, and how each says its version.
 const TOOLS: [&str; 7] = [
@@ -23,7 +21,6 @@ const TOOLS: [&str; 7] = [
 ];
 /// What `/proc/self/status` shows of a process that is contained.
 const CONTAINED: [&str; 4] = ["Uid:\t1000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"];
-const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -65,24 +62,14 @@ impl Local {
             for command in TOOLS {
                 findings.extend(self.examine_program(command).await);
             }
-            for runtime in baton_agents::RUNTIMES {
-                let remedy = format!("Install `{}`, put it on PATH, and start the runner again.", runtime.program());
-                let missing = Finding::new(
-                    runtime.program(),
-                    Health::Lacking,
-                    "not on PATH, so its agents cannot run here",
-                    &remedy,
-                );
-                findings
-                    .push(self.examine_program(&format!("{} --version", runtime.program())).await.unwrap_or(missing));
-            }
+            findings.extend(self.examine_runtimes().await);
         }
         findings
     }
 
     async fn examine_sandbox(&self) -> Finding {
         let remedy = Facts::read().for_sandbox();
-        match self.output_of("cat /proc/self/status", SandboxSpec::default()).await {
+        match output_of(&self.host, "cat /proc/self/status", SandboxSpec::default()).await {
             Ok(status) if CONTAINED.iter().all(|line| status.contains(line)) => {
                 Finding::works("sandbox", "its own namespaces and root, no capabilities, a seccomp filter")
             }
@@ -101,10 +88,29 @@ impl Local {
             return Finding::new("limits", Health::Lacking, format!("no cgroup for {}", missing.join(", ")), remedy);
         }
         let spec = SandboxSpec { memory_bytes: 64 << 20, cpu_millis: 500, pids: 64, ..SandboxSpec::default() };
-        match self.output_of("true", spec).await {
-            Ok(_) => Finding::works("limits", self.host.capabilities().limits.join(", ")),
+        match output_of(&self.host, "true", spec).await {
+            Ok(_) => Finding::works("limits", self.host.enforced_limits().join(", ")),
             Err(problem) => Finding::new("limits", Health::Broken, problem, remedy),
         }
+    }
+
+    async fn examine_runtimes(&self) -> Vec<Finding> {
+        let (mut findings, mut absent) = (Vec::new(), Vec::new());
+        for Traits { name, program, is_built_in, .. } in self.host.runtimes.iter().map(|runtime| runtime.traits()) {
+            let Some(program) = program else { continue };
+            match (self.host.toolchains.find(&program), is_built_in) {
+                (Some(_), true) => findings.extend(self.examine_program(&format!("{program} --version")).await),
+                (Some(file), false) => findings.push(Finding::works(&name, file.display().to_string())),
+                (None, true) => absent.push(name),
+                (None, false) => {
+                    let remedy = "Install it, put it on PATH, and start the runner again.";
+                    findings.push(Finding::new(&name, Health::Lacking, format!("`{program}` is not on PATH"), remedy));
+                }
+            }
+        }
+        let others = if absent.is_empty() { String::new() } else { format!("; not on PATH: {}", absent.join(", ")) };
+        findings.push(Finding::works("api", format!("the built-in runtime{others}")));
+        findings
     }
 
     /// `None` if the program is not on the runner's PATH.
@@ -113,7 +119,7 @@ impl Local {
         self.host.toolchains.find(program)?;
         let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
         let remedy = "If it needs a folder that the sandbox lacks, add that to `sandbox.mounts` in baton.toml.";
-        Some(match self.output_of(command, SandboxSpec::default()).await {
+        Some(match output_of(&self.host, command, SandboxSpec::default()).await {
             Ok(version) => Finding::works(program, first_line(&version)),
             Err(problem) => Finding::new(
                 program,
@@ -122,24 +128,5 @@ impl Local {
                 remedy,
             ),
         })
-    }
-
-    /// What a command prints in a sandbox. If it fails, that or the reason is the error.
-    async fn output_of(&self, command: &str, spec: SandboxSpec) -> Result<String, String> {
-        let run = async {
-            let mut printed = tempfile::tempfile()?;
-            let streams = Streams {
-                stdin: File::open("/dev/null")?.into(),
-                stdout: printed.try_clone()?.into(),
-                stderr: printed.try_clone()?.into(),
-            };
-            let execution =
-                Execution { spec, argv: command.split(' ').map(str::to_owned).collect(), ..Execution::default() };
-            let code = self.execute_with(execution, streams, tokio::time::sleep(PATIENCE)).await?.code?;
-            let mut text = String::new();
-            printed.rewind().and_then(|()| printed.read_to_string(&mut text))?;
-            anyhow::Ok(if code == 0 { Ok(text) } else { Err(text) })
-        };
-        run.await.unwrap_or_else(|error| Err(format!("{error:#}")))
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use baton_proto::blobs::TransferError;
 use baton_proto::reason::{self, Reason};
+use baton_proto::v1::interruption::Cause;
 use tonic::Status;
 
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +17,13 @@ pub(crate) enum Error {
     Stale,
     #[error("the attempt ran past its timeout of {}", humantime::format_duration(*.0))]
     TimedOut(Duration),
-    #[error("a budget has run out")]
-    OutOfBudget,
+    #[error(
+        "the agent was silent for {}: raise `silence` if its commands take longer than that",
+        humantime::format_duration(*.0)
+    )]
+    Silent(Duration),
+    #[error("it was interrupted")]
+    Interrupted(Cause),
     #[error("the control plane cannot be reached: {0}")]
     Unreachable(String),
     #[error("the control plane refused the runner's request: {0}")]
@@ -40,7 +46,8 @@ impl From<Status> for Error {
     fn from(status: Status) -> Self {
         match Reason::of(&status) {
             Some(Reason::StaleLease) => Self::Stale,
-            Some(Reason::OutOfBudget) => Self::OutOfBudget,
+            Some(Reason::OutOfBudget) => Self::Interrupted(Cause::OutOfBudget(status.message().to_owned())),
+            Some(Reason::AccountHeld) => Self::Interrupted(Cause::AccountHeld(status.message().to_owned())),
             _ if reason::is_transient(&status) => Self::Unreachable(reason::describe(&status)),
             _ => Self::Refused(status.message().to_owned()),
         }

@@ -1,7 +1,7 @@
 //! The runner: it dials the control plane, takes attempts, and runs each in a sandbox.
 //!
 //! It knows nothing of SOPs, and keeps nothing that matters but its identity. Whatever it was
-//! doing when it stopped is run again.
+//! doing when it stopped is run again, by an agent from its last checkpoint.
 
 #[cfg(target_os = "linux")]
 mod attempt;
@@ -20,12 +20,15 @@ mod line;
 mod link;
 #[cfg(target_os = "linux")]
 mod local;
+#[cfg(target_os = "linux")]
+mod runtimes;
 mod settings;
 pub mod tenure;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use baton_agents::Configuration as RuntimeConfiguration;
 use baton_proto::token::JoinToken;
 #[cfg(target_os = "linux")]
 pub use doctor::{Finding, Health};
@@ -61,7 +64,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> anyhow::
         baton_workspace::check_version().await?;
         let identity = Identity::establish(&config).await?;
         let host = std::sync::Arc::new(host);
-        anyhow::Ok((link::Link::new(&config, identity, host.clone())?, host))
+        anyhow::Ok((link::Link::new(&config, identity, host.clone()).await?, host))
     };
     let (mut link, host) = tokio::select! {
         prepared = prepare => prepared?,

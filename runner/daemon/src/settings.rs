@@ -1,10 +1,13 @@
 //! What a runner's operator decides.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use baton_proto::v1::Network;
 use serde::Deserialize;
+
+use crate::RuntimeConfiguration;
 
 /// What a runner gives of its machine. `None` stands for the default.
 #[derive(Debug, Clone, Copy)]
@@ -30,6 +33,10 @@ pub struct SandboxSettings {
     pub ca: Option<PathBuf>,
     /// The folders and registries that images may come from; any, if `None`.
     pub images: Option<Vec<String>>,
+    /// Beside the built-in ones, by name.
+    pub runtimes: BTreeMap<String, RuntimeConfiguration>,
+    /// How often an agent's work is saved.
+    pub checkpoint_interval: Duration,
 }
 
 #[derive(Debug, Clone, Deserialize)]

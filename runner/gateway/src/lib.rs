@@ -3,20 +3,17 @@
 //! All accept on sockets of the sandbox's own loopback, so whoever reaches one is that attempt.
 
 mod addresses;
-mod anthropic;
 mod dial;
 mod egress;
 mod model;
 mod outside;
 mod policy;
 mod server;
-#[cfg(test)]
-mod tests;
 mod tools;
 mod verdict;
 
 pub use dial::Egress;
-pub use model::{Account, Ledger, ModelGateway, Tokens, Usage};
+pub use model::{Ledger, ModelGateway, Refusal, Usage};
 pub use outside::Outside;
 pub use policy::{Forward, Policy};
 pub use server::Tasks;

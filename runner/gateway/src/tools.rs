@@ -1,5 +1,5 @@
-//! An agent's MCP server. It listens on one sandbox's loopback, and its tool takes no run or node, so
-//! it can act on that attempt only.
+//! An agent's MCP server. It listens on one sandbox's loopback, and its tools take no run or node, so
+//! they can act on that attempt only.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -23,18 +23,24 @@ use crate::verdict::{Decision, Submission};
 const SUBMIT_VERDICT: &str = "submit_verdict";
 const DESCRIPTION: &str =
     "Gives your verdict on this step. Call it when you have decided; a later call replaces an earlier one.";
+const ASK: &str = "ask";
+const ASK_DESCRIPTION: &str = "Puts a question to a person. You are stopped until the answer comes, which may take hours, \
+    so ask only what you cannot find out or decide yourself, and ask it all at once.";
+const MAX_QUESTION_BYTES: usize = 16 << 10;
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct Tools {
     outputs: Arc<[DeclaredOutput]>,
     verdict: Arc<Mutex<Option<Submission>>>,
+    may_ask: bool,
+    question: Arc<Mutex<Option<String>>>,
 }
 
 impl Tools {
     /// A pass must come with these outputs.
-    pub fn new(outputs: &[DeclaredOutput]) -> Self {
-        Self { outputs: outputs.into(), verdict: Arc::default() }
+    pub fn new(outputs: &[DeclaredOutput], may_ask: bool) -> Self {
+        Self { outputs: outputs.into(), verdict: Arc::default(), may_ask, question: Arc::default() }
     }
 
     pub fn serve(&self, tasks: &Tasks, listener: TcpListener) {
@@ -54,6 +60,24 @@ impl Tools {
     /// The latest that was submitted.
     pub fn verdict(&self) -> MutexGuard<'_, Option<Submission>> {
         self.verdict.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What the agent has asked, if anything.
+    pub fn question(&self) -> Option<String> {
+        self.question.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Calls in one turn add up.
+    fn ask(&self, arguments: &Value) -> Result<(), String> {
+        let new = arguments["question"].as_str().map(str::trim).filter(|question| !question.is_empty());
+        let new = new.ok_or("`question` must be a text")?;
+        let mut asked = self.question.lock().unwrap_or_else(PoisonError::into_inner);
+        let question = asked.as_ref().map_or(new.to_owned(), |earlier| format!("{earlier}\n\n{new}"));
+        if question.len() > MAX_QUESTION_BYTES {
+            return Err(format!("it may have {} KiB", MAX_QUESTION_BYTES >> 10));
+        }
+        *asked = Some(question);
+        Ok(())
     }
 
     /// Refusing it here lets the agent mend it, where later it would fail the node.
@@ -94,7 +118,13 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![Tool::new(SUBMIT_VERDICT, DESCRIPTION, self.schema())]))
+        let mut tools = vec![Tool::new(SUBMIT_VERDICT, DESCRIPTION, self.schema())];
+        let question =
+            json!({ "type": "object", "properties": { "question": { "type": "string" } }, "required": ["question"] });
+        tools.extend(
+            self.may_ask.then(|| Tool::new(ASK, ASK_DESCRIPTION, question.as_object().cloned().unwrap_or_default())),
+        );
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -102,13 +132,18 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if request.name != SUBMIT_VERDICT {
-            return Err(ErrorData::invalid_params(format!("the only tool is `{SUBMIT_VERDICT}`"), None));
-        }
-        let result = match self.submit(&request.arguments.unwrap_or_default().into()) {
-            Ok(()) => CallToolResult::success(vec![ContentBlock::text("Your verdict is recorded.")]),
+        let arguments = request.arguments.unwrap_or_default().into();
+        let answer = match &*request.name {
+            SUBMIT_VERDICT => self.submit(&arguments).map(|()| "Your verdict is recorded."),
+            ASK if self.may_ask => {
+                self.ask(&arguments).map(|()| "It is asked. End your turn now: the answer is your next message.")
+            }
+            other => return Err(ErrorData::invalid_params(format!("there is no tool `{other}`"), None)),
+        };
+        let result = match answer {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(problem) => {
-                CallToolResult::error(vec![ContentBlock::text(format!("The verdict was not recorded: {problem}."))])
+                CallToolResult::error(vec![ContentBlock::text(format!("That was not recorded: {problem}."))])
             }
         };
         Ok(result.into())

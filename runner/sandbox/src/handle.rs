@@ -152,6 +152,12 @@ impl Stopper {
         let _ = self.0.send(&Request::Stop { grace }, &[]);
     }
 
+    /// Kills the command that runs, and leaves the sandbox for the next.
+    pub fn end_command(&self) {
+        // It fails only if the sandbox has ended already.
+        let _ = self.0.send(&Request::EndCommand, &[]);
+    }
+
     /// Lets the processes run for this long from now, and no longer. Init keeps the time, so they
     /// are frozen even if the runner itself has stalled.
     pub fn run_for(&self, time: Duration) {

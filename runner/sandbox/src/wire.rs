@@ -30,6 +30,8 @@ pub(crate) enum Request {
     Run(Command),
     /// TERM for every process, and the end of the sandbox once they are gone or the time is up.
     Stop { grace: Duration },
+    /// KILL for the command that runs, and its process group.
+    EndCommand,
     /// Thaws every process, and freezes them all after this time unless another such request comes first.
     RunFor(Duration),
 }

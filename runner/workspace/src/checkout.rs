@@ -38,9 +38,10 @@ impl Checkout {
         self.git("update-index").args(["-q", "--ignore-submodules", "--refresh"]).run().await
     }
 
-    /// Returns its path. `filled` are the LFS files that hold their content.
-    pub async fn add_git_dir(&self, git_dir: GitDir<'_>, filled: &[LfsFile]) -> Result<PathBuf> {
-        let path = git_dir.write(&self.folder, &self.mirror, &self.commit)?;
+    /// Returns its path. `filled` are the LFS files that hold their content. With another `head`, the files
+    /// show as uncommitted changes to that.
+    pub async fn add_git_dir(&self, git_dir: GitDir<'_>, head: Option<&str>, filled: &[LfsFile]) -> Result<PathBuf> {
+        let path = git_dir.write(&self.folder, &self.mirror, head.unwrap_or(&self.commit))?;
         let index = path.join("index");
         copy_index(&self.private.join("index"), &index).at(&index)?;
         if !filled.is_empty() {
@@ -48,6 +49,14 @@ impl Checkout {
             let mark =
                 self.git("update-index").env("GIT_INDEX_FILE", &index).args(["--assume-unchanged", "-z", "--stdin"]);
             mark.input(joined(filled.iter().map(|file| &file.path))).run().await?;
+        }
+        if let Some(head) = head {
+            // As a merge, so that the entries which stay keep their marks and need not be read again.
+            self.git("read-tree")
+                .env("GIT_INDEX_FILE", &index)
+                .args(["-i", "-m", "--end-of-options", head])
+                .run()
+                .await?;
         }
         Ok(path)
     }
@@ -78,7 +87,7 @@ pub(crate) fn joined(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u
 }
 
 /// Git trusts an entry only if it is older than the index, so the copy keeps the original's time.
-fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+pub(crate) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::copy(from, to)?;
     fs::File::options().write(true).open(to)?.set_modified(fs::metadata(from)?.modified()?)
 }

@@ -121,6 +121,11 @@ pub fn unpack(archive: &Path, folder: &Path) -> io::Result<()> {
     tar::Archive::new(io::BufReader::new(File::open(archive)?)).unpack(folder)
 }
 
+/// Keeps only whether a file is a program.
+pub fn plain_permissions(of: &Permissions) -> Permissions {
+    Permissions::from_mode(if of.mode() & 0o100 == 0 { 0o644 } else { 0o755 })
+}
+
 /// Creates a folder that a sandbox can read, whichever user it is and whatever the umask.
 pub fn create_shared_folder(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;

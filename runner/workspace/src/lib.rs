@@ -11,6 +11,7 @@ pub mod files;
 mod git;
 mod git_dir;
 mod lfs;
+pub mod live;
 mod local;
 mod merge;
 mod mirror;

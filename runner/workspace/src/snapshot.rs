@@ -1,13 +1,15 @@
-//! From what a node left in its checkout to a commit. No process may be writing to the checkout.
+//! From what a node left in its checkout to a commit. No process may be writing to the checkout,
+//! so one that is in use is captured first.
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::checkout::joined;
+use crate::checkout::{copy_index, joined};
 use crate::git::{complaint_in, fields, path_of};
 use crate::repository::NewCommit;
-use crate::{At, Checkout, Error, Result, files};
+use crate::{At, Checkout, Error, Result, files, live};
 
 const MAX_EXCLUDE_BYTES: u64 = 1 << 20;
 /// Git's name for a file without content.
@@ -35,6 +37,32 @@ impl Checkout {
         }
         self.refuse_new_submodules(&changes).await?;
         Ok(changes)
+    }
+
+    /// Copies the changed files of a checkout whose sandbox still runs into `spare`, an empty folder. Returns a
+    /// checkout of those alone, which is ready to commit. Of the live one, git only lists names.
+    pub async fn capture(&self, spare: &Path) -> Result<(Self, Changes)> {
+        let (folder, private) = (spare.join("files"), spare.join("private"));
+        [&folder, &private].into_iter().try_for_each(fs::create_dir).at(spare)?;
+        copy_index(&self.private.join("index"), &private.join("index")).at(spare)?;
+        let live =
+            Self { mirror: self.mirror.clone(), commit: self.commit.clone(), folder: self.folder.clone(), private };
+        let Changes { mut present, gone } = live.tracked_changes().await?;
+        live.update_index("--force-remove", &gone).await?;
+        present.extend(live.new_files().await?);
+
+        let (from, to) = (self.folder.clone(), folder.clone());
+        let copy_all = move || {
+            let mut copied = Vec::new();
+            for path in present {
+                if live::copy(&from, &path, &to).at(&path)? {
+                    copied.push(path);
+                }
+            }
+            Ok::<_, Error>(copied)
+        };
+        let present = tokio::task::spawn_blocking(copy_all).await.map_err(std::io::Error::from).at(spare)??;
+        Ok((Self { folder, ..live }, Changes { present, gone }))
     }
 
     /// Returns the commit and its tree, or `None` if nothing changed after all.
@@ -99,7 +127,10 @@ impl Checkout {
 
     /// The node's `.git/info/exclude` counts, as it does for its own `git status`. It is only patterns.
     fn copy_excludes(&self) -> Result<PathBuf> {
-        let patterns = files::read(&self.folder, Path::new(".git/info/exclude"), MAX_EXCLUDE_BYTES).unwrap_or_default();
+        let mut patterns = Vec::new();
+        if let Ok(file) = live::open(&self.folder, Path::new(".git/info/exclude")) {
+            file.take(MAX_EXCLUDE_BYTES).read_to_end(&mut patterns).at(&self.folder)?;
+        }
         let copy = self.private.join("exclude");
         fs::write(&copy, patterns).at(&copy)?;
         Ok(copy)

@@ -25,7 +25,7 @@ impl Bench {
         let attempt = TempDir::new_in(&self.folder).unwrap();
         let (files, private) = (attempt.path().join("files"), attempt.path().join("private"));
         let checkout = Checkout::lay(self.mirror.clone(), commit, &files, &private).await.unwrap();
-        checkout.add_git_dir(GitDir { objects: &self.mirror.objects(), refs: &[] }, &[]).await.unwrap();
+        checkout.add_git_dir(GitDir { objects: &self.mirror.objects(), refs: &[] }, None, &[]).await.unwrap();
         shell(&files, script);
         crate::files::tidy(&files).unwrap();
         let changes = checkout.changes(&[]).await.unwrap();

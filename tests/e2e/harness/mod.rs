@@ -230,6 +230,19 @@ impl World {
         status
     }
 
+    /// Follows a run that is to succeed.
+    #[track_caller]
+    pub fn watch(&self, run: &str) -> Status {
+        let finished = self.baton(&["watch", run]);
+        assert_eq!(finished.code, Some(0), "{}\n{}", finished.stderr, self.baton(&["logs", run]).stdout);
+        self.status(run)
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
+        serde_json::from_str(&self.baton(&[arguments, &["--json"]].concat()).ok()).unwrap()
+    }
+
     /// Returns the run's id.
     #[track_caller]
     pub fn start(&self, sop: &str, options: &[&str]) -> String {

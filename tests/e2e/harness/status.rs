@@ -27,6 +27,9 @@ pub struct Node {
 #[derive(Debug, Deserialize)]
 pub struct Attempt {
     pub runner: String,
+    pub runtime: Option<String>,
+    pub runtime_version: Option<String>,
+    pub account: Option<String>,
     pub outcome: Option<String>,
     pub peak_memory_bytes: Option<u64>,
     pub cpu_seconds: Option<f64>,
@@ -57,6 +60,12 @@ impl Status {
     #[track_caller]
     pub fn node(&self, id: &str) -> &Node {
         self.nodes.iter().find(|node| node.id == id).unwrap()
+    }
+
+    /// Those of all its attempts.
+    #[track_caller]
+    pub fn warnings(&self, node: &str) -> String {
+        self.node(node).attempts.iter().flat_map(|attempt| attempt.warnings.clone()).collect::<Vec<_>>().join("\n")
     }
 
     #[track_caller]

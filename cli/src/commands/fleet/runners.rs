@@ -28,7 +28,8 @@ struct Runner {
     free_disk_bytes: u64,
     projects: Vec<String>,
     labels: BTreeMap<String, String>,
-    runtimes: Vec<String>,
+    /// Versions by name. One that is not known is empty.
+    runtimes: BTreeMap<String, String>,
     limits: Vec<String>,
 }
 
@@ -59,7 +60,7 @@ pub async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
             runner.cpus.to_string(),
             ByteSize(runner.memory_bytes).to_string(),
             ByteSize(runner.free_disk_bytes).to_string(),
-            cell(&runner.runtimes, "-"),
+            cell(&runner.runtimes.iter().map(with_version).collect::<Vec<_>>(), "-"),
             cell(&runner.limits, "-"),
             cell(&runner.projects, "all"),
             cell(&pairs(&runner.labels), "-"),
@@ -99,6 +100,10 @@ pub async fn remove(client: &Client, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn with_version((name, version): (&String, &String)) -> String {
+    if version.is_empty() { name.clone() } else { format!("{name}@{version}") }
+}
+
 fn state_of(runner: &v1::Runner) -> State {
     match (runner.draining, runner.connected) {
         (true, _) if runner.busy + runner.built_in_jobs > 0 => State::Draining,
@@ -126,7 +131,7 @@ impl From<v1::Runner> for Runner {
             free_disk_bytes: runner.disk.unwrap_or_default().free_bytes,
             projects: runner.projects,
             labels: runner.labels,
-            runtimes,
+            runtimes: runtimes.into_iter().map(|runtime| (runtime.name, runtime.version)).collect(),
             limits,
         }
     }

@@ -124,7 +124,7 @@ impl Player<'_> {
         match effect {
             Effect::Dispatch { ticket, job, .. } => {
                 let report = self.report(ticket.node, job);
-                self.events.extend([Event::JobAccepted { ticket }, Event::JobEnded { ticket, report }]);
+                self.events.extend([Event::JobAccepted { ticket, pick: None }, Event::JobEnded { ticket, report }]);
             }
             // Only a back-off is queued. What waits has had its answer.
             Effect::Wake { ticket, .. } if self.memory.nodes[&ticket.node].status == NodeStatus::Queued => {

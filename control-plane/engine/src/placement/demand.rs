@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use baton_sop::Choice;
 use serde::{Deserialize, Serialize};
 
 use crate::Job;
@@ -15,7 +16,8 @@ pub struct Demand {
     /// The one runner that can reach the repository.
     pub runner: Option<String>,
     pub labels: BTreeMap<String, String>,
-    pub runtime: Option<String>,
+    /// An agent's. Any other job has none.
+    pub choices: Vec<Choice>,
     pub limits: BTreeSet<String>,
     pub resources: Resources,
 }
@@ -61,7 +63,7 @@ impl Demand {
                 Self {
                     sandboxed: true,
                     labels: process.runs_on.clone(),
-                    runtime: job.assignment().map(|assignment| assignment.runtime.clone()),
+                    choices: job.assignment().map(|assignment| assignment.choices.clone()).unwrap_or_default(),
                     limits: limits.into_iter().flatten().map(str::to_owned).collect(),
                     resources: Resources {
                         cpu_millis: sandbox.cpu_millis.unwrap_or(0).into(),

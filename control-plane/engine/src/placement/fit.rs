@@ -103,9 +103,6 @@ pub(super) fn fitting(demand: &Demand, runners: &[Loaded]) -> Result<Vec<usize>,
         |runner| labels.iter().all(|(key, value)| runner.profile.labels.get(key) == Some(value)),
         |_| Obstacle::Labels(label_list(labels)),
     )?;
-    if let Some(runtime) = &demand.runtime {
-        sieve.keep(|runner| runner.profile.runtimes.contains(runtime), |_| Obstacle::Runtime(runtime.clone()))?;
-    }
     for limit in &demand.limits {
         sieve.keep(|runner| runner.profile.limits.contains(limit), |_| Obstacle::Limit(limit.clone()))?;
     }

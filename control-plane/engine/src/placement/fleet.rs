@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::fit::{Loaded, fitting};
 use super::shares::Shares;
-use super::{Candidate, Demand, Obstacle, Owner, Quota};
+use super::{Accounts, Candidate, Demand, Obstacle, Owner, Pick, Quota, Runtime};
 use crate::Timestamp;
 
 /// The connected runners, and who uses how much of them.
@@ -14,6 +14,7 @@ pub struct Fleet {
     /// By id.
     runners: Vec<Loaded>,
     shares: Shares,
+    pub accounts: Accounts,
 }
 
 /// The first jobs with one demand.
@@ -46,6 +47,8 @@ pub struct Placement {
 pub struct Offer {
     pub attempt: String,
     pub runner: String,
+    /// For an agent.
+    pub pick: Option<Pick>,
 }
 
 impl Fleet {
@@ -54,7 +57,7 @@ impl Fleet {
         let mut shares = Shares::default();
         shares.quotas = quotas;
         turns.iter().for_each(|(owner, turn)| shares.note_turn(owner, *turn));
-        Self { runners: runners.into_iter().map(Loaded::idle).collect(), shares }
+        Self { runners: runners.into_iter().map(Loaded::idle).collect(), shares, accounts: Accounts::default() }
     }
 
     /// Counts jobs that a runner has or was offered. Those of a runner that is away still count against caps.
@@ -73,11 +76,16 @@ impl Fleet {
         Ok(runners.filter(|loaded| loaded.shortage(demand).is_none()).map(|loaded| loaded.free_slots(demand)).collect())
     }
 
+    /// Why such a job could not start even on idle runners, if it could not.
+    pub fn check(&self, demand: &Demand) -> Result<(), Obstacle> {
+        self.suiting(demand, &fitting(demand, &self.runners)?).map(drop)
+    }
+
     pub fn place(mut self, queues: Vec<Queue>) -> Placement {
         let mut placement = Placement::default();
         let mut moving = Vec::new();
         for queue in queues {
-            match fitting(&queue.demand, &self.runners) {
+            match self.check(&queue.demand).and_then(|()| fitting(&queue.demand, &self.runners)) {
                 Ok(fitting) => moving.push((queue, fitting)),
                 Err(obstacle) => drop(placement.obstacles.insert(queue.key, obstacle)),
             }
@@ -85,11 +93,9 @@ impl Fleet {
         while let Some(next) = self.passed_over(&moving).or_else(|| self.next_among(&moving)) {
             let (Queue { demand, jobs, .. }, fitting) = &mut moving[next];
             let Some(job) = jobs.pop_front() else { break };
-            match self.choose_runner(demand, &job, fitting) {
-                Ok(position) => {
-                    let chosen = &mut self.runners[position];
-                    chosen.add(demand, 1);
-                    placement.offers.push(Offer { attempt: job.attempt, runner: chosen.runner.id.clone() });
+            match self.offer(demand, job, fitting) {
+                Ok(offer) => {
+                    placement.offers.push(offer);
                     if demand.sandboxed {
                         placement.turns.insert(demand.owner.clone(), self.shares.serve(&demand.owner));
                     }
@@ -117,6 +123,36 @@ impl Fleet {
             Some((self.shares.rank(&queue.demand), queue.jobs.front()?.since, position))
         });
         heads.min().map(|(.., position)| position)
+    }
+
+    fn offer(&mut self, demand: &Demand, job: Waiting, fitting: &[usize]) -> Result<Offer, Obstacle> {
+        let (suiting, mut pick) = self.suiting(demand, fitting)?;
+        let position = self.choose_runner(demand, &job, &suiting)?;
+        let chosen = &mut self.runners[position];
+        chosen.add(demand, 1);
+        if let Some(pick) = &mut pick {
+            let own = chosen.runner.profile.runtimes.iter().find(|runtime| runtime.name == pick.runtime);
+            pick.version = own.map(|runtime| runtime.version.clone()).unwrap_or_default();
+            self.accounts.add_use(&demand.owner.project, pick, 1);
+        }
+        Ok(Offer { attempt: job.attempt, runner: chosen.runner.id.clone(), pick })
+    }
+
+    /// For an agent, what it would run on now, and those of the runners that have that.
+    fn suiting(&self, demand: &Demand, fitting: &[usize]) -> Result<(Vec<usize>, Option<Pick>), Obstacle> {
+        if demand.choices.is_empty() {
+            return Ok((fitting.to_vec(), None));
+        }
+        let runtimes_of = |&position: &usize| self.runners[position].runner.profile.runtimes.iter();
+        let mut runtimes: Vec<_> = fitting.iter().flat_map(runtimes_of).collect();
+        runtimes.sort_by_key(|runtime| (runtime.rank, &runtime.name));
+        runtimes.dedup();
+        let (pick, account) = self.accounts.pick(demand, &runtimes)?;
+        let suits = |runtime: &Runtime| {
+            runtime.name == pick.runtime
+                && account.map_or(runtime.providers.is_empty(), |account| runtime.way_to_use(account).is_some())
+        };
+        Ok((fitting.iter().copied().filter(|position| runtimes_of(position).any(suits)).collect(), Some(pick)))
     }
 
     /// The warmest that has room, and among those the emptiest.

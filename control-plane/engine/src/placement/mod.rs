@@ -4,6 +4,7 @@ mod demand;
 mod fit;
 mod fleet;
 mod obstacle;
+mod pick;
 mod runner;
 mod shares;
 #[cfg(test)]
@@ -12,7 +13,8 @@ mod tests;
 pub use self::demand::{Demand, Owner, Priority, Resources};
 pub use self::fleet::{Fleet, Offer, Placement, Queue, Waiting};
 pub use self::obstacle::Obstacle;
-pub use self::runner::{Candidate, Disk, Profile, Scope};
+pub use self::pick::{Accounts, Pick};
+pub use self::runner::{Candidate, Disk, Profile, ProviderUse, Runtime, Scope};
 pub use self::shares::Quota;
 
 /// The reason that a queued job is stored with. What holds it up is worked out when someone asks.

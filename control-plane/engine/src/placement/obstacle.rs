@@ -18,6 +18,16 @@ pub enum Obstacle {
     Labels(String),
     #[error("no fitting runner has the agent runtime `{0}` on its PATH: install it, and start the runner again")]
     Runtime(String),
+    #[error("no fitting runner has a runtime for {0}: install one, or see `baton account list`")]
+    NoRuntimeFor(String),
+    #[error("the runtime `{runtime}` cannot use {accounts}: it takes {takes}. See `baton account add --help`")]
+    Unpaired { runtime: String, accounts: String, takes: String },
+    #[error("the project has no account or pool `{0}` that the run's starter may use: see `baton account list`")]
+    NoAccount(String),
+    #[error("{0}")]
+    AccountHeld(String),
+    #[error("the account `{account}` is at its cap of {cap} agents at once")]
+    AccountCap { account: String, cap: u32 },
     #[error("no fitting runner enforces the limit `{0}`: run `baton doctor` there, or drop the limit")]
     Limit(String),
     #[error("it needs {} CPUs, and the largest fitting runner has {}: lower `sandbox.cpu`", cores(*.wanted), cores(*.most))]

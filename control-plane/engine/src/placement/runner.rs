@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Account, Provider};
+
 /// What a runner says of itself when it connects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -11,9 +13,28 @@ pub struct Profile {
     pub slots: u32,
     pub cpu_millis: u64,
     pub memory_bytes: u64,
-    pub runtimes: BTreeSet<String>,
+    pub runtimes: Vec<Runtime>,
     /// The sandbox limits that it enforces.
     pub limits: BTreeSet<String>,
+}
+
+/// An agent runtime that a runner has. The control plane knows of no others.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Runtime {
+    pub name: String,
+    pub version: String,
+    /// Where a node names none, the lowest goes first.
+    pub rank: u32,
+    /// With none, it needs no account.
+    pub providers: Vec<ProviderUse>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct ProviderUse {
+    pub provider: Provider,
+    /// It may be chosen without being named.
+    pub automatic: bool,
+    pub subscription: bool,
 }
 
 /// What a runner says of its disk with each heartbeat.
@@ -44,6 +65,14 @@ pub struct Candidate {
     pub profile: Profile,
     pub disk: Disk,
     pub draining: bool,
+}
+
+impl Runtime {
+    pub(super) fn way_to_use(&self, account: &Account) -> Option<&ProviderUse> {
+        self.providers
+            .iter()
+            .find(|way| way.provider == account.provider && (way.subscription || !account.subscription))
+    }
 }
 
 impl Disk {

@@ -5,7 +5,7 @@ use crate::Timestamp;
 
 const GIB: u64 = 1 << 30;
 
-fn runner(name: &str, slots: u32) -> Candidate {
+pub(super) fn runner(name: &str, slots: u32) -> Candidate {
     Candidate {
         id: name.into(),
         name: name.into(),
@@ -19,7 +19,7 @@ fn fleet(runners: impl Into<Vec<Candidate>>) -> Fleet {
     Fleet::new(runners.into(), BTreeMap::new(), &BTreeMap::new())
 }
 
-fn script(project: &str, person: &str) -> Demand {
+pub(super) fn script(project: &str, person: &str) -> Demand {
     Demand { owner: Owner { project: project.into(), person: person.into() }, sandboxed: true, ..Demand::default() }
 }
 
@@ -29,7 +29,7 @@ fn sized(cpus: u64, memory_gib: u64, disk_gib: u64) -> Demand {
 }
 
 /// Each job is named as its queue is. Queues that come first are older.
-fn queues(queues: &[(&str, Demand, usize)]) -> Vec<Queue> {
+pub(super) fn queues(queues: &[(&str, Demand, usize)]) -> Vec<Queue> {
     let queue = |(age, (key, demand, jobs)): (i64, &(&str, Demand, usize))| {
         let job = Waiting { attempt: key.to_string(), since: Timestamp(age), ..Waiting::default() };
         Queue { key: key.to_string(), demand: demand.clone(), jobs: vec![job; *jobs].into() }
@@ -130,7 +130,7 @@ fn a_limit_is_never_placed_where_it_would_be_ignored() {
     let mut strict = runner("strict", 1);
     strict.profile.limits.insert("memory".into());
     let placement = fleet([runner("loose", 8), strict]).place(queues(&[("a", demand, 2)]));
-    assert_eq!(placement.offers, [Offer { attempt: "a".into(), runner: "strict".into() }]);
+    assert_eq!(placement.offers, [Offer { attempt: "a".into(), runner: "strict".into(), pick: None }]);
 }
 
 #[test]
@@ -143,7 +143,6 @@ fn each_obstacle_is_named() {
         (plain(), Demand { runner: Some("laptop".into()), ..job() }, "can reach the repository"),
         (Candidate { scope: foreign, ..plain() }, job(), "serves the project `web`"),
         (plain(), Demand { labels: [("zone".into(), "lab".into())].into(), ..job() }, "the labels `zone=lab`"),
-        (plain(), Demand { runtime: Some("claude".into()), ..job() }, "runtime `claude`"),
         (plain(), sized(12, 0, 0), "needs 12 CPUs, and the largest fitting runner has 8"),
         (plain(), sized(0, 32, 0), "needs 32.0 GiB of memory, and the largest fitting runner has 16.0 GiB"),
         (plain(), sized(0, 0, 100), "`r` has 100.0 GiB, and needs 101.0 GiB"),

@@ -30,10 +30,10 @@ impl Step<'_> {
     }
 
     pub fn decide(&mut self, Answer { node: key, question, opinion, to }: &Answer) -> Stepped {
-        if !matches!(self.entry.principal, Principal::User(_)) {
-            return Err(Refusal::NotAPerson.into());
-        }
         let purpose = self.open_question(*key, *question)?.purpose;
+        if purpose == Purpose::Reply {
+            return Err(Refusal::WantsReply { run: self.run.id.to_owned(), node: self.name(*key) }.into());
+        }
         let opinion = Opinion { reason: opinion.reason.trim().to_owned(), ..opinion.clone() };
         if opinion.decision != Decision::Pass && opinion.reason.is_empty() {
             return Err(Refusal::NoReason.into());
@@ -47,7 +47,10 @@ impl Step<'_> {
         self.turn_down(*key, purpose, *to, Rejection { reason, details: opinion.details(), judged })
     }
 
-    fn open_question(&self, key: NodeKey, seen: Option<u32>) -> Stepped<Question> {
+    pub fn open_question(&self, key: NodeKey, seen: Option<u32>) -> Stepped<Question> {
+        if !matches!(self.entry.principal, Principal::User(_)) {
+            return Err(Refusal::NotAPerson.into());
+        }
         let (state, node) = (self.node(key)?, self.name(key));
         match &state.wait {
             Some(Wait::Person(question)) if seen.is_none_or(|seen| seen == state.ticket) => Ok(question.clone()),

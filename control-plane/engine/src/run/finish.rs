@@ -7,7 +7,10 @@ use humantime::format_duration;
 
 use super::step::{Step, Stepped};
 use super::{Effect, Halt};
-use crate::{Decision, Ending, Exit, NodeKey, NodeStatus, Opinion, Outcome, Rejection, Report, Snapshot, Ticket, Wait};
+use crate::{
+    Decision, Ending, Exit, Interruption, NodeKey, NodeStatus, Opinion, Outcome, Rejection, Report, Snapshot, Ticket,
+    Wait,
+};
 
 /// A node that takes down one runner after another must not take down the fleet.
 const MAX_LOSSES: u32 = 3;
@@ -15,8 +18,7 @@ const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 
 const NO_VERDICT: &str = "the agent gave no verdict, even after a reminder";
-const RUNNER_STOPPED: &str = "its runner was stopped";
-const OUT_OF_BUDGET: &str = "a budget ran out";
+pub(super) const RUNNER_STOPPED: &str = "its runner was stopped";
 
 /// A report, judged.
 pub(super) enum Judgement {
@@ -28,7 +30,7 @@ pub(super) enum Judgement {
     Undecided(Snapshot),
     Rejected(Rejection),
     Failed(String),
-    Limited,
+    Interrupted(Interruption),
     Lost(String),
     /// Lost, and not through the node's doing.
     HandedBack,
@@ -41,7 +43,7 @@ impl Judgement {
             Self::Undecided(_) => (Outcome::Failed, NO_VERDICT),
             Self::Rejected(rejection) => (Outcome::Rejected, rejection.reason.as_str()),
             Self::Failed(reason) => (Outcome::Failed, reason.as_str()),
-            Self::Limited => (Outcome::Limited, OUT_OF_BUDGET),
+            Self::Interrupted(interruption) => return interruption.ending(),
             Self::Lost(reason) => (Outcome::Lost, reason.as_str()),
             Self::HandedBack => (Outcome::Lost, RUNNER_STOPPED),
         };
@@ -66,10 +68,13 @@ impl Step<'_> {
                     None => self.begin(key, workspace.clone(), conflicts),
                 };
             }
-            (Wait::Work, Report::Exited(exit)) => self.judge_exit(key, exit)?,
-            (Wait::Work, Report::Interrupted(checkpoint)) => {
+            (Wait::Work, Report::Exited(exit)) => {
+                self.round_mut(key)?.checkpoint = None;
+                self.judge_exit(key, exit)?
+            }
+            (Wait::Work, Report::Interrupted(checkpoint, interruption)) => {
                 self.round_mut(key)?.checkpoint = Some(checkpoint.clone());
-                Judgement::Limited
+                Judgement::Interrupted(interruption.clone())
             }
             (Wait::Delivery { branch }, Report::Delivered(delivered)) => self.judge_delivery(key, branch, delivered)?,
             (_, Report::Failed { reason, .. }) => Judgement::Failed(reason.clone()),
@@ -78,7 +83,10 @@ impl Step<'_> {
             _ => Judgement::Failed("the runner reported on another kind of job".to_owned()),
         };
         let ending = self.out.ending.insert(judgement.ending()).clone();
-        let may_be_half_done = matches!(ending.outcome, Outcome::Lost | Outcome::Limited) && wait != Wait::Merge;
+        let may_be_half_done = match &judgement {
+            Judgement::Interrupted(interruption) => interruption.may_come_at_any_time(),
+            _ => ending.outcome == Outcome::Lost && wait != Wait::Merge,
+        };
         if may_be_half_done && !self.spec(key).flow.repeatable && !self.has_outlived_its_round(key) {
             return self.ask_for_help(key, &format!("{}, and it is not repeatable", ending.reason), None);
         }
@@ -92,11 +100,14 @@ impl Step<'_> {
             Judgement::Undecided(result) => self.ask_for_help(key, NO_VERDICT, Some(result)),
             Judgement::Rejected(rejection) => self.reject(key, rejection),
             Judgement::Failed(reason) => self.retry(key, reason),
-            // The next attempt waits if the budget is still used up by then.
-            Judgement::Limited => self.attempt(key),
+            Judgement::Interrupted(interruption) => self.go_on_after(key, interruption),
             Judgement::Lost(reason) => self.replace_lost(key, reason),
-            Judgement::HandedBack => self.back_off(key, format!("{RUNNER_STOPPED}; trying again"), Duration::ZERO),
+            Judgement::HandedBack => self.take_back(key),
         }
+    }
+
+    pub fn take_back(&mut self, key: NodeKey) -> Stepped {
+        self.back_off(key, format!("{RUNNER_STOPPED}; trying again"), Duration::ZERO)
     }
 
     fn judge_exit(&mut self, key: NodeKey, exit: &Exit) -> Stepped<Judgement> {

@@ -4,6 +4,7 @@
 //! them, and the caller loads them and applies the same event again. So a transition reads what it
 //! affects, however large the run, and still does no I/O.
 
+mod assign;
 mod call;
 mod choose;
 mod conclude;
@@ -11,6 +12,7 @@ mod decide;
 mod deliver;
 mod fan;
 mod finish;
+mod interrupt;
 mod join;
 mod plan;
 mod retry;
@@ -110,7 +112,7 @@ pub enum Halt {
 pub enum Refusal {
     #[error("the run has already ended: its status is {0}")]
     Ended(RunStatus),
-    #[error("`{node}` does not wait for a decision: its status is {status}")]
+    #[error("`{node}` does not wait for a person: its status is {status}")]
     NotAsking { node: String, status: NodeStatus },
     #[error("`{node}` has called a run, and what waits is decided there: see `baton status {run}`")]
     InChild { node: String, run: String },
@@ -118,6 +120,12 @@ pub enum Refusal {
     HasInstances(String),
     #[error("`{node}` has moved on since it asked that: look at the change again, then decide")]
     QuestionChanged { node: String },
+    #[error("`{node}` asks a question, and needs no decision: baton answer {run} {node} \"…\"")]
+    WantsReply { run: String, node: String },
+    #[error("`{0}` waits for a decision, and has asked nothing: use `baton approve` or `baton reject`")]
+    WantsDecision(String),
+    #[error("the answer is empty")]
+    NoReply,
     #[error("a rejection needs a reason, which is the feedback for the next try")]
     NoReason,
     #[error("only a person can decide this")]
@@ -153,13 +161,15 @@ impl Run<'_> {
         let mut step = Step::new(*self, state, nodes, entry);
         match &entry.event {
             Event::Started => step.start_run()?,
-            Event::JobAccepted { ticket } => step.accept_job(*ticket)?,
+            Event::JobAccepted { ticket, pick } => step.accept_job(*ticket, pick.clone())?,
+            Event::Checkpointed { ticket, checkpoint } => step.keep_checkpoint(*ticket, checkpoint)?,
             Event::JobEnded { ticket, report } => step.end_job(*ticket, report)?,
             Event::TimeCame { ticket } => step.time_came(*ticket)?,
             Event::LockGranted { ticket } => step.take_lock(*ticket)?,
-            Event::OutOfBudget { ticket, reason } => step.wait_for_budget(*ticket, reason)?,
+            Event::OutOfBudget { ticket, reason, until } => step.wait_for_budget(*ticket, reason, *until)?,
             Event::ChildMoved { ticket, run, sequence, news } => step.hear_child(*ticket, run, *sequence, news)?,
             Event::Decided(answer) => step.decide(answer)?,
+            Event::Replied { node, question, text } => step.reply(*node, *question, text.trim())?,
             Event::Signalled { name } => step.signal(name)?,
             Event::Spent { node, spend } => step.spend(*node, *spend)?,
             Event::Paused => step.pause()?,

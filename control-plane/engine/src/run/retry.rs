@@ -77,7 +77,8 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// A target keeps the feedback that it had not acted on. With a note, one that had succeeded goes on from there.
+    /// A target keeps its checkpoint, and the feedback that it had not acted on.
+    /// With a note, one that had succeeded goes on from there.
     fn restart(&mut self, targets: &BTreeSet<NodeKey>, named: &BTreeSet<NodeKey>, note: &str) -> Stepped {
         let author = self.entry.principal.name();
         let (mut kept, mut followers) = (Vec::new(), BTreeSet::new());
@@ -93,23 +94,23 @@ impl Step<'_> {
                 rework.feedback.insert_str(0, &format!("{author} has asked for another try: {note}\n"));
             }
             let results = if rework.is_some() { self.results_of(key)? } else { Vec::new() };
-            let checkpoint = state.round.checkpoint.clone().filter(|_| state.asks_for_help());
+            let progress = (state.round.checkpoint.clone(), state.round.replies.clone());
             // What may be half done must not be touched by another node in between.
             let asks_for_help = state.asks_for_help();
             let lock = self.node_mut(key)?.lock.take_if(|lock| lock.is_held && asks_for_help);
-            kept.push((key, rework, results, checkpoint, lock));
+            kept.push((key, rework, results, progress, lock));
         }
         self.new_round(targets, &format!("{author} started a new round"), true)?;
 
         let behind_targets: BTreeSet<_> =
             self.procedure.sop.graph.descendants(targets.iter().map(|key| key.index())).collect();
-        for (key, rework, results, checkpoint, lock) in kept {
+        for (key, rework, results, (checkpoint, replies), lock) in kept {
             self.node_mut(key)?.lock = lock.or(self.node(key)?.lock.clone());
             let is_in_reset_node = key.position().is_some() && targets.contains(&key.node());
             // One that comes after another target starts afresh, and must not hold a lock which that one needs.
             if !behind_targets.contains(&key.index()) && !is_in_reset_node && !followers.contains(&key) {
                 let round = self.round_mut(key)?;
-                (round.rework, round.checkpoint) = (rework, checkpoint);
+                (round.rework, round.checkpoint, round.replies) = (rework, checkpoint, replies);
                 self.remember(results)?;
             } else if !self.out.run.finishing.contains(&key) {
                 self.unlock(key)?;

@@ -5,7 +5,7 @@ use baton_sop::{Access, NodeKind};
 use super::join::Joined;
 use super::step::{Step, Stepped};
 use super::{Effect, Halt, listed};
-use crate::placement::NO_FREE_RUNNER;
+use crate::placement::{NO_FREE_RUNNER, Pick};
 use crate::{Job, NodeKey, NodeStatus, Purpose, Standing, Ticket, Wait, Workspace};
 
 /// By this many waves in one event, nodes are ending as they start, and likely do so to the end of the graph.
@@ -151,17 +151,20 @@ impl Step<'_> {
         self.set_status(key, NodeStatus::Queued, NO_FREE_RUNNER)
     }
 
-    pub fn accept_job(&mut self, ticket: Ticket) -> Stepped {
+    pub fn accept_job(&mut self, ticket: Ticket, pick: Option<Box<Pick>>) -> Stepped {
         if self.queued_job(ticket)? == Wait::Merge {
             return self.set_status(ticket.node, NodeStatus::Running, "merging parallel work");
         }
-        self.node_mut(ticket.node)?.attempts += 1;
-        self.set_status(ticket.node, NodeStatus::Running, "")
+        let remark = pick.as_deref().map(Pick::to_string).unwrap_or_default();
+        let state = self.node_mut(ticket.node)?;
+        (state.attempts, state.pick) = (state.attempts + 1, pick);
+        self.set_status(ticket.node, NodeStatus::Running, remark)
     }
 
     pub fn queued_job(&self, ticket: Ticket) -> Stepped<Wait> {
         let wait = self.wait_of(ticket)?;
         let is_job = matches!(wait, Wait::Merge | Wait::Work | Wait::Delivery { .. });
-        if is_job && self.node(ticket.node)?.status == NodeStatus::Queued { Ok(wait) } else { Err(Halt::Stale) }
+        let is_queued = matches!(self.node(ticket.node)?.status, NodeStatus::Queued | NodeStatus::Parked);
+        if is_job && is_queued { Ok(wait) } else { Err(Halt::Stale) }
     }
 }

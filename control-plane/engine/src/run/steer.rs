@@ -35,13 +35,6 @@ impl Step<'_> {
         self.set_status(key, NodeStatus::Queued, format!("the run is paused: baton resume {}", self.run.id))
     }
 
-    pub fn wait_for_budget(&mut self, ticket: Ticket, reason: &str) -> Stepped {
-        self.queued_job(ticket)?;
-        self.abandon(ticket.node, "")?;
-        self.issue_ticket(ticket.node, Wait::Resume)?;
-        self.set_status(ticket.node, NodeStatus::Waiting, reason)
-    }
-
     /// Also lets nodes try again that wait for a budget.
     pub fn resume(&mut self) -> Stepped {
         self.out.run.paused = false;

@@ -90,7 +90,7 @@ impl Step<'_> {
         let key = ticket.node;
         let timeout = format_duration(self.spec(key).timeout.unwrap_or_default());
         match self.wait_of(ticket)? {
-            Wait::BackOff => self.attempt(key),
+            Wait::BackOff | Wait::Resume => self.attempt(key),
             Wait::Time => self.end_wait(key, String::new()),
             Wait::Timeout => self.fail(key, format!("its time is longer than its timeout of {timeout}")),
             Wait::Signal(name) => self.fail(key, format!("no signal `{name}` came within its timeout of {timeout}")),

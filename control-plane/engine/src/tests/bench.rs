@@ -182,7 +182,7 @@ impl Bench {
     pub fn accept(&mut self, name: &str) -> Ticket {
         let ticket = self.ticket(name);
         if self.status(name) == NodeStatus::Queued {
-            self.send(Event::JobAccepted { ticket }).unwrap();
+            self.send(Event::JobAccepted { ticket, pick: None }).unwrap();
         }
         ticket
     }

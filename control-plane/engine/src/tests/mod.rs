@@ -3,6 +3,7 @@
 mod bench;
 mod calls;
 mod deliveries;
+mod interruptions;
 mod joins;
 mod outcomes;
 mod properties;

@@ -78,7 +78,12 @@ fn random_report(job: &Job, random: &mut Rng) -> Report {
         (Job::Deliver { .. }, _) => delivered(),
         (_, 2..5) => exited(1, None),
         (_, 5) => judged(Decision::Reject),
-        (_, 6) => Report::Interrupted(Checkpoint { workspace: Some(workspace), conversation: None }),
+        (_, 6 | 7) => {
+            use Interruption::*;
+            let causes = [OutOfTime, OutOfBudget, AccountHeld("held".into()), Question("Which?".into()), RunnerStopped];
+            let checkpoint = Checkpoint { workspace: Some(workspace), conversation: None };
+            Report::Interrupted(checkpoint, random.choice(causes).unwrap())
+        }
         (_, _) => exited(0, Some(workspace)),
     }
 }
@@ -100,8 +105,10 @@ fn possible_events(run: &Bench, random: &mut Rng) -> Vec<Event> {
     let mut events = Vec::new();
     for (&ticket, job) in &run.jobs {
         events.push(match run.nodes[&ticket.node].status {
-            NodeStatus::Queued if random.u8(..30) == 0 => Event::OutOfBudget { ticket, reason: "none left".into() },
-            NodeStatus::Queued => Event::JobAccepted { ticket },
+            NodeStatus::Queued if random.u8(..30) == 0 => {
+                Event::OutOfBudget { ticket, reason: "none left".into(), until: None }
+            }
+            NodeStatus::Queued | NodeStatus::Parked => Event::JobAccepted { ticket, pick: None },
             _ => Event::JobEnded { ticket, report: random_report(job, random) },
         });
     }
@@ -111,6 +118,9 @@ fn possible_events(run: &Bench, random: &mut Rng) -> Vec<Event> {
             |name: &str| run.locks.iter().find(|(_, lock)| lock == name).is_some_and(|(first, _)| *first == ticket);
         let opinion = Opinion::bare(if random.u8(..4) == 0 { Decision::Reject } else { Decision::Pass }, "because");
         events.extend(match &state.wait {
+            _ if state.asks_for_reply() => {
+                Some(Event::Replied { node, question: Some(ticket.number), text: "This.".into() })
+            }
             Some(Wait::Person(_)) => {
                 Some(Event::Decided(Answer { node, question: Some(ticket.number), opinion, to: None }))
             }
@@ -179,7 +189,8 @@ fn story(run: &Bench, sop: &str) -> String {
 #[test]
 fn every_run_ends_or_waits_for_a_stated_reason() {
     play(|run, sop, _| {
-        let is_idle = |node: &&NodeState| matches!(node.status, NodeStatus::Waiting | NodeStatus::Queued);
+        let is_idle =
+            |node: &&NodeState| matches!(node.status, NodeStatus::Waiting | NodeStatus::Queued | NodeStatus::Parked);
         assert!(run.nodes.values().filter(is_idle).all(|node| !node.reason.is_empty()), "{}", story(run, sop));
         if run.state.status.has_ended() {
             let is_over =

@@ -98,17 +98,6 @@ fn an_early_signal_is_kept_for_one_wait() {
 }
 
 #[test]
-fn out_of_budget_a_node_waits_with_its_work_kept_and_uses_up_no_retry() {
-    let mut run = Bench::start("  make: { run: x }");
-    let checkpoint = Checkpoint { workspace: Some(files("half")), conversation: None };
-    assert_eq!(run.report("make", Report::Interrupted(checkpoint)), Outcome::Limited);
-    run.send(Event::OutOfBudget { ticket: run.ticket("make"), reason: "none left".into() }).unwrap();
-    assert_eq!(run.state.status, RunStatus::Waiting);
-    run.send(Event::Resumed { raised: Vec::new() }).unwrap();
-    assert_eq!(run.process("make").input, files("half"));
-}
-
-#[test]
 fn no_agent_can_approve_a_human_gate() {
     let mut run = Bench::start("  accept: { approval: Fine? }");
     let event = Event::Decided(run.answer("accept", Decision::Pass));

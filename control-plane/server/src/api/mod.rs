@@ -9,6 +9,7 @@ mod retention;
 mod runner;
 mod runs;
 mod secrets;
+mod spend;
 mod storage;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -26,6 +27,7 @@ use baton_proto::v1::retention_service_server::RetentionServiceServer;
 use baton_proto::v1::run_service_server::RunServiceServer;
 use baton_proto::v1::runner_service_server::RunnerServiceServer;
 use baton_proto::v1::secret_service_server::SecretServiceServer;
+use baton_proto::v1::spend_service_server::SpendServiceServer;
 use baton_service::{Caller, ControlPlane, Error, StoreError};
 use futures::stream::BoxStream;
 use tonic::service::Routes;
@@ -71,6 +73,7 @@ impl Api {
             .add_service(BlobServiceServer::new(self.clone()))
             .add_service(RepositoryServiceServer::new(self.clone()))
             .add_service(AccountServiceServer::new(self.clone()))
+            .add_service(SpendServiceServer::new(self.clone()))
             .add_service(SecretServiceServer::new(self.clone()))
             .add_service(RetentionServiceServer::new(self.clone()))
             .add_service(FleetServiceServer::new(self)))
@@ -116,6 +119,7 @@ fn status(error: Error) -> Status {
         Error::Refused(_) => Reason::Refused,
         Error::StaleLease => Reason::StaleLease,
         Error::OutOfBudget(_) => Reason::OutOfBudget,
+        Error::AccountHeld(_) => Reason::AccountHeld,
         Error::SessionOver => Reason::Unavailable,
         Error::Store(StoreError::Nul) => Reason::InvalidRequest,
         Error::Store(error) if error.is_transient() => Reason::Unavailable,

@@ -60,6 +60,21 @@ impl RunnerService for Api {
         reply(v1::RecordUsageResponse {})
     }
 
+    async fn hold_account(&self, request: Request<v1::HoldAccountRequest>) -> Reply<v1::HoldAccountResponse> {
+        let (caller, mut request) = self.authenticate(request).await?;
+        let lease = required(request.lease.take(), "lease")?.into_domain();
+        let reason = self.plane.hold_account(&caller, &lease, convert::rebuff(request)?).await.map_err(status)?;
+        reply(v1::HoldAccountResponse { reason })
+    }
+
+    async fn save_checkpoint(&self, request: Request<v1::SaveCheckpointRequest>) -> Reply<v1::SaveCheckpointResponse> {
+        let (caller, request) = self.authenticate(request).await?;
+        let lease = required(request.lease, "lease")?.into_domain();
+        let checkpoint = required(request.checkpoint, "checkpoint")?.into_domain();
+        self.plane.save_checkpoint(&caller, &lease, checkpoint).await.map_err(status)?;
+        reply(v1::SaveCheckpointResponse {})
+    }
+
     async fn finish_attempt(&self, request: Request<v1::FinishAttemptRequest>) -> Reply<v1::FinishAttemptResponse> {
         let (caller, request) = self.authenticate(request).await?;
         let lease = required(request.lease, "lease")?.into_domain();

@@ -97,6 +97,13 @@ impl RunService for Api {
         reply(v1::DecideNodeResponse { run: Some(run.into_proto()) })
     }
 
+    async fn answer_node(&self, request: Request<v1::AnswerNodeRequest>) -> Reply<v1::AnswerNodeResponse> {
+        let (caller, v1::AnswerNodeRequest { run, node, text, question }) = self.authenticate(request).await?;
+        let question = Some(question).filter(|&number| number != 0);
+        let run = self.plane.reply(&caller, &run, &node, question, text).await.map_err(status)?;
+        reply(v1::AnswerNodeResponse { run: Some(run.into_proto()) })
+    }
+
     async fn read_log(&self, request: Request<v1::ReadLogRequest>) -> Reply<Self::ReadLogStream> {
         let (caller, request) = self.authenticate(request).await?;
         let cursor = required(request.cursor, "cursor")?.into_domain();

@@ -22,7 +22,7 @@ impl FromProto for v1::Hello {
             slots: self.slots,
             cpu_millis,
             memory_bytes,
-            runtimes: runtimes.into_iter().collect(),
+            runtimes: runtimes.into_domain(),
             limits: limits.into_iter().collect(),
         };
         Hello { profile, disk: self.disk.unwrap_or_default().into_domain(), leases: self.leases.into_domain() }
@@ -35,8 +35,7 @@ impl ToProto for RunnerView {
     fn into_proto(self) -> v1::Runner {
         let Runner { id, name, scope, profile, disk, presence, draining, seen_time, .. } = self.runner;
         let Profile { labels, slots, cpu_millis, memory_bytes, runtimes, limits } = profile;
-        let capabilities =
-            v1::Capabilities { runtimes: runtimes.into_iter().collect(), limits: limits.into_iter().collect() };
+        let capabilities = v1::Capabilities { runtimes: runtimes.into_proto(), limits: limits.into_iter().collect() };
         v1::Runner {
             id,
             name,

@@ -36,12 +36,14 @@ macro_rules! same_fields {
     };
 }
 
+mod account;
 mod definition;
 mod fleet;
 mod plan;
 mod report;
 mod run;
 mod snapshot;
+mod spend;
 mod verdict;
 
 use std::time::Duration;
@@ -50,10 +52,12 @@ use baton_engine::Timestamp;
 use baton_proto::reason::Reason;
 use tonic::Status;
 
+pub(crate) use self::account::{new_account, rebuff};
 pub(crate) use self::definition::definition_name;
 pub use self::plan::{network, sandbox_spec};
 pub(crate) use self::report::report;
 pub(crate) use self::run::{new_run, node};
+pub(crate) use self::spend::usage_query;
 pub(crate) use self::verdict::opinion;
 
 /// `From`, for pairs of types that both belong to other crates.

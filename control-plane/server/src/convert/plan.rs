@@ -3,8 +3,8 @@
 use baton_engine::{Ancestor, Assignment, Job, ProcessJob, Program, PromptSection};
 use baton_proto::v1;
 use baton_proto::v1::{plan, process_job};
-use baton_service::{DeliveryTarget, Grant, ModelAccess, Provider, SandboxSetting};
-use baton_sop::{Declared, HostRule, Network, Sandbox, Script, ValueType};
+use baton_service::{AgentSetting, DeliveryTarget, Grant, SandboxSetting};
+use baton_sop::{Declared, HostRule, McpServer, Network, Sandbox, Script, Skill, ToolKind, ValueType};
 
 use super::ToProto;
 
@@ -45,14 +45,15 @@ fn job(job: Job, setting: SandboxSetting, target: DeliveryTarget) -> plan::Job {
 }
 
 fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
-    let SandboxSetting { access, secrets, project_network, cache_key, time_left } = setting;
+    let SandboxSetting { agent: agent_setting, secrets, project_network, cache_key, time_left } = setting;
     let image_credentials = secrets.image_credentials.unwrap_or_default();
     let program = match job.program {
         Program::Script(script) => process_job::Program::Script(script.into_proto()),
-        Program::Agent(assignment) => process_job::Program::Agent(agent(assignment, access)),
+        Program::Agent(assignment) => process_job::Program::Agent(agent(*assignment, agent_setting)),
     };
     v1::ProcessJob {
         input: Some(job.input.into_proto()),
+        head: job.head.into_proto(),
         program: Some(program),
         setup: job.setup.into_proto(),
         env: job.env,
@@ -81,28 +82,38 @@ fn declared_output((name, Declared { kind, description, default }): (String, Dec
     v1::DeclaredOutput { name, json_type: json_type.to_owned(), description, required: default.is_none() }
 }
 
-fn agent(assignment: Assignment, access: Option<ModelAccess>) -> v1::Agent {
+fn agent(assignment: Assignment, setting: AgentSetting) -> v1::Agent {
     let section = |PromptSection { title, text, rank }| v1::PromptSection { title, text, rank };
+    let skill = |(name, Skill { description, instructions })| v1::Skill { name, description, instructions };
     v1::Agent {
-        runtime: assignment.runtime,
-        model: assignment.model.unwrap_or_default(),
+        runtime: setting.runtime,
+        model: setting.model.unwrap_or_default(),
+        effort: setting.effort.map(|effort| effort.to_string()).unwrap_or_default(),
+        access: setting.access.into_proto(),
+        skills: setting.skills.into_iter().map(skill).collect(),
+        trusts_repository: setting.trusts_repository,
         role_prompt: assignment.role_prompt,
         prompt: assignment.prompt.into_iter().map(section).collect(),
         conversation: assignment.conversation.into_proto(),
-        access: access.into_proto(),
         owes_verdict: assignment.owes_verdict,
+        mcp_servers: assignment.mcp_servers.into_iter().map(|(name, server)| (name, server.into_proto())).collect(),
+        denied_tools: assignment.denied_tools.into_iter().map(ToProto::into_proto).collect(),
+        silence: Some(assignment.silence.into_proto()),
     }
 }
 
-impl ToProto for ModelAccess {
-    type Message = v1::ModelAccess;
+same_variants!(ToolKind { Shell, Edit, Web, Subagents, Ask });
 
-    fn into_proto(self) -> v1::ModelAccess {
-        let Self { provider, base_url, credential, subscription } = self;
-        let provider = match provider {
-            Provider::Anthropic => v1::Provider::Anthropic,
-        };
-        v1::ModelAccess { provider: provider.into(), base_url, credential, subscription }
+impl ToProto for McpServer {
+    type Message = v1::McpServer;
+
+    fn into_proto(self) -> v1::McpServer {
+        match self {
+            Self::Program { command, env } => v1::McpServer { command, env, ..Default::default() },
+            Self::Remote { url, token } => {
+                v1::McpServer { url, token_variable: token.unwrap_or_default(), ..Default::default() }
+            }
+        }
     }
 }
 

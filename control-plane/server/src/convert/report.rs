@@ -1,9 +1,9 @@
 //! What runners report.
 
-use baton_engine::{Checkpoint, Delivered, Exit, Object, Patch, Report};
+use baton_engine::{Checkpoint, Delivered, Exit, Interruption, Object, Patch, Report};
 use baton_proto::v1;
 use baton_proto::v1::finish_attempt_request::Report as Message;
-use baton_service::Tokens;
+use baton_proto::v1::interruption::Cause;
 use tonic::Status;
 
 use super::{FromProto, invalid, non_empty, opinion, required};
@@ -19,10 +19,7 @@ pub(crate) fn report(message: Message) -> Result<Report, Status> {
             conversation: process.conversation.into_domain(),
             opinion: process.opinion.map(opinion).transpose()?,
         })),
-        Message::Checkpoint(v1::Checkpoint { workspace, conversation }) => Report::Interrupted(Checkpoint {
-            workspace: workspace.into_domain(),
-            conversation: conversation.into_domain(),
-        }),
+        Message::Interruption(interruption) => interrupted(interruption)?,
         Message::Merge(merge) => Report::Merged {
             workspace: required(merge.workspace, "workspace")?.into_domain(),
             conflicts: merge.conflicts,
@@ -49,11 +46,21 @@ fn outputs(json: &str) -> Result<Object, Status> {
     serde_json::from_str(json).map_err(|error| invalid(format!("`outputs` is not a JSON object: {error}")))
 }
 
-impl FromProto for v1::TokenUsage {
-    type Domain = Tokens;
+fn interrupted(v1::Interruption { checkpoint, cause }: v1::Interruption) -> Result<Report, Status> {
+    let cause = match required(cause, "cause")? {
+        Cause::OutOfTime(_) => Interruption::OutOfTime,
+        Cause::OutOfBudget(_) => Interruption::OutOfBudget,
+        Cause::AccountHeld(reason) => Interruption::AccountHeld(reason),
+        Cause::Question(question) => Interruption::Question(question),
+        Cause::RunnerStopped(_) => Interruption::RunnerStopped,
+    };
+    Ok(Report::Interrupted(required(checkpoint, "checkpoint")?.into_domain(), cause))
+}
 
-    fn into_domain(self) -> Tokens {
-        let Self { input, output, cache_read, cache_write, cache_write_long } = self;
-        Tokens { input, output, cache_read, cache_write, cache_write_long }
+impl FromProto for v1::Checkpoint {
+    type Domain = Checkpoint;
+
+    fn into_domain(self) -> Checkpoint {
+        Checkpoint { workspace: self.workspace.into_domain(), conversation: self.conversation.into_domain() }
     }
 }

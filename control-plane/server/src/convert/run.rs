@@ -15,8 +15,8 @@ use tonic::Status;
 
 use super::{FromProto, ToProto, required};
 
-same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Succeeded, Failed, Skipped, Cancelled });
-same_variants!(Outcome { Passed, Rejected, Failed, Limited, Lost, Cancelled });
+same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Parked, Succeeded, Failed, Skipped, Cancelled });
+same_variants!(Outcome { Passed, Rejected, Failed, Limited, Asked, Lost, Cancelled });
 same_variants!(Priority { Low, Normal, High, Urgent });
 same_variants!(RunStatus { Queued, Running, Waiting, Paused, Succeeded, Failed, Cancelled });
 
@@ -48,6 +48,7 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
             sops: by_name(request.sops),
             files: request.called_files.into_domain(),
             roles: by_name(request.roles),
+            skills: by_name(request.skills),
             project: request.project_file.into_domain(),
         },
         inputs: json::from_struct(request.inputs.unwrap_or_default()),
@@ -121,7 +122,11 @@ pub(crate) fn node(run: &RunView, NodeView { key, state, attempts, verdicts }: N
         instances: state.instance_count(),
         kind: kind.into(),
         status: state.status.into_proto(),
-        question: state.question().map(|text| v1::Question { number: state.ticket, text: text.to_owned() }),
+        question: state.question().map(|text| v1::Question {
+            number: state.ticket,
+            text: text.to_owned(),
+            wants_answer: state.asks_for_reply(),
+        }),
         reason: state.reason,
         outputs: Some(json::to_struct(state.round.result.unwrap_or_default().outputs)),
         child_runs: state.child_runs,
@@ -145,6 +150,10 @@ impl ToProto for NodeAttempt {
             footprint: attempt.footprint.into_proto(),
             ..v1::Attempt::default()
         };
+        if let Some(pick) = attempt.pick {
+            (message.runtime, message.runtime_version) = (pick.runtime, pick.version);
+            message.account = pick.account.unwrap_or_default();
+        }
         if let Some(result) = attempt.result {
             message.outcome = result.ending.outcome.into_proto();
             message.reason = result.ending.reason;
@@ -197,7 +206,7 @@ impl ToProto for NodeChange {
             reason: self.reason,
             attempts: self.attempts,
             usd: self.spend.usd(),
-            question: self.question.map(|(number, text)| v1::Question { number, text }),
+            question: self.question.map(|(number, text)| v1::Question { number, text, wants_answer: self.wants_reply }),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! How an attempt ends: finished by its runner, stopped by its run, or lost.
 
 use baton_engine::lease::{Finish, Lease, Phase};
-use baton_engine::{Ending, Event, Job, Outcome, Principal, Report, Ticket};
+use baton_engine::{Checkpoint, Ending, Event, Job, Outcome, Principal, Report, Ticket};
 use baton_store::attempts::{Attempt, AttemptResult};
 
 use crate::access::Action;
@@ -11,6 +11,16 @@ use crate::work::Work;
 use crate::{Caller, ControlPlane, Delivery, Error, Footprint, Result};
 
 impl ControlPlane {
+    /// What a lost attempt goes on from.
+    pub async fn save_checkpoint(&self, caller: &Caller, lease: &Lease, checkpoint: Checkpoint) -> Result<()> {
+        self.authorize(caller, Action::Execute)?;
+        let mut work = self.begin().await?;
+        let (mut run, attempt) = work.lock_lease(caller, lease).await?;
+        let ticket = attempt.ticket().ok_or_else(|| Error::Invalid("a diff has no checkpoints".into()))?;
+        work.apply(&mut run, caller.principal(), Event::Checkpointed { ticket, checkpoint }).await?;
+        work.commit().await
+    }
+
     pub async fn finish_attempt(
         &self,
         caller: &Caller,

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use baton_engine::lease::{Acceptance, Lease};
-use baton_engine::{Event, Job, NodeKey, Principal, ProcessJob, Report, Workspace};
+use baton_engine::{Event, Job, NodeKey, Payment, Principal, ProcessJob, Report, Workspace};
 use baton_sop::Network;
-use baton_store::attempts::{Attempt, Payer};
+use baton_store::attempts::Attempt;
 use baton_store::blobs::digest_of;
 
 use crate::runs::LockedRun;
 use crate::work::Work;
-use crate::{Author, Caller, Delivery, Error, ModelAccess, Result, SecretValues, SourceExtras, accounts};
+use crate::{AgentSetting, Author, Caller, Delivery, Error, Result, SecretValues, SourceExtras};
 
 /// All that a runner is told of an attempt that it has accepted.
 pub struct Grant {
@@ -31,8 +31,7 @@ pub struct Grant {
 /// What a sandbox's job lacks until it is granted.
 #[derive(Default)]
 pub struct SandboxSetting {
-    /// For an agent.
-    pub access: Option<ModelAccess>,
+    pub agent: AgentSetting,
     pub secrets: SecretValues,
     pub project_network: Option<Network>,
     pub cache_key: String,
@@ -58,7 +57,7 @@ impl Work<'_> {
             return Ok(None);
         }
         let job = self.db.job(&attempt.id).await?;
-        if acceptance == Acceptance::First && !self.begin_attempt(&mut run, &mut attempt, &job, caller).await? {
+        if acceptance == Acceptance::First && !self.begin_attempt(&mut run, &mut attempt, caller).await? {
             return Ok(None);
         }
         match self.grant(&run, &mut attempt, job).await {
@@ -73,22 +72,16 @@ impl Work<'_> {
     }
 
     /// Returns false if a budget forbids it.
-    async fn begin_attempt(
-        &mut self,
-        run: &mut LockedRun,
-        attempt: &mut Attempt,
-        job: &Job,
-        by: &Caller,
-    ) -> Result<bool> {
+    async fn begin_attempt(&mut self, run: &mut LockedRun, attempt: &mut Attempt, by: &Caller) -> Result<bool> {
         attempt.start_time = Some(self.now.0);
         if let Some(ticket) = attempt.ticket() {
-            if attempt.sandboxed
-                && let Err(reason) = self.admit_attempt(run, job.assignment().is_some()).await?
-            {
-                self.apply(run, Principal::System, Event::OutOfBudget { ticket, reason }).await?;
+            // If its account has closed this very moment, its first request gets no permit.
+            let payment = self.payment_of(attempt).await?.unwrap_or(Payment::Dollars);
+            if attempt.sandboxed && !self.admit_attempt(run, ticket, payment).await? {
                 return Ok(false);
             }
-            self.apply(run, by.principal(), Event::JobAccepted { ticket }).await?;
+            self.apply(run, by.principal(), Event::JobAccepted { ticket, pick: attempt.pick.clone().map(Box::new) })
+                .await?;
         }
         self.db.note_warmth(attempt, self.now).await?;
         Ok(true)
@@ -105,10 +98,7 @@ impl Work<'_> {
             setting.time_left = self.time_left(run).await?;
         }
         if let Some(assignment) = job.assignment() {
-            let name = assignment.account.as_deref();
-            let account = accounts::choose(&mut self.db, &run.row.project, name, &run.row.started_by).await?;
-            setting.access = Some(self.plane.unseal(&account)?);
-            attempt.account = Some(Payer { name: account.name, subscription: account.subscription });
+            setting.agent = self.equip(run, attempt, assignment).await?;
         }
         let mut target = DeliveryTarget::default();
         if let Job::Deliver { branch, .. } = &job {

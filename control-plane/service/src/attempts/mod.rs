@@ -1,12 +1,14 @@
 //! The life of an attempt under its lease: accepted, stopped, finished or lost.
 
+mod agent;
 mod ending;
 mod grant;
 
 use baton_engine::lease::Lease;
 use baton_store::Reader;
-use baton_store::attempts::Attempt;
+use baton_store::attempts::{Attempt, Payer};
 
+pub use self::agent::AgentSetting;
 pub(crate) use self::grant::cache_key;
 pub use self::grant::{DeliveryTarget, Grant, SandboxSetting};
 use crate::runs::LockedRun;
@@ -17,6 +19,10 @@ use crate::{Caller, Error, Result};
 pub(crate) async fn held(db: &mut Reader, caller: &Caller, lease: &Lease) -> Result<Attempt> {
     let attempt = db.attempt(&lease.attempt).await?;
     attempt.filter(|attempt| is_held(attempt, caller, lease)).ok_or(Error::StaleLease)
+}
+
+pub(crate) fn payer_of(attempt: &Attempt) -> Result<&Payer> {
+    attempt.payer.as_ref().ok_or_else(|| Error::Invalid("this attempt has no model account".into()))
 }
 
 fn is_held(attempt: &Attempt, caller: &Caller, lease: &Lease) -> bool {

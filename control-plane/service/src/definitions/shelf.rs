@@ -21,6 +21,8 @@ pub struct Shelf {
     /// SOPs without a name, which others call by their path.
     pub files: Vec<DefinitionFile>,
     pub roles: BTreeMap<String, DefinitionFile>,
+    /// Only those that came with a request.
+    pub skills: BTreeMap<String, DefinitionFile>,
     pub project: Option<DefinitionFile>,
 }
 

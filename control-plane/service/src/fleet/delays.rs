@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use baton_engine::NodeKey;
 use baton_engine::placement::Obstacle;
+use baton_engine::{NodeKey, Timestamp};
 use baton_store::Reader;
 
 use super::scheduler::plan;
@@ -23,12 +23,13 @@ pub(crate) async fn delays(
     run: &str,
     nodes: RangeInclusive<NodeKey>,
     limit: usize,
+    now: Timestamp,
 ) -> Result<Vec<Delay>> {
     let attempts = db.unaccepted_attempts(run, nodes, limit).await?;
     if attempts.is_empty() {
         return Ok(Vec::new());
     }
-    let (placement, mut delays) = (plan(db).await?.placement, Vec::new());
+    let (placement, mut delays) = (plan(db, now).await?.placement, Vec::new());
     for attempt in attempts {
         let Some(ticket) = attempt.ticket() else { continue };
         let is_next = placement.offers.iter().any(|offer| offer.attempt == attempt.id);

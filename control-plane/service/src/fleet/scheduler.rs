@@ -1,8 +1,10 @@
 //! Offers queued attempts to runners. One control plane does so at a time, for the whole fleet.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
 
-use baton_engine::placement::{Candidate, Demand, Fleet, Offer, Placement, Queue, Waiting};
+use baton_engine::Timestamp;
+use baton_engine::placement::{Accounts, Candidate, Demand, Fleet, Offer, Placement, Queue, Waiting};
 use baton_store::Reader;
 use baton_store::attempts::Attempt;
 
@@ -21,6 +23,8 @@ pub(super) struct Plan {
     /// The attempts that it looked at, by id.
     heads: HashMap<String, Attempt>,
     is_partial: bool,
+    /// When an account's hold ends next.
+    next_reset: Option<Timestamp>,
 }
 
 impl ControlPlane {
@@ -29,27 +33,28 @@ impl ControlPlane {
         let mut outage = Outage::of("place attempts");
         loop {
             match self.place_attempts().await {
-                Ok(()) => {
+                Ok(pause) => {
                     outage.is_over();
-                    queue.changed().await;
+                    let _ = tokio::time::timeout(pause, queue.changed()).await;
                 }
                 Err(error) => outage.goes_on(&error).await,
             }
         }
     }
 
-    async fn place_attempts(&self) -> Result<()> {
+    /// Returns how long it is until time alone allows more.
+    async fn place_attempts(&self) -> Result<Duration> {
         self.note_departures().await?;
         let mut work = self.begin().await?;
         work.take_turn(Turn::Scheduler).await?;
         for attempt in work.db.stray_offers().await? {
             work.withdraw_offer(&attempt).await?;
         }
-        let Plan { placement, heads, is_partial } = plan(&mut work.db).await?;
-        for Offer { attempt, runner } in placement.offers {
+        let Plan { placement, heads, is_partial, next_reset } = plan(&mut work.db, work.now).await?;
+        for Offer { attempt, runner, pick } in placement.offers {
             let attempt = &heads[&attempt];
             if let Some(offered) = attempt.hold.offered_to(&runner)
-                && work.db.swap_hold(attempt, &offered).await?
+                && work.db.swap_hold(attempt, &offered, pick.as_ref()).await?
             {
                 work.raise(Topic::Runner(runner));
             }
@@ -60,7 +65,8 @@ impl ControlPlane {
         if is_partial {
             work.raise(Topic::Queue);
         }
-        work.commit().await
+        let pause = next_reset.map_or(Duration::MAX, |reset| Duration::from_millis(reset.0.abs_diff(work.now.0)));
+        work.commit().await.map(|()| pause)
     }
 }
 
@@ -68,7 +74,7 @@ impl Work<'_> {
     /// Does nothing unless the attempt is on offer.
     pub(super) async fn withdraw_offer(&mut self, attempt: &Attempt) -> Result<()> {
         if let Some(queued) = attempt.hold.withdrawn()
-            && self.db.swap_hold(attempt, &queued).await?
+            && self.db.swap_hold(attempt, &queued, None).await?
         {
             self.raise(Topic::Queue);
         }
@@ -76,12 +82,14 @@ impl Work<'_> {
     }
 }
 
-pub(super) async fn plan(db: &mut Reader) -> Result<Plan> {
+pub(super) async fn plan(db: &mut Reader, now: Timestamp) -> Result<Plan> {
     let (mut plan, demands) = (Plan::default(), db.queues().await?);
     if demands.is_empty() {
         return Ok(plan);
     }
-    let (fleet, mut queues, mut warm) = (read_fleet(db).await?, Vec::new(), WarmRunners::default());
+    let with_agents = demands.iter().filter(|(_, demand)| !demand.choices.is_empty());
+    let fleet = read_fleet(db, with_agents.map(|(_, demand)| demand.owner.project.clone()).collect(), now).await?;
+    let (mut queues, mut warm) = (Vec::new(), WarmRunners::default());
     for (key, demand) in demands {
         let demand = without_lost_origin(db, demand).await?;
         let room = fleet.room_for(&demand).unwrap_or_default();
@@ -95,12 +103,14 @@ pub(super) async fn plan(db: &mut Reader) -> Result<Plan> {
         }
         queues.push(queue);
     }
+    plan.next_reset = fleet.accounts.next_reset();
     plan.placement = fleet.place(queues);
     plan.is_partial = plan.placement.offers.len() >= MAX_HEADS_PER_QUEUE as usize;
     Ok(plan)
 }
 
-pub(crate) async fn read_fleet(db: &mut Reader) -> Result<Fleet> {
+/// With the accounts of these projects.
+pub(crate) async fn read_fleet(db: &mut Reader, projects: BTreeSet<String>, now: Timestamp) -> Result<Fleet> {
     let candidate = |Runner { id, name, scope, profile, disk, draining, .. }| Candidate {
         id,
         name,
@@ -111,8 +121,15 @@ pub(crate) async fn read_fleet(db: &mut Reader) -> Result<Fleet> {
     };
     let runners = db.connected_runners().await?.into_iter().map(candidate).collect();
     let mut fleet = Fleet::new(runners, db.quotas().await?, &db.turns().await?);
+    fleet.accounts = Accounts::at(now);
+    for project in projects {
+        fleet.accounts.add_project(&project, db.accounts(&project).await?.into_iter().map(|account| account.terms));
+    }
     for load in db.loads().await? {
         fleet.add_load(&load.runner, &load.demand, load.attempts);
+        if let Some(pick) = &load.pick {
+            fleet.accounts.add_use(&load.demand.owner.project, pick, load.attempts);
+        }
     }
     Ok(fleet)
 }

@@ -195,14 +195,15 @@ impl Session {
 }
 
 impl Work<'_> {
-    /// Withdraws an offer that the scheduler made before the runner was drained, or joined again for other projects.
+    /// Withdraws an offer that the scheduler would no longer make: the runner was drained or has joined again
+    /// for other projects, or the account is held.
     async fn refuse_offer(&mut self, runner: &Runner, lease: &Lease) -> Result<bool> {
         let is_offer = |attempt: &Attempt| attempt.hold.phase_under(&runner.id, lease.fence) == Some(Phase::Offered);
-        let offer = self.db.attempt(&lease.attempt).await?.filter(is_offer);
-        match offer.filter(|offer| runner.draining || !runner.scope.serves(&offer.project)) {
-            Some(offer) => self.withdraw_offer(&offer).await.map(|()| true),
-            None => Ok(false),
+        let Some(offer) = self.db.attempt(&lease.attempt).await?.filter(is_offer) else { return Ok(false) };
+        if !runner.draining && runner.scope.serves(&offer.project) && self.payment_of(&offer).await?.is_some() {
+            return Ok(false);
         }
+        self.withdraw_offer(&offer).await.map(|()| true)
     }
 }
 

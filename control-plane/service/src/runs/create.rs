@@ -1,6 +1,6 @@
 //! Starting a run.
 
-use baton_engine::placement::Priority;
+use baton_engine::placement::{Owner, Priority};
 use baton_engine::{Event, Ledger, Object};
 use baton_sop::{Budget, Sop};
 
@@ -45,7 +45,7 @@ impl ControlPlane {
         let mut db = self.store.read().await?;
         let selection = Selection::make(&mut db, project, new.sop, new.definitions).await?;
         checked_inputs(&selection.procedure.sop, &new.inputs)?;
-        selection.check_credentials(&mut db, project, caller).await
+        selection.check_needs(&mut db, owner(project, caller), self.store.now()).await
     }
 
     pub async fn create_run(&self, caller: &Caller, new: NewRun) -> Result<RunView> {
@@ -60,7 +60,7 @@ impl ControlPlane {
         if let Some(run) = work.db.run_of_request(project, &request_id).await? {
             return self.view_of(&mut work.db, run).await;
         }
-        selection.check_credentials(&mut work.db, project, caller).await?;
+        selection.check_needs(&mut work.db, owner(project, caller), work.now).await?;
         let (base, holders) = work.claim_base(project, new.source.as_ref()).await?;
         let (origin, extras) = new.source.map(|source| (source.origin, source.extras)).unwrap_or_default();
         work.check_origin(origin.as_ref()).await?;
@@ -134,6 +134,10 @@ pub(super) fn checked_inputs(sop: &Sop, given: &Object) -> Result<Object> {
         return Err(Error::Invalid("a run's inputs may hold 1 MiB together: commit larger ones as files".into()));
     }
     Ok(inputs)
+}
+
+fn owner(project: &str, caller: &Caller) -> Owner {
+    Owner { project: project.to_owned(), person: caller.name().to_owned() }
 }
 
 fn author_or_caller(given: Author, caller: &Caller) -> Author {

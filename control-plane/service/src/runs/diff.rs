@@ -23,7 +23,8 @@ impl ControlPlane {
             return Ok((Patch::default(), view.row.project));
         }
         let demand = Demand { owner: view.row.owner(), ..Demand::default() };
-        if let Err(obstacle) = fleet::read_fleet(&mut self.store.read().await?).await?.room_for(&demand) {
+        let fleet = fleet::read_fleet(&mut self.store.read().await?, Default::default(), self.store.now()).await?;
+        if let Err(obstacle) = fleet.check(&demand) {
             return Err(Error::Refused(format!("a diff is made on a runner, and {obstacle}")));
         }
 

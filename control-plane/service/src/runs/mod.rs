@@ -11,8 +11,9 @@ mod steer;
 mod transition;
 mod watch;
 
+pub(crate) use self::selection::no_skill;
 pub use create::{NewRun, Source};
-pub(crate) use pins::Pins;
+pub(crate) use pins::{Pinned, Pins};
 pub use read::{NodeView, RunView};
 pub use selection::SopChoice;
 pub use steer::Decided;

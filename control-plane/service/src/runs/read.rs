@@ -101,7 +101,9 @@ impl ControlPlane {
                 node.attempts.push(found);
             }
         }
-        for Delay { node, reason, .. } in fleet::delays(&mut db, id, keys.clone(), nodes.len()).await? {
+        for Delay { node, reason, .. } in
+            fleet::delays(&mut db, id, keys.clone(), nodes.len(), self.store.now()).await?
+        {
             if let Some(node) = nodes.get_mut(&node) {
                 node.state.reason = reason;
             }

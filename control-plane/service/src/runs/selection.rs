@@ -1,16 +1,17 @@
-//! The definitions that a new run pins: its SOP, those that it may call, the roles and the project file.
+//! The definitions that a new run pins: its SOP, those that it may call, the roles, the skills and the project file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_engine::Procedure;
-use baton_sop::{Callee, Node, NodeKind, Process, Sop};
+use baton_engine::placement::Owner;
+use baton_engine::{Procedure, Timestamp};
+use baton_sop::{Agent, Callee, Choice, Node, NodeKind, Process, Role, Skill, Sop, Template, names};
 use baton_store::Reader;
 use baton_store::blobs::digest_of;
 use baton_store::runs::PinnedSop;
 
 use crate::definitions::Setting;
 use crate::work::Work;
-use crate::{Caller, DefinitionFile, Result, RunSpec, Shelf, accounts, secrets};
+use crate::{DefinitionFile, DefinitionKind, Error, Result, RunSpec, Shelf, accounts, secrets};
 
 pub enum SopChoice {
     Name(String),
@@ -23,6 +24,8 @@ pub(super) struct Selection {
     shelf: Shelf,
     /// By path: those that are called without a template, directly or not.
     called: BTreeMap<String, Sop>,
+    /// Digests by name.
+    skills: BTreeMap<String, String>,
 }
 
 impl Selection {
@@ -45,36 +48,63 @@ impl Selection {
                 called.insert(file.path.clone(), sop);
             }
         }
+        let applied =
+            db.latest_versions(project).await?.into_iter().filter(|version| version.kind == DefinitionKind::Skill);
+        let mut skills: BTreeMap<_, _> = applied.map(|version| (version.name, version.digest)).collect();
+        for (name, file) in &shelf.skills {
+            if !names::is_name(name) {
+                return Err(Error::Invalid(format!("`{name}` cannot be a skill's name: {}", names::NAME_RULE)));
+            }
+            Skill::load(&file.path, &file.content)?;
+            skills.insert(name.clone(), digest_of(&file.content));
+        }
         let Setting { roles, project } = setting;
-        Ok(Self { file, procedure: Procedure::new(sop, roles, project), shelf, called })
+        Ok(Self { file, procedure: Procedure::new(sop, roles, project), shelf, called, skills })
     }
 
     fn sops(&self) -> impl Iterator<Item = &Sop> {
         self.called.values().chain([&self.procedure.sop])
     }
 
-    /// A run that would stop for want of an account or a secret should not start.
-    pub async fn check_credentials(&self, db: &mut Reader, project: &str, caller: &Caller) -> Result<()> {
-        let nodes: Vec<_> = self.sops().flat_map(|sop| sop.nodes.values()).collect();
-        let (mut account_names, mut secret_names) = (BTreeSet::new(), BTreeSet::new());
-        for node in nodes {
-            if let NodeKind::Agent { agent, .. } = &node.kind {
-                account_names.insert(agent.account.as_deref());
+    fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.sops().flat_map(|sop| sop.nodes.values())
+    }
+
+    /// Those whose role is known before the run, with its name.
+    fn agents(&self) -> impl Iterator<Item = (&Agent, &str, &Role)> {
+        self.nodes().filter_map(|node| {
+            let NodeKind::Agent { agent, .. } = &node.kind else { return None };
+            let name = agent.role.literal()?;
+            Some((&**agent, name, self.procedure.roles.get(name)?))
+        })
+    }
+
+    /// A run that would stop for want of an account, a secret or a skill should not start.
+    pub async fn check_needs(&self, db: &mut Reader, owner: Owner, now: Timestamp) -> Result<()> {
+        let processes = self.nodes().filter_map(Node::process);
+        for name in processes.flat_map(Process::all_secrets).collect::<BTreeSet<_>>() {
+            secrets::sealed(db, &owner.project, name).await?;
+        }
+        let mut demands = BTreeSet::new();
+        for (agent, name, role) in self.agents() {
+            if let Some(skill) = role.skills.iter().flatten().find(|skill| !self.skills.contains_key(*skill)) {
+                return Err(no_skill(name, skill, &self.skills));
             }
-            secret_names.extend(Node::process(node).into_iter().flat_map(Process::all_secrets));
+            let literal = |template: &Option<Template>| Some(template.as_ref()?.literal()?.to_owned());
+            let own = Choice { runtime: literal(&agent.runtime), model: literal(&agent.model), ..agent.choice.clone() };
+            let is_settled =
+                own.runtime.is_some() == agent.runtime.is_some() && own.model.is_some() == agent.model.is_some();
+            demands.insert((role.choices(own, agent.fallbacks.as_deref()), is_settled));
         }
-        for name in account_names {
-            accounts::choose(db, project, name, caller.name()).await?;
-        }
-        for name in secret_names {
-            secrets::sealed(db, project, name).await?;
-        }
-        Ok(())
+        accounts::check_choices(db, owner, demands, now).await
     }
 
     /// Stores the files. Returns the SOP's digest, and a spec that names the others.
     pub async fn pin(&self, work: &mut Work<'_>, project: &str) -> Result<(String, RunSpec)> {
-        let mut spec = RunSpec { sop_path: self.file.path.clone(), ..RunSpec::default() };
+        let mut spec = RunSpec { sop_path: self.file.path.clone(), skills: self.skills.clone(), ..RunSpec::default() };
+        for file in self.shelf.skills.values() {
+            work.pin(project, file).await?;
+        }
         for (name, file) in &self.shelf.roles {
             spec.roles.insert(name.clone(), work.pin(project, file).await?);
         }
@@ -103,6 +133,13 @@ impl Work<'_> {
         self.db.insert_definition(project, &digest, &file.content).await?;
         Ok(digest)
     }
+}
+
+pub(crate) fn no_skill(role: &str, name: &str, known: &BTreeMap<String, String>) -> Error {
+    let suggestion = names::suggest(name, known.keys().map(String::as_str));
+    Error::NotFound(format!(
+        "the role `{role}` names the skill `{name}`, which is not in .baton/skills or applied: {suggestion}"
+    ))
 }
 
 fn callees(sop: &Sop, path: &str) -> Vec<Callee> {

@@ -1,7 +1,7 @@
 //! What people do to a run.
 
 use baton_engine::{Answer, Event, Opinion};
-use baton_sop::{Budget, names};
+use baton_sop::names;
 
 use crate::retention::check_snapshots;
 use crate::{Caller, ControlPlane, Error, Result, RunView};
@@ -31,7 +31,6 @@ impl ControlPlane {
     /// `caps` are keys of `budget` with their new values. Those of an ended run can be raised for a retry.
     pub async fn resume_run(&self, caller: &Caller, id: &str, caps: &[(&str, &str)]) -> Result<RunView> {
         self.readable_run(caller, id).await?;
-        let budget = Budget::from_options(caps).map_err(Error::Invalid)?;
         let mut work = self.begin().await?;
         let mut run = work.lock_run(id).await?;
         let status = run.row.state.status;
@@ -39,11 +38,7 @@ impl ControlPlane {
             let remedy = format!("to run some of it again, use `baton retry {id}`");
             return Err(Error::Refused(format!("the run has already ended as {status}: {remedy}")));
         }
-        let mut ledgers = work.lock_ledgers(&run).await?;
-        if let Some((_, own)) = ledgers.0.last_mut() {
-            own.budget = budget.or(own.budget);
-        }
-        work.save_ledgers(&run, &ledgers).await?;
+        work.set_caps(&run, caps).await?;
         let raised = caps.iter().map(|(key, value)| format!("{key}={value}")).collect();
         work.apply(&mut run, caller.principal(), Event::Resumed { raised }).await?;
         work.commit().await?;
@@ -78,6 +73,20 @@ impl ControlPlane {
         check_length("a reason with its findings", &serde_json::to_string(&opinion).unwrap_or_default())?;
         let node = self.key_of(&view, &node).await?;
         self.steer(caller, id, Event::Decided(Answer { node, question, opinion, to })).await
+    }
+
+    /// `question` is as in [`Decided`].
+    pub async fn reply(
+        &self,
+        caller: &Caller,
+        id: &str,
+        node: &str,
+        question: Option<u32>,
+        text: String,
+    ) -> Result<RunView> {
+        let node = self.key_of(&self.readable_run(caller, id).await?, node).await?;
+        check_length("an answer", &text)?;
+        self.steer(caller, id, Event::Replied { node, question, text }).await
     }
 
     async fn steer(&self, caller: &Caller, id: &str, event: Event) -> Result<RunView> {

@@ -88,7 +88,8 @@ impl Work<'_> {
             self.tell_caller(run, |ticket| Event::Spent { node: ticket.node, spend }).await?;
         }
         self.raise(Topic::Run(run.row.id.clone()));
-        let asking = changed.iter().filter(|(_, state)| state.question().is_some() && !state.asks_for_help());
+        let is_approval = |state: &NodeState| !state.asks_for_help() && !state.asks_for_reply();
+        let asking = changed.iter().filter(|(_, state)| state.question().is_some() && is_approval(state));
         Ok(Some((ending, asking.map(|(&node, state)| Ticket { node, number: state.ticket }).collect())))
     }
 
@@ -117,6 +118,7 @@ fn act_of(event: &Event, procedure: &Procedure) -> String {
         Event::Signalled { name } => (format!("sent the signal `{name}`"), String::new()),
         Event::Retried { node: None, note } => ("retried the run".to_owned(), note.clone()),
         Event::Retried { node: Some(node), note } => (format!("retried `{}`", procedure.name(*node)), note.clone()),
+        Event::Replied { node, text, .. } => (format!("answered `{}`", procedure.name(*node)), text.clone()),
         Event::Decided(Answer { node, opinion, .. }) => {
             let verb = if opinion.decision == Decision::Pass { "approved" } else { "rejected" };
             (format!("{verb} `{}`", procedure.name(*node)), opinion.reason.clone())
@@ -134,5 +136,6 @@ fn visible_part(id: &str, state: &NodeState) -> NodeChange {
         attempts: state.attempts,
         spend: state.spend,
         question: state.question().map(|text| (state.ticket, text.to_owned())),
+        wants_reply: state.asks_for_reply(),
     }
 }

@@ -96,7 +96,9 @@ impl ControlPlane {
     /// Where the reasons differ from those in `sent`, which are by attempt. Waiting one's turn is no news.
     async fn new_delays(&self, id: &str, sent: &mut HashMap<String, String>) -> Result<Vec<(NodeKey, String)>> {
         let (sent_before, mut news) = (std::mem::take(sent), Vec::new());
-        for delay in fleet::delays(&mut self.store.read().await?, id, NodeKey::ALL, DELAYS_SHOWN).await? {
+        for delay in
+            fleet::delays(&mut self.store.read().await?, id, NodeKey::ALL, DELAYS_SHOWN, self.store.now()).await?
+        {
             let reason = if delay.is_routine { NO_FREE_RUNNER.to_owned() } else { delay.reason };
             if sent_before.get(&delay.attempt).map_or(NO_FREE_RUNNER, String::as_str) != reason {
                 news.push((delay.node, reason.clone()));

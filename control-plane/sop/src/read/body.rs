@@ -1,10 +1,15 @@
 //! Reads what a node does: the key of its kind, and that kind's own keys.
 
+use std::time::Duration;
+
 use super::kinds::Kind;
 use super::{Fields, process, scalars};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::yaml::{Content, Value};
-use crate::{Agent, Argument, Call, Deliver, NodeKind, RUNTIMES, Template, WaitFor, names};
+use crate::{Agent, Argument, Call, Caps, Choice, Deliver, NodeKind, Template, WaitFor, choice, names};
+
+/// Longer than most builds, during which an agent says nothing.
+const DEFAULT_SILENCE: Duration = Duration::from_secs(30 * 60);
 
 pub(super) fn read(kind: Kind, fields: &mut Fields<'_>, roles: &[&str]) -> Option<NodeKind> {
     match kind {
@@ -49,10 +54,12 @@ fn agent(fields: &mut Fields<'_>, roles: &[&str]) -> Option<Agent> {
         scalars::template(value)
     });
     let prompt = fields.optional("prompt", scalars::template);
-    let runtime = fields.optional("runtime", |value| one_of(value, "runtime", RUNTIMES));
-    let model = fields.optional("model", scalars::template);
-    let account = fields.optional("account", scalars::name);
-    Some(Agent { role: role?, prompt, runtime, model, account })
+    let runtime = |value: &Value| checked_unless_templated(value, |value| choice::runtime(value, problems));
+    let (runtime, model) = (fields.optional("runtime", runtime), fields.optional("model", scalars::template));
+    let (choice, fallbacks) = (Choice::read_untemplated(fields), choice::read_fallbacks(fields));
+    let budget = fields.take("budget").and_then(|value| Caps::read(value, problems)).unwrap_or_default();
+    let silence = fields.optional("silence", scalars::duration).unwrap_or(DEFAULT_SILENCE);
+    Some(Agent { role: role?, prompt, runtime, model, choice, fallbacks, budget, silence })
 }
 
 fn wait(value: &Value, problems: &Problems) -> Option<WaitFor> {

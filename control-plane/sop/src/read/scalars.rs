@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::{Content, Value};
-use crate::{RUNTIMES, Template, names};
+use crate::{Template, names};
 
 const MAX_DURATION: Duration = Duration::from_secs(366 * 24 * 3600);
 
@@ -79,11 +79,6 @@ pub(crate) fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Result<T,
             Err(Diagnostic::error(value.span, format!("`{word}` is not possible here"), remedy))
         }
     }
-}
-
-pub(crate) fn runtime(value: &Value) -> Result<String, Diagnostic> {
-    let choices: Vec<_> = RUNTIMES.iter().map(|name| (*name, *name)).collect();
-    choice(value, &choices).map(str::to_owned)
 }
 
 /// Parses a value's text. `expected` completes "this is not …", and `example` shows one that is.

@@ -17,10 +17,11 @@ pub(super) const VERDICT: (&str, &str) = ("BATON_VERDICT", "verdict.json");
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 impl Process<'_> {
-    /// Also returns the outputs that came with it. An agent gives it through its tool, and a script in a file.
+    /// Also returns the outputs that came with it. An agent that has Baton's tools gives it through those alone,
+    /// so that no script which it runs speaks for it.
     pub(super) fn read_verdict(&self) -> Result<Option<(Opinion, Map<String, Value>)>> {
-        let submission = match self.runtime {
-            Some(_) => self.tools.verdict().take(),
+        let submission = match self.desk.as_ref().filter(|desk| desk.traits.tool_prefix.is_some()) {
+            Some(desk) => desk.tools.verdict().take(),
             None => self.read_answer(VERDICT)?.map(|object| Submission::parse(&object.into())).transpose().map_err(
                 |problem| {
                     let example = r#"{"decision": "reject", "reason": "…"}"#;

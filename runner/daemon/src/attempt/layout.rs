@@ -89,10 +89,20 @@ impl<'a> Process<'a> {
         checkout.refresh().await?;
 
         let objects = Path::new(OBJECTS).join(number);
-        self.cell.give(checkout.add_git_dir(GitDir { objects: &objects, refs }, &filled).await?).await?;
+        let head = self.head_of(input, &history).await?;
+        let git_dir = checkout.add_git_dir(GitDir { objects: &objects, refs }, head.as_deref(), &filled).await?;
+        self.cell.give(git_dir).await?;
         self.cell.mounts.push(Mount::read_only(history.mirror.objects(), objects));
         self.repositories.push(LaidRepository { input, history, checkout, is_submodule });
         Ok(())
+    }
+
+    /// Set where the input is an interrupted attempt's work, which is to show as uncommitted.
+    async fn head_of(&self, input: &v1::Checkout, history: &History<'_>) -> Result<Option<String>> {
+        match checkouts(&self.job.head).iter().find(|head| head.path == input.path) {
+            Some(head) => Ok(history.fetch(&[&head.commit]).await?.pop()),
+            None => Ok(None),
+        }
     }
 
     async fn fill_lfs_files(&self, history: &History<'_>, checkout: &Checkout, commit: &str) -> Result<Vec<LfsFile>> {

@@ -1,8 +1,10 @@
 //! The life of an attempt on its runner: do the job, store what it left, and only then report.
 
+mod agent;
 mod answers;
 mod built_in;
 mod cache;
+mod checkpoint;
 mod collect;
 mod commands;
 mod history;
@@ -11,17 +13,21 @@ mod leaks;
 mod output;
 mod process;
 mod remote;
+mod script;
 mod snapshot;
 mod spool;
 mod term;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::plan::Job;
-use baton_proto::v1::{Disk, Failure, Footprint, Lease, Lfs, Plan};
+use baton_proto::v1::process_job::Program;
+use baton_proto::v1::{Disk, Failure, Footprint, HandBack, Lease, Lfs, Plan};
 use baton_workspace::{Repository, files};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 pub(crate) use self::remote::Remote;
@@ -32,6 +38,11 @@ use crate::host::Host;
 use crate::line::Line;
 use crate::{Offer, duration_of};
 
+/// How long a runner that was told to stop gives an agent to save its work.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(20);
+/// The same for a report. If that is not heard, the attempt is lost in the usual way.
+pub(crate) const REPORT_PATIENCE: Duration = Duration::from_secs(3);
+
 /// What all attempts of a runner share.
 pub(crate) struct Surroundings {
     pub host: Arc<Host>,
@@ -39,6 +50,8 @@ pub(crate) struct Surroundings {
     /// For model gateways.
     pub http: reqwest::Client,
     pub line: Line,
+    /// The runner was told to stop.
+    pub leaving: CancellationToken,
 }
 
 pub(crate) struct Attempt {
@@ -71,11 +84,18 @@ impl Attempt {
     }
 
     async fn execute_and_report(self) -> bool {
-        let (report, footprint) = self.execute().await.unwrap_or_else(|error| (failure(&error), None));
+        let patience = if self.is_agent() { CHECKPOINT_PATIENCE } else { Duration::ZERO };
+        let executed = self.unless_leaving(self.execute(), patience).await;
+        let executed = executed.unwrap_or(Ok((Report::HandBack(HandBack {}), None)));
+        let (report, footprint) = executed.unwrap_or_else(|error| (failure(&error), None));
         let folder = self.folder.clone();
-        let (removed, reported) =
-            tokio::join!(blocking(move || Ok(files::remove_tree(&folder)?)), self.report(report, footprint));
-        if let Err(error) = removed {
+        let (removed, reported) = tokio::join!(
+            blocking(move || Ok(files::remove_tree(&folder)?)),
+            self.unless_leaving(self.report(report, footprint), REPORT_PATIENCE),
+        );
+        let reported = reported.unwrap_or(Err(Error::Stopped));
+        // A sandbox that is still dying may leave a file, which the runner's next start removes.
+        if let (Err(error), false) = (removed, self.surroundings.leaving.is_cancelled()) {
             tracing::warn!(%error, "its files cannot be removed");
         }
         if let Err(error) = &reported {
@@ -104,6 +124,22 @@ impl Attempt {
         Ok((report, None))
     }
 
+    fn is_agent(&self) -> bool {
+        matches!(&self.plan.job, Some(Job::Process(job)) if matches!(job.program, Some(Program::Agent(_))))
+    }
+
+    /// `None` if the work has not ended `patience` after the runner was told to stop.
+    async fn unless_leaving<T>(&self, work: impl Future<Output = T>, patience: Duration) -> Option<T> {
+        let time_is_up = async {
+            self.surroundings.leaving.cancelled().await;
+            tokio::time::sleep(patience).await;
+        };
+        tokio::select! {
+            done = work => Some(done),
+            () = time_is_up => None,
+        }
+    }
+
     fn lfs(&self) -> Lfs {
         self.plan.extras.as_ref().map_or(Lfs::Unspecified, |extras| extras.lfs())
     }
@@ -121,6 +157,10 @@ impl Attempt {
     /// A new file for data on its way to or from the control plane. Dropping it removes it.
     fn scratch_file(&self) -> Result<tempfile::TempPath> {
         Ok(tempfile::NamedTempFile::new_in(&self.folder)?.into_temp_path())
+    }
+
+    fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+        Ok(tempfile::TempDir::new_in(&self.folder)?)
     }
 }
 

@@ -1,23 +1,24 @@
 //! Runs a script or an agent in its sandbox, from the layout to the report.
 
-use std::fs::{self, File};
+use std::future::pending;
 use std::io::PipeWriter;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use baton_agents::Runtime;
-use baton_gateway::{Account, ModelGateway, Tools};
+use baton_gateway::ModelGateway;
 use baton_proto::v1::finish_attempt_request::Report;
+use baton_proto::v1::interruption::Cause;
 use baton_proto::v1::process_job::Program;
-use baton_proto::v1::{Agent, Footprint, LogKind, ProcessJob};
-use baton_sandbox::{Exit, Sandbox, Streams};
+use baton_proto::v1::{Agent, Footprint, Interruption, LogKind, ProcessJob};
+use baton_sandbox::Exit;
 use baton_secrets::Secrets;
 use tokio::net::unix::pipe::Receiver;
+use tokio::sync::mpsc;
 
+use super::agent::{self, Desk, EventRecorder};
 use super::commands::Commands;
 use super::layout::LaidRepository;
-use super::output::{Printed, Recorder};
+use super::output::Recorder;
+use super::script::{Outlets, Script};
 use super::{Attempt, Error, Result, duration_of, failure, spool};
 use crate::cell::{Cell, Running, WORKSPACE};
 
@@ -31,8 +32,7 @@ pub(super) struct Process<'a> {
     pub secrets: Arc<Secrets>,
     pub repositories: Vec<LaidRepository<'a>>,
     /// Set if the main command is an agent.
-    pub runtime: Option<&'static dyn Runtime>,
-    pub tools: Tools,
+    pub desk: Option<Arc<Desk>>,
     pub footprint: Footprint,
 }
 
@@ -40,6 +40,9 @@ impl Attempt {
     pub(super) async fn run_process(&self, job: &ProcessJob) -> Result<(Report, Option<Footprint>)> {
         let mut process = self.unless_stopped(Process::new(self, job)).await?;
         let report = process.run().await.unwrap_or_else(|error| failure(&error));
+        if let Some(desk) = &process.desk {
+            process.footprint.warnings.extend(desk.story.borrow().warnings.clone());
+        }
         if crate::host::is_short(&self.surroundings.disk()) {
             process.footprint.warnings.push("its runner's disk was full, or nearly, when it ended".to_owned());
         }
@@ -61,8 +64,7 @@ impl<'a> Process<'a> {
             cell,
             secrets: secrets.into(),
             repositories: Vec::new(),
-            runtime: None,
-            tools: Tools::new(&job.outputs),
+            desk: None,
             footprint: Footprint::default(),
         })
     }
@@ -72,120 +74,102 @@ impl<'a> Process<'a> {
         attempt.unless_stopped(self.lay_out()).await?;
         self.restore_cache().await?;
         let commands = attempt.unless_stopped(self.commands()).await?;
-        let (exit, printed) = self.supervise(commands).await?;
+        let (exit, log_tail) = self.supervise(commands).await?;
         // What a sandbox was writing when it was stopped may be half there.
         let ended_by_itself = exit.is_ok();
-        let report = attempt.unless_stopped(self.collect(exit, printed)).await?;
+        let report = attempt.unless_stopped(self.collect(exit, log_tail)).await?;
         if ended_by_itself {
             self.save_cache().await;
         }
         Ok(report)
     }
 
-    async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, Printed)> {
+    /// Also returns the end of what the sandbox printed.
+    async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, String)> {
         let Attempt { remote, folder, surroundings, term, .. } = self.attempt;
         term.stop.run_until_cancelled(term.until_valid()).await.ok_or(Error::Stopped)?;
-        let (sandbox, running, ports) = self.cell.start(remote.attempt_id(), self.runtime.is_some()).await?;
-        if let (Some(ports), Some(Program::Agent(Agent { access: Some(access), .. }))) = (ports, &self.job.program) {
-            let (base_url, credential) = (access.base_url.clone(), access.credential.clone());
-            let account = Account { base_url, credential, subscription: access.subscription };
-            ModelGateway::serve(&running.gateways, ports.model, surroundings.http.clone(), account, remote.clone());
-            self.tools.serve(&running.gateways, ports.tools);
+        let (sandbox, running, ports) = self.cell.start(remote.attempt_id(), self.desk.is_some()).await?;
+        if let (Some(ports), Some((agent, desk))) = (ports, self.agent()) {
+            desk.tools.serve(&running.gateways, ports.tools);
+            if let Some(access) = agent.access.clone() {
+                ModelGateway::serve(&running.gateways, ports.model, surroundings.http.clone(), access, desk.clone());
+            }
         }
 
         let log_bytes = self.job.sandbox.as_ref().map(|spec| spec.log_bytes).filter(|&bytes| bytes > 0);
         let log_bytes = log_bytes.unwrap_or(DEFAULT_LOG_BYTES);
         let (raw, raw_shipper) = spool::open(folder, LogKind::Output, log_bytes).await?;
         let (events, events_shipper) = spool::open(folder, LogKind::AgentEvents, log_bytes).await?;
-        let recorder = Recorder::new(&self.secrets, raw, self.runtime.map(|runtime| (runtime, events)));
+        let events = self.desk.clone().map(|desk| EventRecorder::new(desk, &self.secrets, events));
+        let recorder = Recorder::new(&self.secrets, raw, events);
         let ((plain_reader, plain), (structured_reader, mut main_stdout)) = (pipe()?, pipe()?);
-        if self.runtime.is_none() {
+        if self.desk.as_ref().is_none_or(|desk| desk.traits.is_plain) {
             main_stdout = plain.try_clone()?;
         }
 
-        let index = self.cell.path_of(WORKSPACE).join(".git/index");
-        let script = Script { commands, plain, main_stdout, index, tools: self.tools.clone() };
+        let (turn_ends, ended_turns) = mpsc::channel(1);
+        let outlets = Outlets { plain, main_stdout, turn_ends, stopping: running.stopping() };
+        let script = Script { commands, outlets, index: self.cell.path_of(WORKSPACE).join(".git/index") };
         running.run_for(term.left());
-        let interruption = interruption(self.job, self.attempt, &running);
-        let ((exit, footprint), printed, ..) = tokio::join!(
-            running.supervise(sandbox, |sandbox| script.run(sandbox), interruption),
-            running.stop_on_error(recorder.record(plain_reader, structured_reader)),
+        let ((exit, footprint), log_tail, ..) = tokio::join!(
+            running.supervise(sandbox, |sandbox| script.run(sandbox), self.interruption(&running)),
+            running.stop_on_error(recorder.record(plain_reader, structured_reader, ended_turns)),
             running.stop_on_error(raw_shipper.ship(remote)),
             running.stop_on_error(events_shipper.ship(remote)),
         );
         let earlier = std::mem::replace(&mut self.footprint, footprint);
         self.footprint.warnings.extend(earlier.warnings);
-        Ok((running.conclude(exit), printed.unwrap_or_default()))
+        Ok((running.conclude(exit), log_tail.unwrap_or_default()))
+    }
+
+    pub(super) fn agent(&self) -> Option<(&'a Agent, &Arc<Desk>)> {
+        match &self.job.program {
+            Some(Program::Agent(agent)) => Some((agent, self.desk.as_ref()?)),
+            _ => None,
+        }
+    }
+
+    async fn interruption(&self, running: &Running) -> Error {
+        let (term, timeout, time_left) = (&self.attempt.term, duration_of(self.job.timeout), self.job.time_left);
+        tokio::select! {
+            // A revoked attempt is also stopped, and must get no grace.
+            biased;
+            () = term.follow(|left| running.run_for(left)) => Error::Stale,
+            () = term.stop.cancelled() => Error::Stopped,
+            () = term.run_for(timeout) => Error::TimedOut(timeout),
+            () = term.run_for(duration_of(time_left)), if time_left.is_some() => {
+                Error::Interrupted(Cause::OutOfTime("its run's time is used up".to_owned()))
+            }
+            why = self.interruption_of_agent(running) => why,
+        }
+    }
+
+    async fn interruption_of_agent(&self, running: &Running) -> Error {
+        let Some((agent, desk)) = self.agent() else { return pending().await };
+        let Attempt { term, surroundings, .. } = self.attempt;
+        tokio::select! {
+            why = desk.interrupted() => why,
+            why = agent::watch_over(desk, duration_of(agent.silence), term, running) => why,
+            () = surroundings.leaving.cancelled() => {
+                Error::Interrupted(Cause::RunnerStopped("its runner was told to stop".to_owned()))
+            }
+            never = self.keep_checkpointing(desk) => match never {},
+        }
     }
 
     /// Sentences quote what the node chose, such as the names of files and hosts.
     fn masked(mut self, mut report: Report) -> (Report, Option<Footprint>) {
         let refusals =
             self.footprint.refused_hosts.iter_mut().flat_map(|refused| [&mut refused.host, &mut refused.remedy]);
-        let reason = if let Report::Failure(failure) = &mut report { Some(&mut failure.reason) } else { None };
+        let reason = match &mut report {
+            Report::Failure(failure) => Some(&mut failure.reason),
+            Report::Interruption(Interruption { cause: Some(Cause::Question(question)), .. }) => Some(question),
+            _ => None,
+        };
         for text in refusals.chain(&mut self.footprint.warnings).chain(reason) {
             *text = self.secrets.mask(text);
         }
         (report, Some(self.footprint))
-    }
-}
-
-async fn interruption(job: &ProcessJob, Attempt { term, remote, .. }: &Attempt, running: &Running) -> Error {
-    let timeout = duration_of(job.timeout);
-    tokio::select! {
-        // A revoked attempt is also stopped, and must get no grace.
-        biased;
-        () = term.follow(|left| running.run_for(left)) => Error::Stale,
-        () = term.stop.cancelled() => Error::Stopped,
-        () = term.run_for(timeout) => Error::TimedOut(timeout),
-        () = term.run_for(duration_of(job.time_left)), if job.time_left.is_some() => Error::OutOfBudget,
-        () = remote.out_of_budget.cancelled() => Error::OutOfBudget,
-    }
-}
-
-/// The commands in their order, with their streams.
-struct Script {
-    commands: Commands,
-    plain: PipeWriter,
-    main_stdout: PipeWriter,
-    /// The node's own git index.
-    index: PathBuf,
-    tools: Tools,
-}
-
-impl Script {
-    fn run(self, sandbox: &mut Sandbox) -> Result<Exit> {
-        let Self { commands: Commands { setup, main, stdin, reminder, list_forced }, plain, main_stdout, index, tools } =
-            self;
-        let index_time = || -> Option<SystemTime> { fs::symlink_metadata(&index).ok()?.modified().ok() };
-        let laid_at = index_time();
-        let null = || File::options().read(true).write(true).open("/dev/null");
-
-        if let Some(setup) = setup {
-            let streams =
-                Streams { stdin: null()?.into(), stdout: plain.try_clone()?.into(), stderr: plain.try_clone()?.into() };
-            if let code @ 1.. = sandbox.run(setup, streams)?.code() {
-                return Err(Error::Failed(format!("the setup script exited with code {code}")));
-            }
-        }
-        let mut run = |command, stdin: File| -> Result<Exit> {
-            let streams = Streams {
-                stdin: stdin.into(),
-                stdout: main_stdout.try_clone()?.into(),
-                stderr: plain.try_clone()?.into(),
-            };
-            Ok(sandbox.run(command, streams)?)
-        };
-        let mut exit = run(main, stdin)?;
-        if let Some((reminder, stdin)) = reminder.filter(|_| exit.code() == 0 && tools.verdict().is_none()) {
-            exit = run(reminder, stdin)?;
-        }
-        if let Some((command, listing)) = list_forced.filter(|_| exit.code() == 0 && index_time() != laid_at) {
-            // If the node has spoilt its `.git`, nothing counts as added.
-            let _ =
-                sandbox.run(command, Streams { stdin: null()?.into(), stdout: listing.into(), stderr: null()?.into() });
-        }
-        Ok(exit)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use baton_gateway::{Ledger, Tokens, Usage};
+use baton_gateway::{Refusal, Usage};
 use baton_proto::blobs::{Blobs, Uploaded};
 use baton_proto::dial::Connection;
 use baton_proto::v1::finish_attempt_request::Report;
@@ -12,22 +12,19 @@ use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
 use baton_proto::v1::{self, Bundle, Lease, LogKind};
 use bytes::Bytes;
-use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status};
 
-use super::{Error, Result, Surroundings};
+use super::{Result, Surroundings};
 
 #[derive(Clone)]
 pub(crate) struct Remote {
     surroundings: Arc<Surroundings>,
     lease: Lease,
-    /// Set once a model request was refused for want of budget.
-    pub(super) out_of_budget: CancellationToken,
 }
 
 impl Remote {
     pub fn new(surroundings: Arc<Surroundings>, lease: Lease) -> Self {
-        Self { surroundings, lease, out_of_budget: CancellationToken::new() }
+        Self { surroundings, lease }
     }
 
     pub fn attempt_id(&self) -> &str {
@@ -73,6 +70,31 @@ impl Remote {
         Ok(self.call(request, append).await?.length)
     }
 
+    pub async fn request_permit(&self) -> Result<()> {
+        let ask = |connection, request| async { RunnerServiceClient::new(connection).request_permit(request).await };
+        self.call(v1::RequestPermitRequest { lease: self.lease() }, ask).await.map(drop)
+    }
+
+    pub async fn record_usage(&self, Usage { request, model, tokens }: Usage) -> Result<()> {
+        let request = v1::RecordUsageRequest { lease: self.lease(), request, model, usage: Some(tokens) };
+        let record = |connection, request| async { RunnerServiceClient::new(connection).record_usage(request).await };
+        self.call(request, record).await.map(drop)
+    }
+
+    /// Returns a sentence about the hold.
+    pub async fn hold_account(&self, Refusal { trouble, reset_in, words }: Refusal) -> Result<String> {
+        let reset_in = reset_in.and_then(|time| time.try_into().ok());
+        let request = v1::HoldAccountRequest { lease: self.lease(), trouble: trouble.into(), reset_in, words };
+        let hold = |connection, request| async { RunnerServiceClient::new(connection).hold_account(request).await };
+        Ok(self.call(request, hold).await?.reason)
+    }
+
+    pub async fn save_checkpoint(&self, checkpoint: v1::Checkpoint) -> Result<()> {
+        let request = v1::SaveCheckpointRequest { lease: self.lease(), checkpoint: Some(checkpoint) };
+        let save = |connection, request| async { RunnerServiceClient::new(connection).save_checkpoint(request).await };
+        self.call(request, save).await.map(drop)
+    }
+
     pub async fn finish(&self, report: Report, footprint: Option<v1::Footprint>) -> Result<()> {
         let request = v1::FinishAttemptRequest { lease: self.lease(), report: Some(report), footprint };
         let finish = |connection, request| async { RunnerServiceClient::new(connection).finish_attempt(request).await };
@@ -93,29 +115,5 @@ impl Remote {
 
     fn lease(&self) -> Option<Lease> {
         Some(self.lease.clone())
-    }
-}
-
-impl Ledger for Remote {
-    async fn permit(&self) -> std::result::Result<(), String> {
-        let ask = |connection, request| async { RunnerServiceClient::new(connection).request_permit(request).await };
-        let permit = self.call(v1::RequestPermitRequest { lease: self.lease() }, ask).await;
-        if matches!(permit, Err(Error::OutOfBudget)) {
-            // The sandbox is about to be stopped. An answer would only put an error into the conversation.
-            self.out_of_budget.cancel();
-            return std::future::pending().await;
-        }
-        permit.map(drop).map_err(|error| error.to_string())
-    }
-
-    async fn record(&self, Usage { request, model, tokens }: Usage) {
-        let Tokens { input, output, cache_read, cache_write, cache_write_long } = tokens;
-        let usage = Some(v1::TokenUsage { input, output, cache_read, cache_write, cache_write_long });
-        let record = |connection, request| async { RunnerServiceClient::new(connection).record_usage(request).await };
-        if let Err(error) =
-            self.call(v1::RecordUsageRequest { lease: self.lease(), request, model, usage }, record).await
-        {
-            tracing::warn!(%error, ?tokens, "a model request went unrecorded");
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use baton_proto::v1::{Checkout, Lfs, Workspace};
-use baton_workspace::files;
+use baton_workspace::{Changes, files};
 
 use super::commands::FORCED_FILES;
 use super::layout::LaidRepository;
@@ -42,11 +42,30 @@ impl Process<'_> {
         Ok((Workspace { checkouts }, warnings))
     }
 
-    async fn store_repository(
+    /// While the sandbox runs. A tree that `latest` has is not stored again.
+    pub(super) async fn store_live_workspace(&self, latest: &Workspace) -> Result<Workspace> {
+        let mut checkouts = Vec::new();
+        for laid in self.repositories.iter().filter(|laid| !laid.is_submodule) {
+            let spare = self.attempt.scratch_folder()?;
+            let (copy, changes) = in_time(laid.checkout.capture(spare.path())).await?;
+            let stored = latest.checkouts.iter().find(|checkout| checkout.path == laid.input.path);
+            checkouts.push(self.store_commit(laid, &copy, changes, stored).await?);
+        }
+        Ok(Workspace { checkouts })
+    }
+
+    async fn store_repository(&self, laid: &LaidRepository<'_>) -> Result<Checkout> {
+        let changes = in_time(laid.checkout.changes(&self.forced_files())).await?;
+        self.store_commit(laid, &laid.checkout, changes, None).await
+    }
+
+    async fn store_commit(
         &self,
-        LaidRepository { input, history, checkout, .. }: &LaidRepository<'_>,
+        LaidRepository { input, history, .. }: &LaidRepository<'_>,
+        checkout: &baton_workspace::Checkout,
+        changes: Changes,
+        stored: Option<&Checkout>,
     ) -> Result<Checkout> {
-        let changes = in_time(checkout.changes(&self.forced_files())).await?;
         // Before git sees them: the mirror is shared with other attempts.
         in_time(self.refuse_new_secrets(checkout, changes.present.clone())).await?;
         if self.attempt.lfs() != Lfs::Unspecified {
@@ -60,6 +79,9 @@ impl Process<'_> {
         let Some((commit, tree)) = in_time(checkout.commit(&changes, &message)).await? else {
             return Ok((*input).clone());
         };
+        if let Some(stored) = stored.filter(|stored| stored.tree == tree) {
+            return Ok(stored.clone());
+        }
         history.store(&commit, &tree, &[&input.commit]).await?;
         Ok(Checkout { commit, tree, ..(*input).clone() })
     }

@@ -8,6 +8,7 @@ use baton_proto::v1::Footprint;
 use baton_sandbox::{Exit, Limit, Limits, Sandbox, Stopper};
 use bytesize::ByteSize;
 use tokio::sync::SetOnce;
+use tokio_util::sync::CancellationToken;
 
 use super::disk::Allowance;
 use crate::error::{Error, Result, blocking};
@@ -27,6 +28,7 @@ pub(crate) struct Running {
     disk: Option<Allowance>,
     /// The first reason for stopping the sandbox early.
     interruption: SetOnce<Error>,
+    stopping: CancellationToken,
 }
 
 impl Running {
@@ -37,7 +39,15 @@ impl Running {
         limits: Limits,
         disk: Option<Allowance>,
     ) -> Self {
-        Self { gateways, stopper, egress, limits, disk, interruption: SetOnce::new() }
+        Self {
+            gateways,
+            stopper,
+            egress,
+            limits,
+            disk,
+            interruption: SetOnce::new(),
+            stopping: CancellationToken::new(),
+        }
     }
 
     /// Runs `commands`, and returns once the sandbox is empty. It is stopped early if `interruption` completes.
@@ -103,7 +113,18 @@ impl Running {
         let grace = if matches!(why, Error::Stale) { Duration::ZERO } else { STOP_GRACE };
         // Later reasons follow from the first.
         let _ = self.interruption.set(why);
+        self.stopping.cancel();
         self.stopper.stop(grace);
+    }
+
+    /// Cancelled before the sandbox is stopped early.
+    pub fn stopping(&self) -> CancellationToken {
+        self.stopping.clone()
+    }
+
+    /// Kills the main command, and leaves the sandbox for the next.
+    pub fn end_command(&self) {
+        self.stopper.end_command();
     }
 
     /// The sandbox is frozen after this time, until the next call.

@@ -13,9 +13,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
+use baton_agents::Runtime;
 use baton_gateway::Outside;
 use baton_proto::private_file;
-use baton_proto::v1::{Capabilities, SandboxSpec};
+use baton_proto::v1::SandboxSpec;
 use baton_sandbox::{Additions, Cgroups, HostUser, Limit, Limits, Plan, Sandbox, Toolchains, View};
 use baton_workspace::files;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -44,6 +45,8 @@ pub(crate) struct Host {
     pub settings: SandboxSettings,
     pub user: HostUser,
     pub toolchains: Toolchains,
+    /// Installed or not, in the order in which they are chosen.
+    pub runtimes: Vec<Arc<dyn Runtime>>,
     pub view: View,
     pub cgroups: Cgroups,
     pub outside: Outside,
@@ -73,6 +76,7 @@ impl Host {
         let locks = Mutex::default();
         let host = Self {
             shelf: Shelf::new(&folder),
+            runtimes: baton_agents::runtimes(&settings.runtimes).map_err(anyhow::Error::msg)?,
             folder,
             data_folder,
             settings,
@@ -112,14 +116,12 @@ impl Host {
         Sandbox::start(Path::new(OWN_PROGRAM), plan, self.cgroups.create(name, limits)?)
     }
 
-    pub fn capabilities(&self) -> Capabilities {
-        let installed =
-            baton_agents::RUNTIMES.iter().filter(|runtime| self.toolchains.find(runtime.program()).is_some());
-        let limits = self.cgroups.enforced().map(Limit::name).chain(LIMITS_WITHOUT_CGROUP);
-        Capabilities {
-            runtimes: installed.map(|runtime| runtime.name().to_owned()).collect(),
-            limits: limits.map(str::to_owned).collect(),
-        }
+    pub fn enforced_limits(&self) -> Vec<String> {
+        self.cgroups.enforced().map(Limit::name).chain(LIMITS_WITHOUT_CGROUP).map(str::to_owned).collect()
+    }
+
+    pub fn runtime(&self, name: &str) -> Option<Arc<dyn Runtime>> {
+        self.runtimes.iter().find(|runtime| runtime.traits().name == name).cloned()
     }
 
     /// The node's own limits, and the runner's defaults for the rest where it can enforce them.

@@ -69,9 +69,12 @@ impl Attempts {
         std::future::pending().await
     }
 
-    /// Ends them all, and returns their leases.
-    pub async fn abandon(mut self) -> Vec<Lease> {
-        self.tasks.shutdown().await;
+    /// Waits for them to hand themselves back, and returns the leases whose work had not begun.
+    pub async fn leave(mut self) -> Vec<Lease> {
+        self.surroundings.leaving.cancel();
+        while let Some(ended) = self.tasks.join_next_with_id().await {
+            self.forget(ended);
+        }
         self.tenure.leases()
     }
 

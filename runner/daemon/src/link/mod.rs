@@ -13,21 +13,20 @@ use baton_proto::v1::attend_request::Message as ToServer;
 use baton_proto::v1::attend_response::Message as FromServer;
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
-use baton_proto::v1::{AttendRequest, AttendResponse, HandBack, Heartbeat, Hello};
+use baton_proto::v1::{AttendRequest, AttendResponse, Capabilities, HandBack, Heartbeat, Hello};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, sleep_until, timeout};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
 use self::attempts::Attempts;
-use crate::attempt::{Remote, Surroundings};
+use crate::attempt::{REPORT_PATIENCE, Remote, Surroundings};
 use crate::host::Host;
 use crate::line::Line;
 use crate::{Config, Identity};
 
 /// The control plane never has more offers out than the runner has room for.
 const SPARE_MESSAGES: usize = 64;
-const HAND_BACK_PATIENCE: Duration = Duration::from_secs(3);
 const SHORTEST_PATIENCE: Duration = Duration::from_secs(2);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(10);
 const EXPIRED: &str =
@@ -54,11 +53,14 @@ struct Stream {
 }
 
 impl Link {
-    pub fn new(config: &Config, identity: Identity, host: Arc<Host>) -> anyhow::Result<Self> {
+    pub async fn new(config: &Config, identity: Identity, host: Arc<Host>) -> anyhow::Result<Self> {
         let hello = Hello {
             labels: config.labels.clone(),
             slots: config.slots,
-            capabilities: Some(host.capabilities()),
+            capabilities: Some(Capabilities {
+                runtimes: crate::runtimes::installed(&host).await,
+                limits: host.enforced_limits(),
+            }),
             resources: Some(host.resources(&config.offer)),
             ..Hello::default()
         };
@@ -66,6 +68,7 @@ impl Link {
             http: host.outside.http_client().context("cannot set up HTTPS: install the system's CA certificates")?,
             line: Line::new(identity.clone())?,
             offer: config.offer,
+            leaving: Default::default(),
             host,
         });
         let pace = Pace { heartbeat: Duration::from_secs(10), patience: Duration::from_secs(10) };
@@ -80,7 +83,8 @@ impl Link {
                 Ok(stream) => {
                     let (Identity { name, .. }, abilities) =
                         (&self.identity, self.hello.capabilities.clone().unwrap_or_default());
-                    tracing::info!(name, server = self.identity.server(), ?abilities.runtimes, ?abilities.limits, "connected");
+                    let runtimes: Vec<_> = abilities.runtimes.iter().map(|runtime| &runtime.name).collect();
+                    tracing::info!(name, server = self.identity.server(), ?runtimes, ?abilities.limits, "connected");
                     // A control plane that is back must hear from the runner well within a lease.
                     backoff = Backoff::up_to(self.pace.heartbeat);
                     last_complaint.clear();
@@ -103,14 +107,14 @@ impl Link {
 
     /// Ends every attempt, and tells the control plane so that it need not wait out their leases.
     pub async fn hand_back(self) {
-        let leases = self.attempts.abandon().await;
+        let leases = self.attempts.leave().await;
         let tell = async {
             for lease in leases {
                 // If it is not heard, the attempt is lost in the usual way.
                 let _ = Remote::new(self.surroundings.clone(), lease).finish(Report::HandBack(HandBack {}), None).await;
             }
         };
-        let _ = timeout(HAND_BACK_PATIENCE, tell).await;
+        let _ = timeout(REPORT_PATIENCE, tell).await;
     }
 
     /// On a new connection: the last may be half open, or lead to a control plane that is not well.

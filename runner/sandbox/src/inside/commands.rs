@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, setpgid, setsid};
@@ -53,6 +53,8 @@ pub(super) fn serve(control: &UnixStream) -> Result<()> {
                 let deadline = Instant::now() + grace;
                 init.deadline = Some(init.deadline.map_or(deadline, |earlier| earlier.min(deadline)));
             }
+            // It fails only if the command has just ended.
+            Some((Request::EndCommand, _)) => drop(init.current.map(|command| killpg(command, Signal::SIGKILL))),
             Some((Request::RunFor(time), _)) => init.freezer.run_for(time),
             None => return Ok(()),
         }

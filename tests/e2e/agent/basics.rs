@@ -1,13 +1,9 @@
-//! The real Claude Code in the sandbox, against a scripted model.
+//! What every agent node does, shown with Claude Code.
 
 use axum::http::StatusCode;
 
+use super::ONE_AGENT;
 use crate::harness::{Model, Step, World, assert_has, assert_lacks};
-
-const ONE_AGENT: &str = "
-    nodes:
-      implement: { agent: developer, prompt: Look around. }
-";
 
 const BROKEN_PROJECT: [(&str, &str); 3] = [
     ("Makefile", "test:\n\tsh check.sh\n"),
@@ -143,11 +139,12 @@ fn a_subscription_token_goes_as_a_bearer_and_costs_no_dollars() {
 }
 
 #[test]
-fn a_refused_key_fails_the_node_with_the_providers_words() {
+fn a_bad_request_fails_the_node_with_the_providers_words() {
     let world = World::new();
-    let model = Model::start([Step::Refuse(StatusCode::BAD_REQUEST, "this key was withdrawn")]);
+    let model = Model::start([Step::Refuse(StatusCode::BAD_REQUEST, "there is no such model")]);
     model.add_account(&world, &[]);
     let status = world.finish(&world.sop(ONE_AGENT), &[]);
     assert_eq!(status.outcomes("implement"), ["failed"]);
     assert_has(&status.node("implement").reason, "the agent failed");
+    assert_has(&status.node("implement").reason, "there is no such model");
 }

@@ -1,0 +1,202 @@
+//! `baton account`.
+
+mod environment;
+
+use baton_proto::v1::{self, ListAccountsRequest, PutAccountRequest, ReleaseAccountRequest, RemoveAccountRequest};
+use serde::Serialize;
+
+pub use self::environment::{add_from_environment, credential_variables};
+use super::up::connect_or_start;
+use crate::client::Client;
+use crate::context::Context;
+use crate::exit::usage;
+use crate::view::{self, Word};
+use crate::{hidden_input, print};
+
+const SUBSCRIPTION_TOKEN_PREFIX: &str = "sk-ant-oat";
+/// For a server that takes no key.
+const NO_KEY: &str = "no-key-needed";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Store a model account; its key or subscription token comes from stdin
+    Add(Add),
+    /// List the project's accounts, and their holds
+    List,
+    /// Lift an account's hold, so that its nodes try again now
+    Release(Name),
+    /// Remove an account
+    Remove(Name),
+}
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// What an SOP's `account` calls it
+    name: String,
+    /// Who serves the models
+    #[arg(long)]
+    provider: Provider,
+    /// The API's address, if it is not the provider's own
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The credential is a subscription's token, such as from `claude setup-token`
+    #[arg(long)]
+    subscription: bool,
+    /// A name that it shares with other accounts, any of which will do for a node
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
+    /// How many agents may use it at once [default: any number]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_running: Option<u32>,
+    /// The model for nodes that name none
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Name {
+    /// The account's name
+    name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Provider {
+    Anthropic = v1::Provider::Anthropic as isize,
+    Openai = v1::Provider::Openai as isize,
+    Google = v1::Provider::Google as isize,
+    OpenaiCompatible = v1::Provider::OpenaiCompatible as isize,
+}
+
+#[derive(Serialize)]
+struct Account {
+    name: String,
+    provider: String,
+    base_url: String,
+    subscription: bool,
+    owner: String,
+    pool: String,
+    model: String,
+    running: u32,
+    max_running: Option<u32>,
+    hold: Option<Hold>,
+}
+
+#[derive(Serialize)]
+struct Hold {
+    trouble: String,
+    reason: String,
+    since: Option<String>,
+    /// Null if a person must act.
+    until: Option<String>,
+}
+
+pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
+    let project = context.project()?;
+    match command {
+        Command::Add(arguments) => add(context, arguments).await?,
+        Command::List => list(context, project).await?,
+        Command::Release(Name { name }) => {
+            let request = ReleaseAccountRequest { project, name: name.clone() };
+            match Client::connect(context)?.accounts().release_account(request).await?.into_inner().was_held {
+                true => note!("Released `{name}`. Its nodes go on."),
+                false => note!("`{name}` was not held."),
+            }
+        }
+        Command::Remove(Name { name }) => {
+            Client::connect(context)?
+                .accounts()
+                .remove_account(RemoveAccountRequest { project, name: name.clone() })
+                .await?;
+            note!("Removed `{name}`.");
+        }
+    }
+    Ok(())
+}
+
+async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
+    let credential = hidden_input::read(if add.subscription { "Subscription token: " } else { "API key: " })?;
+    let credential = match credential.trim() {
+        "" if add.provider == Provider::OpenaiCompatible => {
+            note!("No key came on stdin, so the server is taken to need none.");
+            NO_KEY
+        }
+        "" => return Err(usage("no key came on stdin: pipe it in, or paste it at the prompt")),
+        given => given,
+    };
+    // Sent as an API key, such a token would only ever be refused.
+    let subscription = add.subscription || credential.starts_with(SUBSCRIPTION_TOKEN_PREFIX);
+    let account = v1::Account {
+        name: add.name.clone(),
+        provider: add.provider as i32,
+        base_url: add.base_url.unwrap_or_default(),
+        subscription,
+        pool: add.pool.unwrap_or_default(),
+        max_running: add.max_running.unwrap_or(0),
+        model: add.model.unwrap_or_default(),
+        ..v1::Account::default()
+    };
+    let replaced = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
+    let kind = if subscription { "subscription" } else { "account" };
+    note!("{} the {kind} `{}`.", if replaced { "Replaced" } else { "Added" }, add.name);
+    Ok(())
+}
+
+async fn store(client: &Client, project: &str, account: v1::Account, credential: &str) -> anyhow::Result<bool> {
+    let request = PutAccountRequest { project: project.into(), account: Some(account), credential: credential.into() };
+    Ok(client.accounts().put_account(request).await?.into_inner().replaced)
+}
+
+async fn list(context: &Context, project: String) -> anyhow::Result<()> {
+    let listed = Client::connect(context)?.accounts().list_accounts(ListAccountsRequest { project }).await?;
+    let accounts: Vec<_> = listed.into_inner().accounts.into_iter().map(Account::from).collect();
+    if context.json {
+        return print::json(&accounts);
+    }
+    if accounts.is_empty() {
+        note!("There are no accounts yet. Add one with `baton account add`.");
+        return Ok(());
+    }
+    print::table(["NAME", "PROVIDER", "KIND", "POOL", "MODEL", "RUNNING", "STATE"], accounts.iter().map(Account::row))?;
+    for hold in accounts.iter().filter_map(|account| account.hold.as_ref()) {
+        say!("\n{}", print::one_line(&hold.reason))?;
+    }
+    Ok(())
+}
+
+impl Account {
+    fn row(&self) -> [String; 7] {
+        let or_dash = |text: &str| if text.is_empty() { "-".to_owned() } else { text.to_owned() };
+        [
+            self.name.clone(),
+            self.provider.clone(),
+            if self.subscription { format!("subscription of {}", self.owner) } else { "key".to_owned() },
+            or_dash(&self.pool),
+            or_dash(&self.model),
+            self.max_running.map_or(self.running.to_string(), |most| format!("{}/{most}", self.running)),
+            self.hold.as_ref().map_or("open".to_owned(), |hold| format!("held: {}", hold.trouble.replace('_', " "))),
+        ]
+    }
+}
+
+impl From<v1::Account> for Account {
+    fn from(account: v1::Account) -> Self {
+        let hold = |hold: v1::AccountHold| Hold {
+            trouble: hold.trouble().word(),
+            reason: hold.reason,
+            since: view::rfc3339(hold.start_time),
+            until: view::rfc3339(hold.reset_time),
+        };
+        Self {
+            provider: account.provider().word().replace('_', "-"),
+            name: account.name,
+            base_url: account.base_url,
+            subscription: account.subscription,
+            owner: account.owner,
+            pool: account.pool,
+            model: account.model,
+            running: account.running,
+            max_running: Some(account.max_running).filter(|&most| most > 0),
+            hold: account.hold.map(hold),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! A provider's refusal holds an account for the whole fleet, until a trial or a person opens it.
+
+use baton_engine::Rebuff;
+use baton_engine::lease::Lease;
+use baton_store::accounts::Account;
+use baton_store::attempts::{Attempt, Payer};
+
+use super::no_account;
+use crate::access::{Action, project_or_default};
+use crate::signals::Topic;
+use crate::work::Work;
+use crate::{Caller, ControlPlane, Error, Result, attempts};
+
+const MAX_WORDS_CHARS: usize = 200;
+
+impl ControlPlane {
+    /// Returns the sentence that says why the attempt must stop.
+    pub async fn hold_account(&self, caller: &Caller, lease: &Lease, mut rebuff: Rebuff) -> Result<String> {
+        self.authorize(caller, Action::Execute)?;
+        rebuff.words = rebuff.words.replace(char::is_control, " ").chars().take(MAX_WORDS_CHARS).collect();
+        let mut work = self.begin().await?;
+        let attempt = attempts::held(&mut work.db, caller, lease).await?;
+        let payer = attempts::payer_of(&attempt)?;
+        let Some(mut account) = work.lock_own_account(&attempt, payer).await? else { return Ok(replaced(payer)) };
+        let is_news = account.terms.close(rebuff, work.now);
+        work.db.put_account(&account).await?;
+        work.raise(Topic::Queue);
+        work.commit().await?;
+
+        let sentence = account.terms.closure_sentence().unwrap_or_default();
+        if is_news {
+            tracing::warn!(project = account.project, "{sentence}");
+        }
+        Ok(sentence)
+    }
+
+    /// Returns whether it was held.
+    pub async fn release_account(&self, caller: &Caller, project: &str, name: &str) -> Result<bool> {
+        let project = project_or_default(project);
+        self.authorize(caller, Action::UseProject(project))?;
+        let mut work = self.begin().await?;
+        let account = work.db.lock_account(project, name).await?.ok_or_else(|| no_account(project, name))?;
+        let was_held = account.terms.closure.is_some();
+        work.open_account(account).await?;
+        work.commit().await.map(|()| was_held)
+    }
+}
+
+impl Work<'_> {
+    /// For an attempt that has had an answer from its model.
+    pub(crate) async fn end_trial(&mut self, attempt: &Attempt, payer: &Payer) -> Result<()> {
+        let Some(trial) = attempt.pick.as_ref().and_then(|pick| pick.trial) else { return Ok(()) };
+        match self.lock_own_account(attempt, payer).await? {
+            Some(account) if account.terms.closure.is_some() && account.terms.admits(Some(trial)) => {
+                self.open_account(account).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn open_account(&mut self, mut account: Account) -> Result<()> {
+        account.terms.closure = None;
+        self.raise(Topic::Queue);
+        Ok(self.db.put_account(&account).await?)
+    }
+
+    /// `None` if it has another credential by now, of which the attempt knows nothing.
+    async fn lock_own_account(&mut self, attempt: &Attempt, payer: &Payer) -> Result<Option<Account>> {
+        let account = self.db.lock_account(&attempt.project, &payer.account).await?;
+        Ok(account.filter(|account| account.revision == payer.revision))
+    }
+}
+
+/// `account` is the one of the payer's name, as it is now.
+pub(crate) fn check_open(account: Option<Account>, attempt: &Attempt, payer: &Payer) -> Result<()> {
+    let trial = attempt.pick.as_ref().and_then(|pick| pick.trial);
+    match account.filter(|account| account.revision == payer.revision) {
+        Some(account) if account.terms.admits(trial) => Ok(()),
+        Some(account) => Err(Error::AccountHeld(account.terms.closure_sentence().unwrap_or_default())),
+        None => Err(Error::AccountHeld(replaced(payer))),
+    }
+}
+
+fn replaced(payer: &Payer) -> String {
+    format!("the account `{}` was replaced or removed", payer.account)
+}

@@ -1,0 +1,170 @@
+//! Model accounts: storing them, and lending them to attempts.
+
+mod check;
+mod holds;
+
+use std::num::NonZeroU32;
+
+use baton_engine::{Account, Provider};
+use baton_sop::names;
+use baton_store::accounts::Account as Row;
+use url::Url;
+
+pub(crate) use self::check::check_choices;
+pub(crate) use self::holds::check_open;
+use crate::access::{Action, project_or_default};
+use crate::signals::Topic;
+use crate::work::Turn;
+use crate::{Caller, ControlPlane, Error, Result, ids};
+
+const MAX_CREDENTIAL_BYTES: usize = 8 << 10;
+/// The scheduler reads them all.
+const MAX_ACCOUNTS: usize = 200;
+
+pub struct NewAccount {
+    pub name: String,
+    pub provider: Provider,
+    /// Empty for the provider's own.
+    pub base_url: String,
+    pub subscription: bool,
+    pub pool: Option<String>,
+    pub max_running: Option<NonZeroU32>,
+    pub model: Option<String>,
+    pub credential: String,
+}
+
+pub struct AccountView {
+    pub account: Account,
+    pub base_url: String,
+    pub model: Option<String>,
+    pub running: u32,
+}
+
+/// What a gateway needs to make requests with an account.
+pub struct ModelAccess {
+    pub provider: Provider,
+    pub base_url: String,
+    pub credential: String,
+    pub subscription: bool,
+}
+
+impl ControlPlane {
+    /// Returns whether an account of that name was replaced.
+    pub async fn put_account(&self, caller: &Caller, project: &str, new: NewAccount) -> Result<bool> {
+        let project = project_or_default(project);
+        self.authorize(caller, Action::UseProject(project))?;
+        let base_url = checked_base_url(&new)?;
+        let NewAccount { name, provider, subscription, pool, max_running, model, credential, .. } = new;
+        if let Some(name) = pool.iter().chain([&name]).find(|name| !names::is_name(name)) {
+            return Err(Error::Invalid(format!("`{name}` cannot name an account or a pool: {}", names::NAME_RULE)));
+        }
+        let sealed_credential = self.vault.seal(&place_of(project, &name), checked_credential(&credential)?)?;
+        let (owner, max_running) = (caller.name().to_owned(), max_running.map(NonZeroU32::get));
+        let terms = Account { name, provider, subscription, owner, pool, max_running, closure: None };
+
+        let mut work = self.begin().await?;
+        work.take_turn(Turn::Settings(project)).await?;
+        let accounts = work.db.accounts(project).await?.into_iter().map(|row| row.terms);
+        let (replaced, others): (Vec<_>, Vec<_>) = accounts.partition(|account| account.name == terms.name);
+        check_among(&terms, &others)?;
+        let row =
+            Row { project: project.to_owned(), terms, base_url, model, sealed_credential, revision: ids::short()? };
+        work.db.put_account(&row).await?;
+        work.raise(Topic::Queue);
+        work.commit().await?;
+        Ok(!replaced.is_empty())
+    }
+
+    pub async fn accounts(&self, caller: &Caller, project: &str) -> Result<Vec<AccountView>> {
+        let project = project_or_default(project);
+        self.authorize(caller, Action::UseProject(project))?;
+        let mut db = self.store.read().await?;
+        let mut loads = db.loads().await?;
+        loads.retain(|load| load.demand.owner.project == project);
+        let view = |Row { terms: account, base_url, model, .. }| {
+            let is_on_it = |name: &Option<String>| name.as_ref() == Some(&account.name);
+            let own = loads.iter().filter(|load| load.pick.as_ref().is_some_and(|pick| is_on_it(&pick.account)));
+            AccountView { running: own.map(|load| load.attempts).sum(), account, base_url, model }
+        };
+        Ok(db.accounts(project).await?.into_iter().map(view).collect())
+    }
+
+    pub async fn remove_account(&self, caller: &Caller, project: &str, name: &str) -> Result<()> {
+        let project = project_or_default(project);
+        self.authorize(caller, Action::UseProject(project))?;
+        let mut work = self.begin().await?;
+        if !work.db.delete_account(project, name).await? {
+            return Err(no_account(project, name));
+        }
+        work.raise(Topic::Queue);
+        work.commit().await
+    }
+
+    pub(crate) fn unseal(&self, Row { project, terms, base_url, sealed_credential, .. }: &Row) -> Result<ModelAccess> {
+        let Account { name, provider, subscription, .. } = terms;
+        let Some(credential) = self.vault.open(&place_of(project, name), sealed_credential) else {
+            let message =
+                format!("the account `{name}` was stored under another key: add it again with `baton account add`");
+            return Err(Error::NoAccount(message));
+        };
+        Ok(ModelAccess { provider: *provider, base_url: base_url.clone(), credential, subscription: *subscription })
+    }
+}
+
+pub(crate) fn no_account(project: &str, name: &str) -> Error {
+    Error::NotFound(format!("the project `{project}` has no account `{name}`: see `baton account list`"))
+}
+
+fn place_of(project: &str, name: &str) -> String {
+    format!("account/{project}/{name}")
+}
+
+fn check_among(new: &Account, others: &[Account]) -> Result<()> {
+    let is_both = |name: &String| {
+        let all = || others.iter().chain([new]);
+        all().any(|account| account.name == *name) && all().any(|account| account.pool.as_ref() == Some(name))
+    };
+    match new.pool.iter().chain([&new.name]).find(|name| is_both(name)) {
+        Some(name) => Err(Error::Refused(format!("`{name}` would name both an account and a pool: choose another"))),
+        None if others.len() >= MAX_ACCOUNTS => {
+            Err(Error::Refused(format!("a project may have {MAX_ACCOUNTS} accounts")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn checked_credential(given: &str) -> Result<&str> {
+    let credential = given.trim_start_matches('\u{feff}').trim();
+    if credential.is_empty() {
+        return Err(Error::Invalid("the key is empty".into()));
+    }
+    if credential.len() > MAX_CREDENTIAL_BYTES || !credential.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Error::Invalid("a key is one word of ASCII: give the key alone, with nothing around it".into()));
+    }
+    Ok(credential)
+}
+
+/// As each provider's SDK takes it: with the version for OpenAI's protocols, and without for the others.
+fn checked_base_url(new: &NewAccount) -> Result<String> {
+    let given = match (new.base_url.as_str(), new.provider) {
+        ("", Provider::Anthropic) => "https://api.anthropic.com",
+        ("", Provider::Openai) if new.subscription => "https://chatgpt.com/backend-api/codex",
+        ("", Provider::Openai) => "https://api.openai.com",
+        ("", Provider::Google) => "https://generativelanguage.googleapis.com",
+        (given, _) => given,
+    };
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https") && [url.query(), url.fragment(), url.password()] == [None; 3]
+    };
+    let Some(url) = Url::parse(given).ok().filter(is_plain) else {
+        let remedy = "give `--base-url` like https://models.example.com/v1, with no password or query";
+        return Err(Error::Invalid(format!("the account needs its server's address: {remedy}")));
+    };
+    let base = url.as_str().trim_end_matches('/');
+    Ok(match new.provider {
+        Provider::Anthropic => base.trim_end_matches("/v1").to_owned(),
+        Provider::Google => base.trim_end_matches("/v1beta").to_owned(),
+        Provider::Openai | Provider::OpenaiCompatible if url.path() == "/" => format!("{base}/v1"),
+        Provider::Openai | Provider::OpenaiCompatible => base.trim_end_matches("/chat/completions").to_owned(),
+    })
+}

@@ -1,0 +1,74 @@
+//! What an agent's attempt is given when it is granted: its account, its model and its skills.
+
+use baton_engine::placement::Pick;
+use baton_engine::{Assignment, Payment};
+use baton_sop::{Effort, Skill};
+use baton_store::attempts::{Attempt, Payer};
+
+use crate::runs::LockedRun;
+use crate::work::Work;
+use crate::{Error, ModelAccess, Result, accounts, spend};
+
+#[derive(Default)]
+pub struct AgentSetting {
+    pub runtime: String,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    /// `None` for a runtime that needs no account.
+    pub access: Option<ModelAccess>,
+    /// With their names.
+    pub skills: Vec<(String, Skill)>,
+    pub trusts_repository: bool,
+}
+
+impl Work<'_> {
+    /// `None` if its account was held or removed after the offer was made.
+    pub(crate) async fn payment_of(&mut self, attempt: &Attempt) -> Result<Option<Payment>> {
+        let Some(Pick { account: Some(name), trial, .. }) = &attempt.pick else { return Ok(Some(Payment::Nothing)) };
+        let account = self.db.account(&attempt.project, name).await?.filter(|account| account.terms.admits(*trial));
+        Ok(account.map(|account| spend::payment_for(account.terms.subscription)))
+    }
+
+    pub(super) async fn equip(
+        &mut self,
+        run: &LockedRun,
+        attempt: &mut Attempt,
+        assignment: &Assignment,
+    ) -> Result<AgentSetting> {
+        let pick =
+            attempt.pick.clone().ok_or_else(|| Error::Internal("an agent was offered without a runtime".into()))?;
+        let mut setting = AgentSetting {
+            runtime: pick.runtime,
+            model: pick.choice.model,
+            effort: pick.choice.effort,
+            access: None,
+            skills: self.skills_for(run, assignment).await?,
+            trusts_repository: run.pinned.procedure.project.trusts_agent_settings,
+        };
+        if let Some(name) = pick.account {
+            let account = self.db.account(&attempt.project, &name).await?;
+            let account = account.ok_or_else(|| accounts::no_account(&attempt.project, &name))?;
+            setting.access = Some(self.plane.unseal(&account)?);
+            setting.model = setting.model.or(account.model);
+            attempt.payer = Some(Payer {
+                account: name,
+                revision: account.revision,
+                subscription: account.terms.subscription,
+                role: assignment.role.clone(),
+                person: run.row.started_by.clone(),
+            });
+        }
+        Ok(setting)
+    }
+
+    async fn skills_for(&mut self, run: &LockedRun, assignment: &Assignment) -> Result<Vec<(String, Skill)>> {
+        let pinned = &run.pinned.spec.skills;
+        let mut skills = Vec::new();
+        for name in assignment.skills.clone().unwrap_or_else(|| pinned.keys().cloned().collect()) {
+            let digest = pinned.get(&name).ok_or_else(|| crate::runs::no_skill(&assignment.role, &name, pinned))?;
+            let skill = Skill::load(&name, &self.db.definition(&run.row.project, digest).await?)?.value;
+            skills.push((name, skill));
+        }
+        Ok(skills)
+    }
+}

@@ -1,0 +1,119 @@
+//! What an agent's attempt has beyond a script's: a runtime, a conversation, turns and a watchdog.
+
+mod conversation;
+mod desk;
+mod events;
+mod lines;
+mod turns;
+mod watchdog;
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use baton_agents::{Invocation, Launch, OWN_SERVER, SYSTEM_PROMPT_FILE, Traits, prompt};
+use baton_gateway::Tools;
+use baton_proto::v1::{Agent, McpServer, ToolKind};
+use baton_sandbox::Mount;
+use baton_workspace::files;
+
+pub(super) use self::conversation::Occasion;
+pub(super) use self::desk::Desk;
+pub(super) use self::events::{EventRecorder, TurnEnds};
+pub(super) use self::turns::Turns;
+pub(super) use self::watchdog::watch_over;
+use super::process::Process;
+use super::{Error, Result};
+use crate::cell::{HOME_FOLDER, MODEL_PORT, TOOLS_PORT, WORKSPACE};
+
+impl Process<'_> {
+    /// Also gives the process its desk.
+    pub(super) async fn prepare_agent(&mut self, agent: &Agent) -> Result<Turns> {
+        let unknown = || Error::Failed(format!("this runner does not know the runtime `{}`", agent.runtime));
+        let runtime = self.attempt.host.runtime(&agent.runtime).ok_or_else(unknown)?;
+        let traits = runtime.traits();
+        let launch = self.launch(agent, &traits);
+        self.footprint.warnings.extend(traits.check(&launch).map_err(Error::Failed)?);
+        let cannot_start = |problem| Error::Failed(format!("the runtime `{}` cannot start: {problem}", traits.name));
+        self.install(runtime.invocation(&launch, None).map_err(cannot_start)?, &traits)?;
+        self.add_file(SYSTEM_PROMPT_FILE, &launch.system_prompt);
+        for skill in &agent.skills {
+            self.add_file(&prompt::skill_path(skill), &skill.instructions);
+        }
+
+        let verdict_tool = traits.tool("submit_verdict");
+        let mut sections = agent.prompt.clone();
+        if !traits.takes_system_prompt {
+            sections.insert(0, prompt::role_section(&launch.system_prompt));
+        }
+        if agent.owes_verdict {
+            sections.push(prompt::verdict_section(verdict_tool.as_deref(), &self.job.outputs));
+        }
+        let reminder = verdict_tool.filter(|_| agent.owes_verdict).map(|tool| prompt::reminder_section(&tool));
+
+        let earlier = self.restore_conversation(agent).await?;
+        let tools = Tools::new(&self.job.outputs, may_ask(agent));
+        let desk = Arc::new(Desk::new(self.attempt.remote.clone(), runtime, tools, agent, earlier.summary.clone()));
+        self.desk = Some(desk.clone());
+        let (folder, home) = (self.attempt.folder.clone(), self.cell.path_of(HOME_FOLDER));
+        Ok(Turns { desk, launch, command: self.cell.command(Vec::new()), folder, home, sections, reminder, earlier })
+    }
+
+    fn launch(&self, agent: &Agent, traits: &Traits) -> Launch {
+        let own_server = McpServer { url: format!("http://127.0.0.1:{TOOLS_PORT}/mcp"), ..McpServer::default() };
+        let mut mcp_servers = agent.mcp_servers.clone();
+        mcp_servers.insert(OWN_SERVER.to_owned(), own_server);
+        let ask_tool = traits.tool("ask").filter(|_| may_ask(agent));
+        let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
+        Launch {
+            provider: agent.access.as_ref().map(|access| access.provider()),
+            subscription: agent.access.as_ref().is_some_and(|access| access.subscription),
+            gateway_url: format!("http://127.0.0.1:{MODEL_PORT}"),
+            model: unless_empty(&agent.model),
+            effort: unless_empty(&agent.effort),
+            system_prompt: prompt::system_prompt(&agent.role_prompt, &agent.skills, ask_tool.as_deref()),
+            mcp_servers,
+            denied_tools: agent.denied_tools().collect(),
+            trusts_repository: agent.trusts_repository,
+            variables: self.cell.env.keys().cloned().collect(),
+        }
+    }
+
+    /// Gives the sandbox the runtime's program and settings.
+    fn install(&mut self, invocation: Invocation, traits: &Traits) -> Result<()> {
+        let from_host = traits.program.as_deref().filter(|name| self.cell.has_image() && !name.contains('/'));
+        if let Some(name) = from_host
+            && let Some(file) = self.attempt.host.toolchains.find(name).filter(|file| !is_script(file))
+        {
+            self.cell.add_program(name, file);
+        }
+        for (path, content) in &invocation.files {
+            if path.starts_with('/') {
+                self.add_file(path, content);
+            } else {
+                self.place_in(&self.cell.path_of(HOME_FOLDER), Path::new(path), |target| fs::write(target, content))?;
+            }
+        }
+        let hidden = invocation.hidden.iter().map(|path| Path::new(WORKSPACE.inside).join(path));
+        self.cell.mounts.extend(hidden.map(|target| Mount::Hidden { target }));
+        Ok(())
+    }
+
+    /// `root` may hold a cache, which an earlier attempt wrote.
+    fn place_in(&self, root: &Path, relative: &Path, write: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
+        let in_the_way = |error| Error::Failed(format!("the place for `{}` {error}", relative.display()));
+        write(&files::make_way(root, relative).map_err(in_the_way)?)?;
+        self.cell.give_path(root, relative)
+    }
+}
+
+fn may_ask(agent: &Agent) -> bool {
+    agent.denied_tools().all(|kind| kind != ToolKind::Ask)
+}
+
+/// A script is of no use without its interpreter and its package, so an image must bring it.
+fn is_script(program: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok_and(|()| start == *b"#!")
+}

@@ -1,0 +1,100 @@
+//! The runs of an agent's program in one sandbox: its work, a new start if its conversation cannot be
+//! resumed, and a reminder of its verdict.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use baton_agents::{Launch, Progress, prompt};
+use baton_proto::v1::PromptSection;
+use baton_sandbox::{Command, Exit};
+use baton_workspace::live;
+
+use super::conversation::Earlier;
+use super::desk::{Desk, Turn};
+use crate::attempt::script::Stage;
+use crate::attempt::{Error, Result};
+
+const NOT_RESUMED: &str = "its conversation could not be resumed, so a new one began from a summary";
+const REAPED: &str = "the agent stayed on after its result, and was ended";
+
+pub(in crate::attempt) struct Turns {
+    pub(super) desk: Arc<Desk>,
+    pub(super) launch: Launch,
+    /// Without its words.
+    pub(super) command: Command,
+    /// The attempt's, for prompts.
+    pub(super) folder: PathBuf,
+    pub(super) home: PathBuf,
+    pub(super) sections: Vec<PromptSection>,
+    /// Set if it owes a verdict, and has a tool to give it with.
+    pub(super) reminder: Option<PromptSection>,
+    pub(super) earlier: Earlier,
+}
+
+impl Turns {
+    /// Blocks until the last turn has ended.
+    pub fn run(self, stage: &mut Stage<'_>) -> Result<Exit> {
+        let exit = match self.resume(stage)? {
+            Some(exit) => exit,
+            None => self.begin(stage)?,
+        };
+        let is_unfinished = self.desk.tools.verdict().is_none() && self.desk.tools.question().is_none();
+        let session = self.desk.story.borrow().progress.session.clone();
+        match (&self.reminder, session.filter(|_| self.desk.traits.can_resume())) {
+            (Some(reminder), Some(session)) if is_unfinished && self.desk.judge(exit).is_ok() => {
+                self.take(stage, std::slice::from_ref(reminder), Some(session))
+            }
+            _ => Ok(exit),
+        }
+    }
+
+    /// `None` if there is nothing to resume, or if the runtime gave up before any model had answered.
+    fn resume(&self, stage: &mut Stage<'_>) -> Result<Option<Exit>> {
+        let Some(session) = self.earlier.session.clone() else { return Ok(None) };
+        let exit = self.take(stage, &self.sections, Some(session))?;
+        let met_a_limit = self.desk.story.borrow().progress.limit.is_some();
+        if self.desk.judge(exit).is_ok() || self.desk.was_answered() || met_a_limit || stage.is_stopping() {
+            return Ok(Some(exit));
+        }
+        for file in &self.earlier.files {
+            // They may be what it cannot read. One that is gone already is no trouble.
+            let _ = live::remove(&self.home, file);
+        }
+        Ok(None)
+    }
+
+    fn begin(&self, stage: &mut Stage<'_>) -> Result<Exit> {
+        let mut sections = self.sections.clone();
+        if !self.earlier.summary.0.is_empty() {
+            self.say(stage, NOT_RESUMED)?;
+            sections.push(prompt::summary_section(&self.earlier.summary));
+        }
+        self.take(stage, &sections, None)
+    }
+
+    fn take(&self, stage: &mut Stage<'_>, sections: &[PromptSection], session: Option<String>) -> Result<Exit> {
+        let invocation = self.desk.runtime.invocation(&self.launch, session.as_deref()).map_err(Error::Failed)?;
+        let mut command = Command { argv: invocation.argv, ..self.command.clone() };
+        command.env.extend(invocation.env);
+        let prompt_file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        fs::write(&prompt_file, prompt::assemble(sections))?;
+
+        self.desk.story.send_modify(|story| (story.turn, story.progress) = (Turn::Running, Progress::of(session)));
+        let exit = stage.run_main(command, File::open(&prompt_file)?);
+        let mut turn = Turn::NotRunning;
+        self.desk.story.send_modify(|story| std::mem::swap(&mut story.turn, &mut turn));
+        if turn == Turn::Reaped {
+            self.say(stage, REAPED)?;
+            return Ok(Exit::Code(0));
+        }
+        exit
+    }
+
+    /// In the log, and among the attempt's warnings.
+    fn say(&self, stage: &mut Stage<'_>, warning: &str) -> Result<()> {
+        self.desk.warn(warning.to_owned());
+        Ok(stage.log().write_all(format!("baton: {warning}\n").as_bytes())?)
+    }
+}

@@ -1,0 +1,197 @@
+//! The model gateway. Outside the sandbox it adds the account's credential, meters each request from
+//! the provider's own reply, and keeps from the agent every refusal that is about the account.
+
+mod meter;
+mod protocol;
+mod refusal;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use baton_proto::v1::{ModelAccess, TokenUsage, Trouble};
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use http::{HeaderMap, Request, Response, StatusCode, header};
+use http_body_util::{BodyExt, Limited, StreamBody};
+use hyper::body::{Frame, Incoming};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
+
+use self::meter::Meter;
+use self::protocol::{Route, refuse};
+pub use self::refusal::Refusal;
+use crate::Tasks;
+use crate::server::{Body, remove_hop_by_hop, respond};
+
+/// Anthropic's own limit.
+const MAX_REQUEST_BYTES: usize = 32 << 20;
+const MAX_ERROR_BYTES: usize = 1 << 20;
+const PIECES_IN_FLIGHT: usize = 16;
+/// The pauses between the tries of a request that is throttled, where the provider names none.
+const PAUSES: [Duration; 4] =
+    [Duration::from_secs(1), Duration::from_secs(2), Duration::from_secs(4), Duration::from_secs(8)];
+/// All of one request's together. For longer, the node is parked and frees its runner.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// What one request used.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Counts the attempt's requests from 1.
+    pub request: u32,
+    pub model: String,
+    pub tokens: TokenUsage,
+}
+
+/// The attempt and its control plane, as a gateway sees them. Where the attempt is to be interrupted, `permit`
+/// and `hold` never return: an answer would only put an error into the conversation.
+pub trait Ledger: Send + Sync + 'static {
+    /// Asked before each request. The error says why it may not be made.
+    fn permit(&self) -> impl Future<Output = Result<(), String>> + Send;
+
+    fn record(&self, usage: Usage) -> impl Future<Output = ()> + Send;
+
+    fn hold(&self, refusal: Refusal) -> impl Future<Output = ()> + Send;
+
+    /// The provider has sent something.
+    fn heard(&self);
+}
+
+pub struct ModelGateway<L> {
+    client: reqwest::Client,
+    access: ModelAccess,
+    ledger: Arc<L>,
+    tasks: Tasks,
+    requests: AtomicU32,
+}
+
+/// What came of one try.
+enum Tried {
+    Answered(reqwest::Response),
+    Refused(Refusal),
+    /// The request itself is at fault, which is for the agent to hear.
+    Faulted(Response<Body>),
+}
+
+impl<L: Ledger> ModelGateway<L> {
+    pub fn serve(tasks: &Tasks, listener: TcpListener, client: reqwest::Client, access: ModelAccess, ledger: Arc<L>) {
+        let gateway = Arc::new(Self { client, access, ledger, tasks: tasks.clone(), requests: AtomicU32::new(0) });
+        tasks.serve(listener, move |request| gateway.clone().answer(request));
+    }
+
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response<Body> {
+        let (mut head, body) = request.into_parts();
+        let Some(route) = Route::of(self.access.provider(), &head.method, &head.uri) else {
+            return refuse(StatusCode::NOT_FOUND, "the gateway passes on this provider's model requests only");
+        };
+        let Ok(body) = Limited::new(body, MAX_REQUEST_BYTES).collect().await else {
+            return refuse(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large, or broke off");
+        };
+        let Some((body, meter)) = route.prepare(body.to_bytes()) else {
+            return refuse(
+                StatusCode::BAD_REQUEST,
+                "the gateway meters plain JSON requests only, and none in the background",
+            );
+        };
+        protocol::set_credential(&mut head.headers, &self.access);
+
+        let (mut pauses, mut patience) = (PAUSES.into_iter(), PATIENCE);
+        loop {
+            if let Err(reason) = self.ledger.permit().await {
+                return refuse(StatusCode::FORBIDDEN, &reason);
+            }
+            let refusal = match self.send(&route, &head.headers, body.clone()).await {
+                Tried::Answered(reply) => return self.relay(reply, meter),
+                Tried::Faulted(response) => return response,
+                Tried::Refused(refusal) => refusal,
+            };
+            let pause = pauses.next().map(|pause| refusal.reset_in.unwrap_or(pause).max(PAUSES[0]));
+            let Some(pause) = pause.filter(|&pause| refusal.trouble == Trouble::Overload && pause <= patience) else {
+                let words = refusal.words.clone();
+                self.ledger.hold(refusal).await;
+                return refuse(StatusCode::FORBIDDEN, &words);
+            };
+            patience -= pause;
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn send(&self, route: &Route, headers: &HeaderMap, body: Bytes) -> Tried {
+        let request = self.client.post(format!("{}{}", self.access.base_url, route.path)).headers(headers.clone());
+        let sent = request.body(body).send().await;
+        self.ledger.heard();
+        let reply = match sent {
+            Ok(reply) if reply.status().is_success() => return Tried::Answered(reply),
+            Ok(reply) => reply,
+            Err(error) => return Tried::Refused(Refusal::unreachable(&error)),
+        };
+        let (head, body) = Response::<reqwest::Body>::from(reply).into_parts();
+        let body = Limited::new(body, MAX_ERROR_BYTES).collect().await.unwrap_or_default().to_bytes();
+        // Some servers quote the key that they were given.
+        let body = String::from_utf8_lossy(&body).replace(&self.access.credential, "***");
+        match Refusal::of(head.status, &head.headers, &body) {
+            Some(refusal) => Tried::Refused(refusal),
+            None => Tried::Faulted(as_upstream(respond(head.status, "application/json", body), head.headers)),
+        }
+    }
+
+    /// `meter` is `None` for a request that costs nothing.
+    fn relay(self: Arc<Self>, reply: reqwest::Response, meter: Option<Meter>) -> Response<Body> {
+        let (pieces, receiver) = mpsc::channel(PIECES_IN_FLIGHT);
+        let frames = ReceiverStream::new(receiver).map_ok(Frame::data).map_err(Into::into);
+        let response = as_upstream(Response::new(StreamBody::new(frames).boxed_unsync()), reply.headers().clone());
+        self.tasks.clone().spawn_to_end(|closing| self.copy(reply, meter, pieces, closing));
+        response
+    }
+
+    /// A reply is recorded before the agent has its end, so the next permit knows of it. One that is cut
+    /// short has still cost what it had used by then.
+    async fn copy(
+        self: Arc<Self>,
+        reply: reqwest::Response,
+        mut meter: Option<Meter>,
+        pieces: mpsc::Sender<reqwest::Result<Bytes>>,
+        closing: CancellationToken,
+    ) {
+        let mut stream = reply.bytes_stream();
+        while let Some(piece) = closing.run_until_cancelled(stream.next()).await.flatten() {
+            self.ledger.heard();
+            if let Some(meter) = &mut meter {
+                meter.read(piece.as_deref().unwrap_or_default());
+            }
+            if let Some(meter) = meter.take_if(|meter| meter.has_ended()) {
+                let refusal = meter.refusal();
+                self.record(meter).await;
+                if let Some(refusal) = refusal {
+                    closing.run_until_cancelled(self.ledger.hold(refusal)).await;
+                }
+            }
+            if !matches!(closing.run_until_cancelled(pieces.send(piece)).await, Some(Ok(()))) {
+                break;
+            }
+        }
+        drop(stream);
+        if let Some(meter) = meter {
+            self.record(meter).await;
+        }
+    }
+
+    async fn record(&self, meter: Meter) {
+        if let Some((model, tokens)) = meter.finish() {
+            let request = self.requests.fetch_add(1, Ordering::Relaxed) + 1;
+            self.ledger.record(Usage { request, model, tokens }).await;
+        }
+    }
+}
+
+fn as_upstream(mut response: Response<Body>, mut headers: HeaderMap) -> Response<Body> {
+    remove_hop_by_hop(&mut headers);
+    // Without a length, the agent waits for the body's end.
+    headers.remove(header::CONTENT_LENGTH);
+    *response.headers_mut() = headers;
+    response
+}

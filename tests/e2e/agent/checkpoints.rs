@@ -1,0 +1,83 @@
+//! What is left of an agent's work when its runner goes.
+
+use nix::sys::signal::Signal;
+
+use super::{ONE_AGENT, QUICK_AGENT};
+use crate::harness::{ANY_PORT, Model, Step, World, assert_has, assert_lacks, until};
+
+const FIRST_STEP: &str = "echo half > draft.txt; rm README.md; echo $((6 * 7))-done";
+
+fn checkpoints_of(world: &World, run: &str) -> usize {
+    world.baton(&["events", run]).ok().matches("checkpoint").count()
+}
+
+#[test]
+fn a_runner_that_is_killed_costs_only_the_work_since_the_last_checkpoint() {
+    let mut world = World::new();
+    world.set("BATON_LEASE", "5s");
+    world.set("BATON_CHECKPOINT_INTERVAL", "1s");
+    let _server = world.server(ANY_PORT);
+    let first = world.runner("first", &[]);
+    let repo = world.repo(&[]);
+    let steps = [
+        Step::shell(FIRST_STEP),
+        Step::shell("touch late.txt").gated(),
+        Step::shell("git status --short"),
+        Step::Say("Done."),
+    ];
+    let model = Model::start(steps);
+    model.add_account(&world, &[]);
+    let run = world.start(&world.sop(ONE_AGENT), &repo.as_source());
+    model.until_turns(2);
+    // One that had begun before may lack the first step.
+    let before = checkpoints_of(&world, &run);
+    until("a checkpoint", || checkpoints_of(&world, &run) > before);
+
+    first.signal(Signal::SIGKILL);
+    let _second = world.runner("second", &[]);
+    assert_eq!(world.watch(&run).outcomes("implement"), ["lost", "passed"]);
+    assert_has(&model.turns()[2].body, "42-done");
+    assert_has(&model.turns()[3].body, r"D README.md\n?? draft.txt");
+}
+
+#[test]
+fn a_runner_that_is_told_to_stop_saves_the_work_first() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    let mut first = world.runner("first", &[]);
+    let repo = world.repo(&[]);
+    let model = Model::start([Step::shell(FIRST_STEP), Step::Say("Never said.").gated(), Step::Say("Done.")]);
+    model.add_account(&world, &[]);
+    let run = world.start(&world.sop(QUICK_AGENT), &repo.as_source());
+    model.until_turns(2);
+
+    first.signal(Signal::SIGTERM);
+    first.wait().ok();
+    let _second = world.runner("second", &[]);
+    assert_eq!(world.watch(&run).outcomes("implement"), ["lost", "passed"]);
+    assert_has(&model.turns()[2].body, "42-done");
+    assert_has(&world.baton(&["diff", &run]).ok(), "+half");
+}
+
+#[test]
+fn a_checkpoint_holds_no_secret() {
+    let world = World::new();
+    let steps = [
+        Step::shell("echo \"token: $TOKEN\"; echo $TOKEN > /baton/out/token"),
+        Step::Limit(7200),
+        Step::shell("cat /baton/out/token"),
+        Step::Say("Done."),
+    ];
+    let model = Model::start(steps);
+    model.add_account(&world, &[]);
+    world.baton_with_stdin(&["secret", "set", "TOKEN"], "open-sesame-7f3a").ok();
+    let run =
+        world.start(&world.sop("nodes: { implement: { agent: developer, runtime: api, secrets: [TOKEN] } }"), &[]);
+    world.until_node(&run, "implement", "parked");
+    until("the attempt's files to be removed", || world.files_holding("open-sesame-7f3a").is_empty());
+
+    world.baton(&["account", "release", "scripted"]).ok();
+    world.watch(&run);
+    assert_has(&model.turns()[3].body, "token: ***");
+    assert_lacks(&model.turns()[3].body, "open-sesame");
+}
