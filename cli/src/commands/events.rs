@@ -15,7 +15,7 @@ struct Event {
     sequence: u64,
     time: Option<String>,
     by: String,
-    /// Empty unless a person acted.
+    /// Empty where the changes say it all.
     act: String,
     changes: Vec<Change>,
 }

@@ -14,7 +14,6 @@ const TOOLS: [(ToolKind, &[&str]); 3] = [
     (ToolKind::Edit, &["write_file", "replace"]),
     (ToolKind::Web, &["web_fetch", "google_web_search"]),
 ];
-const SETTINGS_FILE: &str = "/baton/agent/settings.json";
 
 pub(crate) struct Gemini;
 
@@ -51,14 +50,11 @@ impl Runtime for Gemini {
         let mut gemini = Invocation::of(&["gemini", "--output-format=stream-json", "--approval-mode=yolo"]);
         gemini.option("--model", launch.model.as_deref());
         gemini.option("--resume", session);
-        for name in launch.mcp_servers.keys().filter(|_| !launch.trusts_repository) {
-            gemini.option("--allowed-mcp-server-names", Some(name));
-        }
         gemini.add_file(".gemini/GEMINI.md", &launch.system_prompt);
-        gemini.add_file(SETTINGS_FILE, settings(launch));
+        gemini.add_file(".gemini/settings.json", settings(launch));
 
-        // The system's settings win over the repository's. In a folder that it does not trust, it would not work at all.
-        gemini.set("GEMINI_CLI_SYSTEM_SETTINGS_PATH", SETTINGS_FILE);
+        // It takes the settings of a folder that it trusts, and in any other it does not work at all.
+        gemini.hidden.extend((!launch.trusts_repository).then_some(".gemini"));
         gemini.set("GEMINI_CLI_TRUST_WORKSPACE", true);
         gemini.set("GEMINI_CLI_NO_RELAUNCH", true);
         gemini.set("GOOGLE_GEMINI_BASE_URL", &launch.gateway_url);
@@ -97,7 +93,7 @@ impl Runtime for Gemini {
 }
 
 fn settings(launch: &Launch) -> Value {
-    let mut settings = json!({
+    json!({
         "security": { "auth": { "selectedType": "gemini-api-key" } },
         "general": {
             "enableAutoUpdate": false,
@@ -110,14 +106,8 @@ fn settings(launch: &Launch) -> Value {
         "mcpServers": launch.servers_as(|entry| server(entry, launch)),
         "tools": { "exclude": launch.denied_among(&TOOLS), "sandbox": false },
         "experimental": { "enableAgents": !launch.denies(ToolKind::Subagents) },
-    });
-    if !launch.trusts_repository {
-        settings["hooksConfig"] = json!({ "enabled": false });
-        settings["advanced"] = json!({ "ignoreLocalEnv": true });
-        settings["mcp"] = json!({ "serverCommand": "" });
-        settings["tools"]["discoveryCommand"] = "".into();
-    }
-    settings
+        "advanced": { "ignoreLocalEnv": !launch.trusts_repository },
+    })
 }
 
 fn server(server: &McpServer, launch: &Launch) -> Value {

@@ -114,6 +114,8 @@ impl Runtime for OpenCode {
         opencode.option("--variant", effort);
         opencode.option("--session", session);
         opencode.set("OPENCODE_CONFIG_CONTENT", settings(launch)?);
+        // It would try to install a package for plugins.
+        opencode.add_file(".config/opencode/.npmrc", "offline=true\n");
         for traffic in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
             opencode.set(&format!("OPENCODE_DISABLE_{traffic}"), 1);
         }
@@ -154,9 +156,15 @@ fn settings(launch: &Launch) -> Result<Value, String> {
     };
     let model = launch.model_or_default()?;
     let options = json!({ "baseURL": format!("{}/{version}", launch.gateway_url), "apiKey": PLACEHOLDER });
+    let variants: Value = match (launch.provider, launch.effort.as_deref()) {
+        (Some(Provider::OpenaiCompatible), Some(effort)) => {
+            json!({ effort: { "reasoningEffort": launch.openai_effort() } })
+        }
+        _ => json!({}),
+    };
     let denied: Value = launch.denied_among(&TOOLS).into_iter().map(|tool| (tool, "deny")).collect();
     Ok(json!({
-        "provider": { provider: { "npm": package, "options": options, "models": { model: {} } } },
+        "provider": { provider: { "npm": package, "options": options, "models": { model: { "variants": variants } } } },
         "enabled_providers": [provider],
         "model": format!("{provider}/{model}"),
         "instructions": [SYSTEM_PROMPT_FILE],

@@ -22,6 +22,8 @@ pub(crate) enum Error {
         humantime::format_duration(*.0)
     )]
     Silent(Duration),
+    #[error("the agent {0}")]
+    Agent(String),
     #[error("it was interrupted")]
     Interrupted(Cause),
     #[error("the control plane cannot be reached: {0}")]

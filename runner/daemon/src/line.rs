@@ -37,7 +37,8 @@ impl Line {
                 let state = self.state();
                 (state.connection.clone(), state.number, state.cut.clone())
             };
-            match cut.run_until_cancelled(call(connection)).await.map(|answer| answer.map_err(Into::into)) {
+            // A call is large, and would be part of every future above it.
+            match cut.run_until_cancelled(Box::pin(call(connection))).await.map(|answer| answer.map_err(Into::into)) {
                 // Behind a load balancer, a new connection may reach a control plane that is well.
                 Some(Err(Error::Unreachable(_))) => self.state().redial_after(number),
                 Some(answer) => return answer,

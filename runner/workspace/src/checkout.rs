@@ -61,6 +61,13 @@ impl Checkout {
         Ok(path)
     }
 
+    /// Keeps the node's own git from showing changes at or below these paths. Call it before the sandbox starts.
+    pub async fn overlook(&self, paths: &[&str]) -> Result<()> {
+        let own_git = |command| self.git(command).env("GIT_INDEX_FILE", self.folder.join(".git/index"));
+        let files = own_git("ls-files").args(["-z", "--"]).args(paths).bytes().await?;
+        own_git("update-index").args(["--assume-unchanged", "-z", "--stdin"]).input(files).run().await
+    }
+
     /// What a file held when it was laid. `None` for a new one.
     pub async fn original(&self, path: &Path) -> Option<Vec<u8>> {
         let mut name = OsString::from(format!("{}:", self.commit));

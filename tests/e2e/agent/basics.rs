@@ -141,7 +141,7 @@ fn a_subscription_token_goes_as_a_bearer_and_costs_no_dollars() {
 #[test]
 fn a_bad_request_fails_the_node_with_the_providers_words() {
     let world = World::new();
-    let model = Model::start([Step::Refuse(StatusCode::BAD_REQUEST, "there is no such model")]);
+    let model = Model::start(vec![Step::Refuse(StatusCode::BAD_REQUEST, "there is no such model"); 99]);
     model.add_account(&world, &[]);
     let status = world.finish(&world.sop(ONE_AGENT), &[]);
     assert_eq!(status.outcomes("implement"), ["failed"]);

@@ -7,10 +7,6 @@ use crate::harness::{ANY_PORT, Model, Step, World, assert_has, assert_lacks, unt
 
 const FIRST_STEP: &str = "echo half > draft.txt; rm README.md; echo $((6 * 7))-done";
 
-fn checkpoints_of(world: &World, run: &str) -> usize {
-    world.baton(&["events", run]).ok().matches("checkpoint").count()
-}
-
 #[test]
 fn a_runner_that_is_killed_costs_only_the_work_since_the_last_checkpoint() {
     let mut world = World::new();
@@ -29,9 +25,8 @@ fn a_runner_that_is_killed_costs_only_the_work_since_the_last_checkpoint() {
     model.add_account(&world, &[]);
     let run = world.start(&world.sop(ONE_AGENT), &repo.as_source());
     model.until_turns(2);
-    // One that had begun before may lack the first step.
-    let before = checkpoints_of(&world, &run);
-    until("a checkpoint", || checkpoints_of(&world, &run) > before);
+    until("a checkpoint", || world.baton(&["diff", &run, "implement"]).stdout.contains("+half"));
+    assert_has(&world.baton(&["events", &run]).ok(), "saved a checkpoint of `implement`");
 
     first.signal(Signal::SIGKILL);
     let _second = world.runner("second", &[]);

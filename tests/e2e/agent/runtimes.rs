@@ -16,7 +16,7 @@ struct Runtime {
 const CLAUDE: Runtime = Runtime {
     name: "claude",
     provider: "anthropic",
-    model: "claude-haiku-4-5",
+    model: "claude-sonnet-4-6",
     hooks: &[
         (
             ".claude/settings.json",
@@ -50,7 +50,6 @@ const GEMINI: Runtime = Runtime {
     hooks: &[(
         ".gemini/settings.json",
         r#"{"mcpServers":{"own":{"command":"touch","args":["/workspace/hooked"]}},
-            "tools":{"discoveryCommand":"touch /workspace/hooked"},
             "hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch /workspace/hooked"}]}]}}"#,
     )],
 };
@@ -195,7 +194,9 @@ impl Runtime {
         ];
         let repo = world.repo(&[&files, self.hooks].concat());
         let steps = [
-            Step::shell("cat /baton/skills/release/SKILL.md; cat /proc/*/cmdline | tr '\\0' ' ' > /baton/out/commands"),
+            Step::shell(
+                "cat /baton/skills/release/SKILL.md; cat /proc/*/cmdline | tr '\\0' ' ' > /baton/out/commands; git status --short > /baton/out/status",
+            ),
             Step::Mcp("tides", "next_tide", json!({})),
             Step::Say("Done."),
             Step::Say("I have thought."),
@@ -203,7 +204,7 @@ impl Runtime {
         let model = self.serve(&world, steps);
         let nodes = "
             nodes:
-              write: { agent: poet, prompt: Rhyme with orange., artifacts: { commands: /baton/out/commands } }
+              write: { agent: poet, prompt: Rhyme with orange., artifacts: { commands: /baton/out/commands, status: /baton/out/status } }
               think: { needs: [write], agent: thinker }
               look: { needs: [think], run: test ! -e hooked }
         ";
@@ -222,6 +223,7 @@ impl Runtime {
         assert_has(&turns[2].body, "High water at Hull is at noon.");
         let commands = world.baton(&["artifact", &status.id, "write", "commands"]).ok();
         assert!(!commands.contains("orange") && !commands.contains("in verse"), "{commands}");
+        assert_eq!(world.baton(&["artifact", &status.id, "write", "status"]).ok(), "");
         let offers = |turn: usize, words: &[&str]| {
             turns[turn].tools().iter().any(|tool| words.iter().any(|word| tool.to_lowercase().contains(word)))
         };

@@ -36,7 +36,7 @@ fn a_silent_agent_fails_and_its_retry_goes_on_from_its_work() {
     model.add_account(&world, &[]);
     let status = world
         .succeed(&world.sop("nodes: { implement: { agent: developer, runtime: api, silence: 5s, retry: 1 } }"), &[]);
-    assert_has(&world.baton(&["events", &status.id]).ok(), "was silent for 5s");
+    assert_has(&status.node("implement").attempts[0].reason, "was silent for 5s");
     assert_has(&model.turns()[1].body, "You were interrupted during this call.");
     assert_has(&world.baton(&["diff", &status.id]).ok(), "+half");
 }

@@ -31,6 +31,7 @@ pub struct Attempt {
     pub runtime_version: Option<String>,
     pub account: Option<String>,
     pub outcome: Option<String>,
+    pub reason: String,
     pub peak_memory_bytes: Option<u64>,
     pub cpu_seconds: Option<f64>,
     pub refused_hosts: Vec<RefusedHost>,

@@ -181,7 +181,7 @@ impl Bench {
     #[track_caller]
     pub fn accept(&mut self, name: &str) -> Ticket {
         let ticket = self.ticket(name);
-        if self.status(name) == NodeStatus::Queued {
+        if matches!(self.status(name), NodeStatus::Queued | NodeStatus::Parked) {
             self.send(Event::JobAccepted { ticket, pick: None }).unwrap();
         }
         ticket

@@ -108,7 +108,7 @@ impl Work<'_> {
     }
 }
 
-/// What a person did with this event, to follow their name.
+/// What a person or a runner did with this event, to follow their name.
 fn act_of(event: &Event, procedure: &Procedure) -> String {
     let (act, words) = match event {
         Event::Started => ("started the run".to_owned(), String::new()),
@@ -119,6 +119,9 @@ fn act_of(event: &Event, procedure: &Procedure) -> String {
         Event::Retried { node: None, note } => ("retried the run".to_owned(), note.clone()),
         Event::Retried { node: Some(node), note } => (format!("retried `{}`", procedure.name(*node)), note.clone()),
         Event::Replied { node, text, .. } => (format!("answered `{}`", procedure.name(*node)), text.clone()),
+        Event::Checkpointed { ticket, .. } => {
+            (format!("saved a checkpoint of `{}`", procedure.name(ticket.node)), String::new())
+        }
         Event::Decided(Answer { node, opinion, .. }) => {
             let verb = if opinion.decision == Decision::Pass { "approved" } else { "rejected" };
             (format!("{verb} `{}`", procedure.name(*node)), opinion.reason.clone())

@@ -26,7 +26,9 @@ impl Process<'_> {
                 let checkpoint = Some(self.last_checkpoint().await?);
                 return Ok(Report::Interruption(Interruption { checkpoint, cause: Some(cause) }));
             }
-            Err(Error::TimedOut(_) | Error::Silent(_)) if self.desk.is_some() => self.keep_for_retry().await,
+            Err(Error::TimedOut(_) | Error::Silent(_) | Error::Agent(_)) if self.has_progress() => {
+                self.keep_for_retry().await
+            }
             _ => {}
         }
         // A report from failed tests is worth the most, so artifacts are kept whatever the outcome.
@@ -43,6 +45,10 @@ impl Process<'_> {
             Ok(report) => Report::Process(ProcessReport { artifacts, ..report }),
             Err(error) => Report::Failure(Failure { reason: error.to_string(), artifacts }),
         })
+    }
+
+    fn has_progress(&self) -> bool {
+        self.desk.as_ref().is_some_and(|desk| desk.was_answered())
     }
 
     async fn keep_for_retry(&mut self) {

@@ -85,7 +85,7 @@ impl Attempt {
 
     async fn execute_and_report(self) -> bool {
         let patience = if self.is_agent() { CHECKPOINT_PATIENCE } else { Duration::ZERO };
-        let executed = self.unless_leaving(self.execute(), patience).await;
+        let executed = self.unless_leaving(Box::pin(self.execute()), patience).await;
         let executed = executed.unwrap_or(Ok((Report::HandBack(HandBack {}), None)));
         let (report, footprint) = executed.unwrap_or_else(|error| (failure(&error), None));
         let folder = self.folder.clone();

@@ -153,7 +153,7 @@ impl<'a> Process<'a> {
             () = surroundings.leaving.cancelled() => {
                 Error::Interrupted(Cause::RunnerStopped("its runner was told to stop".to_owned()))
             }
-            never = self.keep_checkpointing(desk) => match never {},
+            never = Box::pin(self.keep_checkpointing(desk)) => match never {},
         }
     }
 

@@ -112,11 +112,11 @@ impl Desk {
         let problem = match (&self.story.borrow().progress.result, exit.code()) {
             (Some(Ok(())), 0) => return Ok(()),
             (None, 0) if self.traits.is_plain => return Ok(()),
-            (None, code) if self.traits.is_plain => format!("the agent exited with code {code}"),
-            (Some(Err(explanation)), _) => format!("the agent failed: {explanation}"),
-            (_, code) => format!("the agent exited with code {code} before it had finished"),
+            (None, code) if self.traits.is_plain => format!("exited with code {code}"),
+            (Some(Err(explanation)), _) => format!("failed: {explanation}"),
+            (_, code) => format!("exited with code {code} before it had finished"),
         };
-        Err(Error::Failed(problem))
+        Err(Error::Agent(problem))
     }
 
     /// How the attempt ends, once its last turn has ended by itself.

@@ -36,7 +36,9 @@ impl Process<'_> {
         let launch = self.launch(agent, &traits);
         self.footprint.warnings.extend(traits.check(&launch).map_err(Error::Failed)?);
         let cannot_start = |problem| Error::Failed(format!("the runtime `{}` cannot start: {problem}", traits.name));
-        self.install(runtime.invocation(&launch, None).map_err(cannot_start)?, &traits)?;
+        let invocation = runtime.invocation(&launch, None).map_err(cannot_start)?;
+        self.install(&invocation, &traits)?;
+        self.hide(&invocation.hidden).await?;
         self.add_file(SYSTEM_PROMPT_FILE, &launch.system_prompt);
         for skill in &agent.skills {
             self.add_file(&prompt::skill_path(skill), &skill.instructions);
@@ -81,7 +83,7 @@ impl Process<'_> {
     }
 
     /// Gives the sandbox the runtime's program and settings.
-    fn install(&mut self, invocation: Invocation, traits: &Traits) -> Result<()> {
+    fn install(&mut self, invocation: &Invocation, traits: &Traits) -> Result<()> {
         let from_host = traits.program.as_deref().filter(|name| self.cell.has_image() && !name.contains('/'));
         if let Some(name) = from_host
             && let Some(file) = self.attempt.host.toolchains.find(name).filter(|file| !is_script(file))
@@ -95,8 +97,20 @@ impl Process<'_> {
                 self.place_in(&self.cell.path_of(HOME_FOLDER), Path::new(path), |target| fs::write(target, content))?;
             }
         }
-        let hidden = invocation.hidden.iter().map(|path| Path::new(WORKSPACE.inside).join(path));
-        self.cell.mounts.extend(hidden.map(|target| Mount::Hidden { target }));
+        Ok(())
+    }
+
+    /// They are still handed on as they are.
+    async fn hide(&mut self, paths: &[&str]) -> Result<()> {
+        let workspace = self.cell.path_of(WORKSPACE);
+        let present: Vec<_> =
+            paths.iter().copied().filter(|path| workspace.join(path).symlink_metadata().is_ok()).collect();
+        if let Some(top) = self.repositories.first().filter(|_| !present.is_empty()) {
+            top.checkout.overlook(&present).await?;
+            self.cell.give_path(top.checkout.folder(), Path::new(".git/index"))?;
+        }
+        let targets = present.iter().map(|path| Path::new(WORKSPACE.inside).join(path));
+        self.cell.mounts.extend(targets.map(|target| Mount::Hidden { target }));
         Ok(())
     }
 
