@@ -38,7 +38,9 @@ pub async fn up(context: &Context) -> anyhow::Result<()> {
 pub async fn down(context: &Context) -> anyhow::Result<()> {
     let stopped = [context.runner().stop().await?, context.server().stop().await?];
     match stopped.contains(&true) {
-        true => note!("Baton is down. Runs go on after `baton up`, and nodes that were running start over."),
+        true => note!(
+            "Baton is down. Runs go on after `baton up`, where scripts start over and agents go on with their work."
+        ),
         false => note!("Baton was not running."),
     }
     Ok(())

@@ -40,6 +40,7 @@ impl Runtime for Gemini {
             tool_prefix: Some("mcp_baton_"),
             deniable_tools: ALL_TOOLS,
             takes_system_prompt: true,
+            forgets_on_term: true,
             // The folder is named after the working directory.
             ..Traits::of("gemini", "gemini", &[".gemini/tmp/workspace/chats/**"])
         }

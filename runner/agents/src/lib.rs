@@ -55,6 +55,8 @@ pub struct Traits {
     pub takes_effort: bool,
     /// It prints no events, so its exit code is all that says how it ended.
     pub is_plain: bool,
+    /// On TERM it takes its whole turn out of its conversation, so it is killed instead.
+    pub forgets_on_term: bool,
 }
 
 /// In the order in which they are chosen. One that is configured takes the place of a built-in one of its name.

@@ -131,7 +131,7 @@ impl<'a> Process<'a> {
 
     async fn interruption(&self, running: &Running) -> Error {
         let (term, timeout, time_left) = (&self.attempt.term, duration_of(self.job.timeout), self.job.time_left);
-        tokio::select! {
+        let why = tokio::select! {
             // A revoked attempt is also stopped, and must get no grace.
             biased;
             () = term.follow(|left| running.run_for(left)) => Error::Stale,
@@ -141,7 +141,11 @@ impl<'a> Process<'a> {
                 Error::Interrupted(Cause::OutOfTime("its run's time is used up".to_owned()))
             }
             why = self.interruption_of_agent(running) => why,
+        };
+        if self.desk.as_ref().is_some_and(|desk| desk.traits.forgets_on_term) {
+            running.end_command();
         }
+        why
     }
 
     async fn interruption_of_agent(&self, running: &Running) -> Error {
