@@ -3,6 +3,8 @@
 
 AGENTS=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @google/gemini-cli@0.72.0)
 CONDA_PACKAGES=(git-lfs=3.7.1 go-nocgo=1.26.3 postgresql=18.6 pytest=9.1.1 seaweedfs=4.18)
+PEERS=(bubblewrap=0.11.1 nomad=1.11.3 temporalio-cli=1.7.0)
+PYTHON_PACKAGES=(mypy==2.5.0 ruff==0.17.8 temporalio==1.38.0)
 
 # once NAME VERSION COMMAND...: runs the command, unless it has succeeded for this version before.
 once() {
@@ -20,6 +22,19 @@ install_agents() {
 install_conda_packages() {
   once conda "${CONDA_PACKAGES[*]}" \
     micromamba create --yes --quiet --prefix "$PWD/.tools/conda" --channel conda-forge "${CONDA_PACKAGES[@]}"
+}
+
+create_python_environment() {
+  python3 -m venv .tools/python && .tools/python/bin/pip install --quiet "${PYTHON_PACKAGES[@]}"
+}
+
+install_python_packages() {
+  once python "${PYTHON_PACKAGES[*]}" create_python_environment
+}
+
+install_peers() {
+  install_python_packages &&
+    once peers "${PEERS[*]}" micromamba create --yes --quiet --prefix "$PWD/.tools/peers" --channel conda-forge "${PEERS[@]}"
 }
 
 # Debian keeps one version of each package for a release, so the release is the pin. Nothing is installed on the system.

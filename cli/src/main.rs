@@ -37,6 +37,10 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: arguments::Arguments) -> anyhow::Result<()> {
+    #[cfg(target_os = "linux")]
+    if matches!(arguments.command, arguments::Command::Runner(_)) {
+        baton_daemon::take_own_mounts();
+    }
     let mut builder = match arguments.command.is_daemon() {
         true => tokio::runtime::Builder::new_multi_thread(),
         false => tokio::runtime::Builder::new_current_thread(),

@@ -198,7 +198,7 @@ fn a_persons_rejection_reaches_the_next_try() {
     );
     let run = world.start(&sop, &[]);
     world.until_node(&run, "accept", "waiting");
-    assert_has(&world.baton(&["approve", &run, "make"]).fails(1), "does not wait for a person");
+    assert_has(&world.baton(&["approve", &run, "make"]).fails(1), "asks nothing of a person");
     world.baton(&["reject", &run, "accept", "--reason", "more salt"]).ok();
     world.until_node(&run, "accept", "waiting");
     assert_has(&world.baton(&["diff", &run]).ok(), "rejected by admin: more salt");

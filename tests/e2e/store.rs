@@ -180,7 +180,7 @@ async fn equal_demands_form_one_queue_and_an_offer_is_made_once(url: &str) {
     let mut db = store.read().await.unwrap();
     let [stray] = &db.stray_offers().await.unwrap()[..] else { panic!("the runner is not connected") };
     assert_eq!((stray.hold.phase, stray.hold.fence), (Phase::Offered, 1));
-    assert_eq!(db.loads().await.unwrap().pop().map(|load| (load.demand, load.attempts)), Some((script, 1)));
+    assert_eq!(db.loads().await.unwrap().pop().map(|load| (load.demand, load.attempts)), Some((script.into(), 1)));
     assert_eq!(db.presences().await.unwrap(), [("r".to_owned(), Presence::default())]);
 }
 

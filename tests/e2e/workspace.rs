@@ -205,3 +205,51 @@ fn submodules_are_populated_and_keep_their_commits() {
     let run = world.succeed(&world.sop("nodes: { look: { run: ls vendor/lib } }"), &repo.as_source()).id;
     assert_eq!(world.log(&run, "look"), "");
 }
+
+mod as_root {
+    use super::*;
+
+    /// Each starts from what the one before has left.
+    const EDITS: [&str; 9] = [
+        "true",
+        "echo more >> a/one; rm a/two; chmod +x top; ln -s a link; touch 'a/*' ':(top)b' a/kept.o build/new",
+        "git mv a moved; mkdir a; echo other > a/one",
+        "rm -r b; mkdir -p b/deep; echo again > b/deep/one; rm top; mkdir top; touch top/inner; rm -r c; touch c",
+        "git init -q moved/nested; touch moved/nested/file; git init -q d; touch d/new; mkfifo d/pipe",
+        "rm .gitignore; touch now-kept.o; rm link; mkdir link; mv d/one d/deep/two link",
+        "mkdir many; seq 300 | xargs -I{} touch many/{} d/{}; echo last > b/deep/one",
+        "echo '*.o' > .gitignore; touch forced.o other.o; git add -f forced.o; rm -r many",
+        "old=$(stat -c %y c); echo x > c; touch -d \"$old\" c; rm -r d; mv moved d",
+    ];
+
+    /// The kind of file system of each node's workspace, and the tree that it left.
+    fn trees(overlays: bool) -> (Vec<String>, Vec<String>) {
+        let world = World::new();
+        world.write("home/baton.toml", format!("[sandbox]\noverlays = {overlays}"));
+        let repo = world.repo(&[("top", "1"), ("build/tracked", "1")]);
+        let folders = ["a", "b", "c", "d", "b/deep", "d/deep"]
+            .map(|folder| ["one", "two"].map(|name| format!("{folder}/{name}")));
+        folders.iter().flatten().for_each(|path| repo.write(path, path));
+        repo.commit(&[]);
+        repo.commit(&[(".gitignore", "*.o\nbuild\n")]);
+        let mut nodes = serde_json::Map::new();
+        for (number, edit) in EDITS.iter().chain(&["true"]).enumerate() {
+            let needs = Vec::from_iter(number.checked_sub(1).map(|before| format!("n{before}")));
+            let look = "stat -f -c %T .; git rev-parse 'HEAD^{tree}'; test -z \"$(git status --short)$(find . ! -user agent)\"";
+            nodes.insert(format!("n{number}"), serde_json::json!({ "needs": needs, "run": format!("{look}\n{edit}") }));
+        }
+        let sop = world.sop(&format!("nodes: {}", serde_json::Value::from(nodes.clone())));
+        let run = world.succeed(&sop, &repo.as_source()).id;
+        let two_lines = |node: &String| world.log(&run, node).lines().map(str::to_owned).collect::<Vec<_>>();
+        nodes.keys().map(two_lines).map(|lines| (lines[0].clone(), lines[1].clone())).unzip()
+    }
+
+    #[test]
+    fn an_overlay_and_a_plain_copy_give_the_same_snapshots() {
+        let ((layered_kinds, layered), (plain_kinds, mut plain)) = (trees(true), trees(false));
+        assert!(layered_kinds.iter().all(|kind| kind == "overlayfs") && layered_kinds != plain_kinds);
+        assert_eq!(layered, plain);
+        plain.dedup();
+        assert_eq!(plain.len(), EDITS.len(), "each edit but the first changes something");
+    }
+}

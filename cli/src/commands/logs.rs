@@ -78,7 +78,10 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     };
     for node in nodes.iter().filter(has_log) {
         if !context.json {
-            say!("==> {} <==", node.id)?;
+            match node.attempts.len() {
+                0 | 1 => say!("==> {} <==", node.id)?,
+                count => say!("==> {}, the last of {count} attempts <==", node.id)?,
+            }
         }
         match reader(&node.id).print(&client).await {
             // It was skipped while we waited for it, or leaves the work to its instances.

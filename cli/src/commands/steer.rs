@@ -48,8 +48,8 @@ pub struct Answer {
     /// The node whose agent asks
     node: String,
     /// The answer
-    #[arg(allow_hyphen_values = true)]
-    text: String,
+    #[arg(required = true, allow_negative_numbers = true)]
+    text: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -104,7 +104,7 @@ pub async fn reject(context: &Context, Reject { run, node, reason, to }: Reject)
 
 pub async fn answer(context: &Context, Answer { run, node, text }: Answer) -> anyhow::Result<()> {
     let done = format!("`{node}` goes on with your answer.");
-    let request = AnswerNodeRequest { run, node, text, question: 0 };
+    let request = AnswerNodeRequest { run, node, text: text.join(" "), question: 0 };
     report(context, &done, Client::connect(context)?.runs().answer_node(request).await?.into_inner().run)
 }
 
@@ -120,7 +120,8 @@ pub async fn pause(context: &Context, RunId { run }: RunId) -> anyhow::Result<()
 }
 
 pub async fn resume(context: &Context, Resume { run, budget }: Resume) -> anyhow::Result<()> {
-    let done = if budget.is_empty() { "Resumed." } else { "The budget is set." };
+    let done =
+        if budget.is_empty() { "Resumed." } else { "The budget is set. A node that has spent more still waits." };
     let request = ResumeRunRequest { run, budget: budget.into_iter().collect() };
     report(context, done, Client::connect(context)?.runs().resume_run(request).await?.into_inner().run)
 }

@@ -81,6 +81,7 @@ struct SandboxTable {
     no_proxy: Option<Words>,
     ca: Option<PathBuf>,
     images: Option<Words>,
+    overlays: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -158,6 +159,7 @@ impl Settings {
             no_proxy: no_proxy.unwrap_or_default(),
             ca: table.ca.clone(),
             images: table.images.as_ref().map(|words| words.as_slice().to_vec()),
+            overlays: table.overlays.unwrap_or(true),
             runtimes: self.runtimes.clone(),
             checkpoint_interval: self.checkpoint_interval.map_or(DEFAULT_CHECKPOINT_INTERVAL, |Time(time)| time),
         })

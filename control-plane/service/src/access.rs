@@ -59,9 +59,8 @@ impl ControlPlane {
 
     /// `id` comes from a certificate that TLS has verified. Each call comes through here, so a removal acts at once.
     pub async fn runner_of_certificate(&self, id: &str) -> Result<Caller> {
-        let runner = self.store.read().await?.runner(id).await?;
-        let runner = runner.filter(|runner| !runner.removed).ok_or(Error::Unauthenticated(REMOVED))?;
-        Ok(Caller::Runner { id: runner.id, name: runner.name })
+        let name = self.store.read().await?.name_of_member(id).await?;
+        Ok(Caller::Runner { id: id.to_owned(), name: name.ok_or(Error::Unauthenticated(REMOVED))? })
     }
 
     /// Returns a new token's secret. Only the process that hosts the control plane can ask for it.

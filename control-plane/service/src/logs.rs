@@ -13,6 +13,7 @@ use futures::stream::BoxStream;
 
 use crate::access::Action;
 use crate::signals::{Subscription, Topic};
+use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, LogKind, Result, attempts};
 
 /// Up to here a row is cheaper than a file and its sync.
@@ -63,20 +64,9 @@ impl ControlPlane {
         // The blob is written outside the transaction, so that a large log holds up no one else.
         let chunk = self.new_chunk(&attempt, kind, length, data.slice(known as usize..)).await?;
 
-        let mut work = self.begin().await?;
-        work.lock_lease(caller, lease).await?;
-        let present_length = work.db.log_length(&attempt.id, kind).await?;
-        if present_length != length {
-            return Ok(present_length);
-        }
-        work.db.insert_chunk(&attempt, kind, &chunk).await?;
-        if !last_line.is_empty() {
-            let shown: String = last_line.chars().filter(|c| !c.is_control()).take(MAX_LAST_LINE_CHARS).collect();
-            work.db.set_last_line(&attempt.id, &shown).await?;
-        }
-        work.raise(Topic::Run(attempt.run));
-        work.commit().await?;
-        Ok(chunk.end_offset)
+        let mut work = self.begin_in_group().await?;
+        let outcome = work.add_chunk(caller, lease, kind, &chunk, last_line).await;
+        work.conclude(outcome).await
     }
 
     async fn new_chunk(&self, attempt: &Attempt, kind: LogKind, start_offset: u64, data: Bytes) -> Result<Chunk> {
@@ -174,6 +164,31 @@ impl ControlPlane {
         let Some(key) = chunk.blob_key else { return Ok(chunk.data.unwrap_or_default().into()) };
         let missing = || Error::NotFound(format!("a part of the log is gone from the blob store: {key}"));
         self.blobs.get(&key).await?.ok_or_else(missing)
+    }
+}
+
+impl Work<'_> {
+    /// Returns the log's length afterwards.
+    async fn add_chunk(
+        &mut self,
+        caller: &Caller,
+        lease: &Lease,
+        kind: LogKind,
+        chunk: &Chunk,
+        last_line: &str,
+    ) -> Result<u64> {
+        let (_, attempt) = self.lock_lease(caller, lease).await?;
+        let length = self.db.log_length(&attempt.id, kind).await?;
+        if length != chunk.start_offset {
+            return Ok(length);
+        }
+        self.db.insert_chunk(&attempt, kind, chunk).await?;
+        if !last_line.is_empty() {
+            let shown: String = last_line.chars().filter(|c| !c.is_control()).take(MAX_LAST_LINE_CHARS).collect();
+            self.db.set_last_line(&attempt.id, &shown).await?;
+        }
+        self.raise(Topic::Run(attempt.run));
+        Ok(chunk.end_offset)
     }
 }
 

@@ -35,8 +35,17 @@ pub(crate) enum Turn<'a> {
 
 impl ControlPlane {
     pub(crate) async fn begin(&self) -> Result<Work<'_>> {
-        let db = self.store.write().await?;
-        Ok(Work { plane: self, db, now: self.store.now(), topics: HashSet::new() })
+        Ok(self.work_on(self.store.write().await?))
+    }
+
+    /// For the busiest paths. It may read changes that are not on the disk yet, so what it finds, a refusal
+    /// too, may be told only after [`Work::commit`] or [`Work::conclude`].
+    pub(crate) async fn begin_in_group(&self) -> Result<Work<'_>> {
+        Ok(self.work_on(self.store.write_in_group().await?))
+    }
+
+    fn work_on(&self, db: Writer) -> Work<'_> {
+        Work { plane: self, db, now: self.store.now(), topics: HashSet::new() }
     }
 }
 
@@ -47,6 +56,15 @@ impl Work<'_> {
 
     pub fn raise(&mut self, topic: Topic) {
         self.topics.insert(topic);
+    }
+
+    /// Commits, unless the outcome is an error.
+    pub async fn conclude<T>(self, outcome: Result<T>) -> Result<T> {
+        match outcome {
+            Ok(_) => self.commit().await?,
+            Err(_) => self.db.abandon().await?,
+        }
+        outcome
     }
 
     pub async fn commit(self) -> Result<()> {

@@ -24,3 +24,20 @@ pub(crate) fn split(text: &str) -> Result<(&str, &str), Diagnostic> {
     }
     Ok(("", text))
 }
+
+/// The first line with one of these keys, if a fence follows it in the same paragraph and no code block holds it.
+pub(crate) fn misplaced(text: &str, keys: &[&str]) -> Option<Span> {
+    let (mut start, mut found) = (0, None);
+    for line in text.split_inclusive('\n').take_while(|line| !line.starts_with("```")) {
+        match (line.trim_end(), line.split_once(':')) {
+            (FENCE, _) if found.is_some() => return found,
+            ("", _) => found = None,
+            (_, Some((key, _))) if keys.contains(&key) => {
+                found = found.or(Some(Span { start, end: start + key.len() }))
+            }
+            _ => {}
+        }
+        start += line.len();
+    }
+    None
+}

@@ -6,6 +6,9 @@ use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
 use crate::read::{Fields, fields, scalars};
 use crate::{Choice, McpServer, ToolKind, choice, front_matter, source, tools, yaml};
 
+/// The keys that change what an agent runs on, or may do.
+const SETTINGS: [&str; 8] = ["runtime", "model", "effort", "account", "fallbacks", "skills", "mcp", "tools"];
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Role {
     pub description: String,
@@ -39,6 +42,10 @@ fn read(text: &str, problems: &Problems) -> Option<Role> {
         let remedy = "below the front matter, tell the agent who it is and how it works";
         problems.add(Diagnostic::error(Span::default(), "this role has no prompt", remedy));
     }
+    if let Some(span) = front_matter.is_empty().then(|| front_matter::misplaced(text, &SETTINGS)).flatten() {
+        let remedy = "start the file with a line of `---`, with nothing above it";
+        problems.add(Diagnostic::error(span, "this looks like front matter, and would be read as the prompt", remedy));
+    }
     let document = problems.keep(yaml::parse(front_matter))?;
     let mut fields = Fields::of(&document, "a role's front matter", problems)?;
     // Other tools' agent files have a name. Here the file's name is the role's.
@@ -64,6 +71,15 @@ mod tests {
     fn load(front_matter: &str) -> Result<Role, String> {
         let loaded = Role::load("role.md", format!("---\n{front_matter}\n---\nYou work.").as_bytes());
         loaded.map(|loaded| loaded.value).map_err(|report| report.to_string())
+    }
+
+    #[test]
+    fn front_matter_that_does_not_come_first_is_refused() {
+        let is_refused = |text: &str| Role::load("role.md", text.as_bytes()).is_err();
+        assert!(
+            is_refused("<!-- Ours -->\n---\ntools: []\n---\nYou work.") && is_refused("model: big\n---\nYou work.")
+        );
+        assert!(!is_refused("You work.\n\nmodel: the one in src/\n\n---\nMore."));
     }
 
     #[test]

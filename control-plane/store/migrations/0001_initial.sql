@@ -43,11 +43,12 @@ CREATE TABLE runners (
     lease_millis BIGINT NOT NULL DEFAULT 0,
     draining BOOLEAN NOT NULL DEFAULT FALSE,
     removed BOOLEAN NOT NULL DEFAULT FALSE,
-    seen_time BIGINT NOT NULL
+    seen_time BIGINT NOT NULL,
+    stamp BIGINT NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX runners_by_name ON runners (name) WHERE NOT removed;
 CREATE INDEX runners_by_key ON runners (key_digest);
-CREATE INDEX runners_connected ON runners (id) WHERE connected;
+CREATE INDEX runners_connected ON runners (connected, stamp) WHERE connected;
 
 CREATE TABLE quotas (
     project TEXT PRIMARY KEY,

@@ -3,10 +3,9 @@
 use crate::database::Json;
 use crate::{Reader, Result, Writer};
 
-#[derive(Clone, PartialEq, sqlx::FromRow)]
+#[derive(Clone, PartialEq)]
 pub struct Account {
     pub project: String,
-    #[sqlx(json)]
     pub terms: baton_engine::Account,
     pub base_url: String,
     /// For nodes that name none.
@@ -15,6 +14,8 @@ pub struct Account {
     /// Changes with the credential.
     pub revision: String,
 }
+
+from_row!(Account { project, base_url, model, sealed_credential, revision } json { terms });
 
 impl Reader {
     /// Oldest first.
@@ -29,7 +30,7 @@ impl Reader {
 
 impl Writer {
     pub async fn lock_account(&mut self, project: &str, name: &str) -> Result<Option<Account>> {
-        let sql = "UPDATE accounts SET position = position WHERE project = $1 AND name = $2 RETURNING *";
+        let sql = locking!(self, "SELECT * FROM accounts WHERE project = $1 AND name = $2");
         Ok(rows!(self, fetch_optional, sql, project, name))
     }
 

@@ -10,14 +10,14 @@ use baton_engine::{Artifact, Ending, Job, NodeKey, Patch, Spend, Ticket, Timesta
 use serde::{Deserialize, Serialize};
 
 use crate::blobs::digest_of;
-use crate::database::{Json, int};
+use crate::database::{FromRow, Json, Row, int};
 use crate::runs::Run;
-use crate::{Reader, Result, Writer};
+use crate::{Error, Reader, Result, Writer};
 
 /// What a runner is quicker for having: the worth of each thing, by a key.
 pub type Warmth = BTreeMap<String, u32>;
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Attempt {
     pub id: String,
     pub project: String,
@@ -29,42 +29,32 @@ pub struct Attempt {
     number: Option<i64>,
     pub queue: String,
     pub sandboxed: bool,
-    #[sqlx(json)]
     pub warmth: Warmth,
     /// When its run began.
-    #[sqlx(try_from = "i64")]
     pub since: Timestamp,
-    #[sqlx(flatten, try_from = "HoldRow")]
     pub hold: Hold,
-    #[sqlx(json(nullable))]
     pub pick: Option<Pick>,
-    #[sqlx(json(nullable))]
     pub payer: Option<Payer>,
     pub last_line: String,
     pub log_removed: bool,
-    #[sqlx(json)]
     pub spend: Spend,
-    #[sqlx(json(nullable))]
     pub result: Option<AttemptResult>,
-    #[sqlx(json(nullable))]
     pub footprint: Option<Footprint>,
     pub start_time: Option<i64>,
     pub end_time: Option<i64>,
 }
 
-#[derive(sqlx::FromRow)]
-struct HoldRow {
-    phase: String,
-    runner: Option<String>,
-    #[sqlx(try_from = "i64")]
-    fence: u64,
+from_row! {
+    Attempt { id, project, run, family, node, ticket, number, queue, sandboxed, since, last_line, log_removed,
+        start_time, end_time }
+    json { warmth, pick, payer, spend, result, footprint }
+    nested { hold }
 }
 
-impl TryFrom<HoldRow> for Hold {
-    type Error = strum::ParseError;
-
-    fn try_from(HoldRow { phase, runner, fence }: HoldRow) -> std::result::Result<Self, Self::Error> {
-        Ok(Self { phase: phase.parse()?, runner, fence })
+impl FromRow for Hold {
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        let phase = row.get::<String>("phase")?.parse().map_err(|_| Error::Unreadable)?;
+        Ok(Self { phase, runner: row.get("runner")?, fence: row.get("fence")? })
     }
 }
 
@@ -103,12 +93,13 @@ pub struct RefusedHost {
 }
 
 /// An attempt of a node's own work, with its runner's name.
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct NodeAttempt {
-    #[sqlx(flatten)]
     pub attempt: Attempt,
     pub runner_name: String,
 }
+
+from_row!(NodeAttempt { runner_name } nested { attempt });
 
 pub struct NewAttempt<'a> {
     pub id: &'a str,
@@ -141,13 +132,17 @@ impl Reader {
         Ok(rows!(self, fetch_optional, "SELECT * FROM attempts WHERE id = $1", id))
     }
 
+    pub async fn run_of_attempt(&mut self, id: &str) -> Result<Option<String>> {
+        Ok(rows!(self, fetch_optional, "SELECT run FROM attempts WHERE id = $1", id))
+    }
+
     pub async fn attempt_of_ticket(&mut self, run: &str, ticket: Ticket) -> Result<Option<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE run = $1 AND node = $2 AND ticket = $3";
         Ok(rows!(self, fetch_optional, sql, run, ticket.node.0, int(ticket.number)))
     }
 
     pub async fn job(&mut self, attempt: &str) -> Result<Job> {
-        let Json(job) = values!(self, fetch_one, "SELECT job FROM jobs WHERE attempt = $1", attempt);
+        let Json(job) = rows!(self, fetch_one, "SELECT job FROM jobs WHERE attempt = $1", attempt);
         Ok(job)
     }
 
@@ -194,23 +189,31 @@ impl Writer {
 
     /// The scheduler changes an offer without its run's lock, so whoever accepts one needs this one too.
     pub async fn lock_attempt(&mut self, id: &str) -> Result<Option<Attempt>> {
-        Ok(rows!(self, fetch_optional, "UPDATE attempts SET fence = fence WHERE id = $1 RETURNING *", id))
+        Ok(rows!(self, fetch_optional, locking!(self, "SELECT * FROM attempts WHERE id = $1"), id))
     }
 
     /// Writes back all that changes once an attempt is accepted. Hold its run's lock.
     pub async fn update_attempt(&mut self, attempt: &Attempt) -> Result<()> {
         let sql = "UPDATE attempts
-            SET phase = $2, fence = $3, payer = $4, spend = $5, result = $6, start_time = $7, end_time = $8
+            SET phase = $2, fence = $3, payer = $4, spend = $5, result = $6, start_time = $7, end_time = $8,
+                footprint = $9
             WHERE id = $1";
-        let Attempt { id, hold, payer, spend, result, start_time, end_time, .. } = attempt;
+        let Attempt { id, hold, payer, spend, result, start_time, end_time, footprint, .. } = attempt;
         let (phase, fence): (&str, _) = (hold.phase.into(), int(hold.fence));
         let (payer, result) = (payer.as_ref().map(Json), result.as_ref().map(Json));
-        execute!(self, sql, id, phase, fence, payer, Json(spend), result, start_time, end_time);
-        Ok(())
-    }
-
-    pub async fn set_footprint(&mut self, attempt: &str, footprint: &Footprint) -> Result<()> {
-        execute!(self, "UPDATE attempts SET footprint = $2 WHERE id = $1", attempt, Json(footprint));
+        execute!(
+            self,
+            sql,
+            id,
+            phase,
+            fence,
+            payer,
+            Json(spend),
+            result,
+            start_time,
+            end_time,
+            footprint.as_ref().map(Json)
+        );
         Ok(())
     }
 

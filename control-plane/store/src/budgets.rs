@@ -9,7 +9,7 @@ use crate::{Reader, Result, Writer};
 impl Reader {
     pub async fn project_budget(&mut self, project: &str) -> Result<ProjectBudget> {
         let sql = "SELECT budget FROM project_budgets WHERE project = $1";
-        let budget: Option<Json<ProjectBudget>> = values!(self, fetch_optional, sql, project);
+        let budget: Option<Json<ProjectBudget>> = rows!(self, fetch_optional, sql, project);
         Ok(budget.map(|Json(budget)| budget).unwrap_or_default())
     }
 

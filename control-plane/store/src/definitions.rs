@@ -2,8 +2,8 @@
 
 use baton_engine::Timestamp;
 
-use crate::database::int;
-use crate::{Reader, Result, Writer};
+use crate::database::{Cell, FromCell, int};
+use crate::{Error, Reader, Result, Writer};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumString, strum::Display,
@@ -16,31 +16,28 @@ pub enum DefinitionKind {
     Sop,
 }
 
-impl TryFrom<String> for DefinitionKind {
-    type Error = strum::ParseError;
-
-    fn try_from(name: String) -> std::result::Result<Self, Self::Error> {
-        name.parse()
+impl FromCell for DefinitionKind {
+    fn from_cell(cell: Cell<'_>) -> Result<Self> {
+        String::from_cell(cell)?.parse().map_err(|_| Error::Unreadable)
     }
 }
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Version {
-    #[sqlx(try_from = "String")]
     pub kind: DefinitionKind,
     pub name: String,
-    #[sqlx(try_from = "i64")]
     pub version: u32,
     pub digest: String,
     pub applied_by: String,
-    #[sqlx(try_from = "i64")]
     pub apply_time: Timestamp,
 }
+
+from_row!(Version { kind, name, version, digest, applied_by, apply_time });
 
 impl Reader {
     pub async fn definition(&mut self, project: &str, digest: &str) -> Result<Vec<u8>> {
         let sql = "SELECT content FROM definitions WHERE project = $1 AND digest = $2";
-        Ok(values!(self, fetch_one, sql, project, digest))
+        Ok(rows!(self, fetch_one, sql, project, digest))
     }
 
     /// By kind and name.

@@ -1,6 +1,11 @@
 //! What can go wrong with storage, in words for the operator.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
+
+use rusqlite::ErrorCode;
+
+type Cause = Arc<dyn std::error::Error + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -13,11 +18,11 @@ pub enum Error {
     #[error("the connection to the database broke, or cannot be made: {0}")]
     Disconnected(std::io::Error),
     #[error("the database cannot be used now: {0}")]
-    Outage(sqlx::Error),
+    Outage(Cause),
     #[error("no name or id can hold a NUL character")]
     Nul,
     #[error("the database failed: {0}")]
-    Database(sqlx::Error),
+    Database(Cause),
     #[error("the database's schema cannot be brought up to date: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error(
@@ -30,6 +35,10 @@ pub enum Error {
     Blobs(object_store::Error),
     #[error("a stored value cannot be read: {0}")]
     Corrupt(#[from] serde_json::Error),
+    #[error("a stored value is not of its column's kind")]
+    Unreadable,
+    #[error("the database was written by a newer Baton: run that one")]
+    NewerSchema,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -51,28 +60,32 @@ impl From<sqlx::Error> for Error {
         match error {
             PoolTimedOut => Self::NoAnswer,
             Io(cause) => Self::Disconnected(cause),
-            Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed | BeginFailed => Self::Outage(error),
+            Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed | BeginFailed => Self::Outage(Arc::new(error)),
             Database(ref refusal) => {
                 let code = refusal.code().unwrap_or_default().into_owned();
-                match refusal.try_downcast_ref::<sqlx::sqlite::SqliteError>() {
-                    Some(_) => from_sqlite(&code, error),
-                    None => from_postgres(&code, error),
-                }
+                from_postgres(&code, error)
             }
-            _ => Self::Database(error),
+            _ => Self::Database(Arc::new(error)),
         }
     }
 }
 
-/// The low byte of an extended result code is the primary one.
-fn from_sqlite(code: &str, error: sqlx::Error) -> Error {
-    const FULL: u32 = 13;
-    /// Busy, locked, out of memory, read-only, I/O error, cannot open.
-    const PASSING: [u32; 6] = [5, 6, 7, 8, 10, 14];
-    match code.parse().map(|code: u32| code & 0xff) {
-        Ok(FULL) => Error::DatabaseFull,
-        Ok(code) if PASSING.contains(&code) => Error::Outage(error),
-        _ => Error::Database(error),
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Arc::new(error).into()
+    }
+}
+
+impl From<Arc<rusqlite::Error>> for Error {
+    fn from(error: Arc<rusqlite::Error>) -> Self {
+        use ErrorCode::*;
+        match error.sqlite_error_code() {
+            Some(DiskFull) => Self::DatabaseFull,
+            Some(DatabaseBusy | DatabaseLocked | OutOfMemory | ReadOnly | SystemIoFailure | CannotOpen) => {
+                Self::Outage(error)
+            }
+            _ => Self::Database(error),
+        }
     }
 }
 
@@ -83,8 +96,8 @@ fn from_postgres(code: &str, error: sqlx::Error) -> Error {
     match code {
         "53100" => Error::DatabaseFull,
         "22021" => Error::Nul,
-        _ if LASTING.iter().any(|class| code.starts_with(class)) => Error::Database(error),
-        _ => Error::Outage(error),
+        _ if LASTING.iter().any(|class| code.starts_with(class)) => Error::Database(Arc::new(error)),
+        _ => Error::Outage(Arc::new(error)),
     }
 }
 

@@ -9,15 +9,14 @@ use crate::database::{Json, int};
 use crate::runs::Run;
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Logged {
-    #[sqlx(try_from = "i64")]
     pub sequence: u64,
-    #[sqlx(json)]
     pub entry: Entry,
-    #[sqlx(json)]
     pub summary: Summary,
 }
+
+from_row!(Logged { sequence } json { entry, summary });
 
 /// What an event did, for those who follow a run without replaying it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,7 +49,7 @@ impl Reader {
     /// By node, then oldest first.
     pub async fn verdicts(&mut self, run: &str, nodes: RangeInclusive<NodeKey>) -> Result<Vec<Verdict>> {
         let sql = "SELECT verdict FROM verdicts WHERE run = $1 AND node BETWEEN $2 AND $3 ORDER BY node, sequence";
-        let verdicts: Vec<Json<Verdict>> = values!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0);
+        let verdicts: Vec<Json<Verdict>> = rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0);
         Ok(verdicts.into_iter().map(|Json(verdict)| verdict).collect())
     }
 }

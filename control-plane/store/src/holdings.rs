@@ -6,16 +6,17 @@
 use crate::database::int;
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Blob {
     pub project: String,
     pub holder: String,
     pub digest: String,
-    #[sqlx(try_from = "i64")]
     pub size: u64,
     /// A bundle or an LFS file, which every job of a family may need.
     pub history: bool,
 }
+
+from_row!(Blob { project, holder, digest, size, history });
 
 impl Blob {
     pub fn key(&self) -> String {
@@ -43,11 +44,11 @@ impl Reader {
     }
 
     pub async fn holds_of(&mut self, family: &str) -> Result<Vec<String>> {
-        Ok(values!(self, fetch_all, "SELECT holder FROM holds WHERE run = $1", family))
+        Ok(rows!(self, fetch_all, "SELECT holder FROM holds WHERE run = $1", family))
     }
 
     pub async fn is_held(&mut self, holder: &str) -> Result<bool> {
-        Ok(values!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM holds WHERE holder = $1)", holder))
+        Ok(rows!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM holds WHERE holder = $1)", holder))
     }
 }
 

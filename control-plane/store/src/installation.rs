@@ -2,12 +2,14 @@
 
 use crate::{Reader, Result, Writer};
 
-#[derive(Clone, PartialEq, sqlx::FromRow)]
+#[derive(Clone, PartialEq)]
 pub struct Installation {
     pub id: String,
     pub ca_certificate: String,
     pub sealed_ca_key: Vec<u8>,
 }
+
+from_row!(Installation { id, ca_certificate, sealed_ca_key });
 
 impl Reader {
     pub async fn installation(&mut self) -> Result<Option<Installation>> {

@@ -6,20 +6,19 @@ use baton_engine::placement::Scope;
 use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, Default, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Invite {
     pub id: String,
     pub created_by: String,
-    #[sqlx(json)]
     pub scope: Scope,
     pub reusable: bool,
     /// How many runners have joined with it.
-    #[sqlx(try_from = "i64")]
     pub uses: u32,
     pub revoked: bool,
-    #[sqlx(try_from = "i64")]
     pub expire_time: Timestamp,
 }
+
+from_row!(Invite { id, created_by, reusable, uses, revoked, expire_time } json { scope });
 
 impl Reader {
     /// Those that a new runner could join with, by id.
@@ -40,7 +39,7 @@ impl Writer {
     }
 
     pub async fn lock_invite(&mut self, hash: &str) -> Result<Option<Invite>> {
-        Ok(rows!(self, fetch_optional, "UPDATE invites SET uses = uses WHERE hash = $1 RETURNING *", hash))
+        Ok(rows!(self, fetch_optional, locking!(self, "SELECT * FROM invites WHERE hash = $1"), hash))
     }
 
     pub async fn count_use(&mut self, invite: &str) -> Result<()> {

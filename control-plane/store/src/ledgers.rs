@@ -7,15 +7,14 @@ use crate::{Reader, Result, Writer};
 
 impl Reader {
     pub async fn ledger(&mut self, run: &str) -> Result<Ledger> {
-        let Json(ledger) = values!(self, fetch_one, "SELECT ledger FROM ledgers WHERE run = $1", run);
+        let Json(ledger) = rows!(self, fetch_one, "SELECT ledger FROM ledgers WHERE run = $1", run);
         Ok(ledger)
     }
 }
 
 impl Writer {
     pub async fn lock_ledger(&mut self, run: &str) -> Result<Ledger> {
-        let Json(ledger) =
-            values!(self, fetch_one, "UPDATE ledgers SET run = run WHERE run = $1 RETURNING ledger", run);
+        let Json(ledger) = rows!(self, fetch_one, locking!(self, "SELECT ledger FROM ledgers WHERE run = $1"), run);
         Ok(ledger)
     }
 

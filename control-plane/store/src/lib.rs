@@ -23,6 +23,7 @@ pub mod mailbox;
 pub mod queue;
 pub mod repositories;
 pub mod retention;
+mod roster;
 pub mod runners;
 pub mod runs;
 pub mod secrets;

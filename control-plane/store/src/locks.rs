@@ -8,14 +8,14 @@ use crate::database::int;
 use crate::runs::Run;
 use crate::{Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
     pub run: String,
-    #[sqlx(try_from = "i64")]
     node: NodeKey,
-    #[sqlx(try_from = "i64")]
     ticket: u32,
 }
+
+from_row!(Claim { run, node, ticket });
 
 impl Claim {
     pub fn ticket(&self) -> Ticket {
@@ -54,6 +54,6 @@ impl Writer {
         let sql = "DELETE FROM locks WHERE run = $1 AND node = $2 AND given_up
             AND NOT (held AND EXISTS (SELECT 1 FROM attempts WHERE run = $1 AND node = $2 AND phase = 'stopping'))
             RETURNING name_digest";
-        Ok(values!(self, fetch_all, sql, run, node.0))
+        Ok(rows!(self, fetch_all, sql, run, node.0))
     }
 }

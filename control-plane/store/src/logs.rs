@@ -12,20 +12,20 @@ pub enum LogKind {
 }
 
 /// The bytes from `start_offset` up to `end_offset`: in `data`, or else in a blob.
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Chunk {
-    #[sqlx(try_from = "i64")]
     pub start_offset: u64,
-    #[sqlx(try_from = "i64")]
     pub end_offset: u64,
     pub data: Option<Vec<u8>>,
     pub blob_key: Option<String>,
 }
 
+from_row!(Chunk { start_offset, end_offset, data, blob_key });
+
 impl Reader {
     pub async fn log_length(&mut self, attempt: &str, kind: LogKind) -> Result<u64> {
         let sql = "SELECT MAX(end_offset) FROM log_chunks WHERE attempt = $1 AND kind = $2";
-        let length: Option<i64> = values!(self, fetch_one, sql, attempt, <&str>::from(kind));
+        let length: Option<i64> = rows!(self, fetch_one, sql, attempt, <&str>::from(kind));
         Ok(length.unwrap_or(0).unsigned_abs())
     }
 

@@ -7,15 +7,15 @@ use baton_engine::{Event, Principal, Timestamp};
 use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Letter {
     serial: i64,
     due_time: i64,
-    #[sqlx(json)]
     pub principal: Principal,
-    #[sqlx(json)]
     pub event: Event,
 }
+
+from_row!(Letter { serial, due_time } json { principal, event });
 
 impl Reader {
     /// The run and the time of the letters that are due first.

@@ -1,7 +1,10 @@
 //! Attempts that wait for a runner. Those with equal demands form one queue, so that a scheduler
 //! reads only the heads, however long the queues are.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use baton_engine::NodeKey;
 use baton_engine::lease::Hold;
@@ -15,7 +18,7 @@ use crate::{Reader, Result, Writer};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Load {
     pub runner: String,
-    pub demand: Demand,
+    pub demand: Arc<Demand>,
     pub pick: Option<Pick>,
     pub attempts: u32,
 }
@@ -55,8 +58,17 @@ impl Reader {
         let sql = "SELECT runner, demand, COALESCE(CAST(pick AS TEXT), 'null'), COUNT(*) FROM attempts
             WHERE phase IN ('offered', 'running', 'stopping') GROUP BY 1, 2, 3";
         let counts: Vec<(String, String, String, i64)> = rows!(self, fetch_all, sql);
-        let load = |(runner, demand, pick, attempts): (_, String, String, _)| {
-            let (demand, pick) = (serde_json::from_str(&demand)?, serde_json::from_str(&pick)?);
+        // A fleet has many runners, and few demands.
+        let mut demands = HashMap::<String, Arc<Demand>>::new();
+        let load = |(runner, text, pick, attempts): (_, String, String, _)| {
+            let demand = match demands.entry(text) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => {
+                    let demand = Arc::new(serde_json::from_str(new.key())?);
+                    new.insert(demand).clone()
+                }
+            };
+            let pick = serde_json::from_str(&pick)?;
             Ok(Load { runner, demand, pick, attempts: attempts as u32 })
         };
         counts.into_iter().map(load).collect()

@@ -6,44 +6,45 @@ use crate::blobs::digest_of;
 use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Bundle {
     pub repository: String,
-    #[sqlx(rename = "commit_id")]
     pub commit: String,
     pub tree: String,
     pub digest: String,
     /// Commits whose bundles come first.
-    #[sqlx(json)]
     pub requires: Vec<String>,
-    #[sqlx(json)]
     pub shallow: Vec<String>,
 }
 
+from_row!(Bundle { repository, commit = "commit_id", tree, digest } json { requires, shallow });
+
 /// A bundle with its holder: its repository if a client sent it, or else the family that made it.
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct HeldBundle {
     pub holder: String,
-    #[sqlx(flatten)]
     pub bundle: Bundle,
 }
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+from_row!(HeldBundle { holder } nested { bundle });
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct Delivery {
     pub repository: String,
     pub branch: String,
     /// The commit whose files were delivered.
     pub snapshot: String,
     /// The commit that was made for the branch.
-    #[sqlx(rename = "commit_id")]
     pub commit: String,
     pub published: bool,
 }
 
+from_row!(Delivery { repository, branch, snapshot, commit = "commit_id", published });
+
 impl Reader {
     pub async fn has_repository(&mut self, project: &str, id: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM repositories WHERE project = $1 AND id = $2)";
-        Ok(values!(self, fetch_one, sql, project, id))
+        Ok(rows!(self, fetch_one, sql, project, id))
     }
 
     /// Whichever holder has one. The repository's own comes first: it requires only others of its own.
@@ -69,7 +70,7 @@ impl Reader {
     /// Newest first.
     pub async fn commits_from_clients(&mut self, repository: &str, limit: usize) -> Result<Vec<String>> {
         let sql = "SELECT commit_id FROM bundles WHERE holder = $1 ORDER BY create_time DESC LIMIT $2";
-        Ok(values!(self, fetch_all, sql, repository, int(limit)))
+        Ok(rows!(self, fetch_all, sql, repository, int(limit)))
     }
 
     /// Oldest first.
@@ -89,13 +90,13 @@ impl Writer {
     ) -> Result<String> {
         let sql = "INSERT INTO repositories (project, key_digest, id, keep_until) VALUES ($1, $2, $3, $4)
             ON CONFLICT (project, key_digest) DO UPDATE SET keep_until = excluded.keep_until RETURNING id";
-        Ok(values!(self, fetch_one, sql, project, digest_of(key.as_bytes()), new_id, keep_until.0))
+        Ok(rows!(self, fetch_one, sql, project, digest_of(key.as_bytes()), new_id, keep_until.0))
     }
 
     /// Returns until when it is kept without a run, or `None` if there is no such repository.
     pub async fn lock_repository(&mut self, project: &str, id: &str) -> Result<Option<Timestamp>> {
-        let sql = "UPDATE repositories SET keep_until = keep_until WHERE project = $1 AND id = $2 RETURNING keep_until";
-        let keep_until: Option<i64> = values!(self, fetch_optional, sql, project, id);
+        let sql = locking!(self, "SELECT keep_until FROM repositories WHERE project = $1 AND id = $2");
+        let keep_until: Option<i64> = rows!(self, fetch_optional, sql, project, id);
         Ok(keep_until.map(Timestamp))
     }
 

@@ -44,7 +44,7 @@ impl Reader {
         let sql = "SELECT EXISTS (SELECT 1 FROM runs WHERE family = $1 AND (
             status NOT IN ('succeeded', 'failed', 'cancelled')
             OR EXISTS (SELECT 1 FROM attempts WHERE attempts.run = runs.id AND phase <> 'ended')))";
-        Ok(values!(self, fetch_one, sql, family))
+        Ok(rows!(self, fetch_one, sql, family))
     }
 
     /// Those of the commits that its runs have made.
@@ -60,7 +60,7 @@ impl Reader {
     }
 
     pub async fn trash_after(&mut self, last: &str, limit: usize) -> Result<Vec<String>> {
-        Ok(values!(
+        Ok(rows!(
             self,
             fetch_all,
             "SELECT folder FROM trash WHERE folder > $1 ORDER BY folder LIMIT $2",
@@ -82,7 +82,7 @@ impl Writer {
                     SELECT id FROM attempts WHERE run IN (SELECT id FROM runs WHERE family = $1))
                 LIMIT $2)
             RETURNING end_offset - start_offset";
-        let sizes: Vec<i64> = values!(self, fetch_all, sql, &run.id, int(limit));
+        let sizes: Vec<i64> = rows!(self, fetch_all, sql, &run.id, int(limit));
         if sizes.is_empty() {
             execute!(self, "UPDATE runs SET logs_since = NULL, log_epoch = log_epoch + 1 WHERE id = $1", &run.id);
             self.throw_away(&run.project, &run.log_folder()).await?;
@@ -114,7 +114,7 @@ impl Writer {
 
     async fn remove_holder(&mut self, project: &str, holder: &str) -> Result<u64> {
         execute!(self, "DELETE FROM bundles WHERE holder = $1", holder);
-        let sizes: Vec<i64> = values!(self, fetch_all, "DELETE FROM blobs WHERE holder = $1 RETURNING size", holder);
+        let sizes: Vec<i64> = rows!(self, fetch_all, "DELETE FROM blobs WHERE holder = $1 RETURNING size", holder);
         self.throw_away(project, &folder_of(project, holder)).await?;
         Ok(sizes.into_iter().map(i64::unsigned_abs).sum())
     }

@@ -6,10 +6,10 @@ use baton_engine::Timestamp;
 use baton_engine::lease::Presence;
 use baton_engine::placement::{Disk, Profile, Scope};
 
-use crate::database::{Json, int};
+use crate::database::{FromRow, Json, Row, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, Default, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Runner {
     pub id: String,
     pub name: String,
@@ -17,50 +17,46 @@ pub struct Runner {
     pub key_digest: String,
     /// The id of the invite that it last joined with.
     pub invite: String,
-    #[sqlx(json)]
     pub scope: Scope,
     /// Its invite was reusable, so it may be one of many that come and go.
     pub transient: bool,
-    #[sqlx(json)]
     pub profile: Profile,
-    #[sqlx(json)]
     pub disk: Disk,
-    #[sqlx(flatten, try_from = "PresenceRow")]
     pub presence: Presence,
     pub draining: bool,
     pub removed: bool,
     /// When it was last heard from. For people to read: no lease depends on it.
-    #[sqlx(try_from = "i64")]
     pub seen_time: Timestamp,
 }
 
-#[derive(sqlx::FromRow)]
-struct PresenceRow {
-    #[sqlx(try_from = "i64")]
-    session: u64,
-    connected: bool,
-    #[sqlx(try_from = "i64")]
-    beats: u64,
-    #[sqlx(try_from = "i64")]
-    lease_millis: u64,
+from_row! {
+    Runner { id, name, key_digest, invite, transient, draining, removed, seen_time }
+    json { scope, profile, disk }
+    nested { presence }
 }
 
-#[derive(sqlx::FromRow)]
 struct Watched {
     id: String,
-    #[sqlx(flatten)]
-    presence: PresenceRow,
+    presence: Presence,
 }
 
-impl From<PresenceRow> for Presence {
-    fn from(PresenceRow { session, connected, beats, lease_millis }: PresenceRow) -> Self {
-        Self { session, connected, beats, lease: Duration::from_millis(lease_millis) }
+from_row!(Watched { id } nested { presence });
+
+impl FromRow for Presence {
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        let lease = Duration::from_millis(row.get("lease_millis")?);
+        Ok(Self { session: row.get("session")?, connected: row.get("connected")?, beats: row.get("beats")?, lease })
     }
 }
 
 impl Reader {
     pub async fn runner(&mut self, id: &str) -> Result<Option<Runner>> {
         Ok(rows!(self, fetch_optional, "SELECT * FROM runners WHERE id = $1", id))
+    }
+
+    /// `None` if it was removed.
+    pub async fn name_of_member(&mut self, id: &str) -> Result<Option<String>> {
+        Ok(rows!(self, fetch_optional, "SELECT name FROM runners WHERE id = $1 AND NOT removed", id))
     }
 
     pub async fn runner_named(&mut self, name: &str) -> Result<Option<Runner>> {
@@ -89,14 +85,14 @@ impl Reader {
             SELECT id FROM runners WHERE connected
             UNION SELECT runner FROM attempts WHERE phase IN ('offered', 'running', 'stopping'))";
         let watched: Vec<Watched> = rows!(self, fetch_all, sql);
-        Ok(watched.into_iter().map(|runner| (runner.id, runner.presence.into())).collect())
+        Ok(watched.into_iter().map(|runner| (runner.id, runner.presence)).collect())
     }
 }
 
 impl Writer {
     /// Take this lock before any run's.
     pub async fn lock_runner(&mut self, id: &str) -> Result<Option<Runner>> {
-        Ok(rows!(self, fetch_optional, "UPDATE runners SET beats = beats WHERE id = $1 RETURNING *", id))
+        Ok(rows!(self, fetch_optional, locking!(self, "SELECT * FROM runners WHERE id = $1"), id))
     }
 
     /// Returns false if the name is taken.
@@ -111,15 +107,17 @@ impl Writer {
     /// Writes back all but its id, name and key. Hold its lock.
     pub async fn update_runner(&mut self, runner: &Runner) -> Result<()> {
         let sql = "UPDATE runners SET invite = $2, scope = $3, transient = $4, profile = $5, disk = $6,
-            session = $7, connected = $8, beats = $9, lease_millis = $10, draining = $11, removed = $12, seen_time = $13
+            session = $7, connected = $8, beats = $9, lease_millis = $10, draining = $11, removed = $12, seen_time = $13,
+            stamp = $14
             WHERE id = $1";
         let Runner { id, invite, scope, transient, profile, disk, presence, draining, removed, seen_time, .. } = runner;
         let (scope, profile, disk) = (Json(scope), Json(profile), Json(disk));
         let (session, beats, lease) = (int(presence.session), int(presence.beats), int(presence.lease.as_millis()));
         let (connected, seen) = (presence.connected, seen_time.0);
+        let stamp = crate::roster::stamp_of(runner)?;
         execute!(
             self, sql, id, invite, scope, transient, profile, disk, session, connected, beats, lease, draining,
-            removed, seen
+            removed, seen, stamp
         );
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::blobs::digest_of;
 use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, Default, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Run {
     pub id: String,
     pub project: String,
@@ -23,21 +23,22 @@ pub struct Run {
     pub caller: Option<String>,
     /// The outermost run above it, or itself.
     pub family: String,
-    #[sqlx(json)]
     pub priority: Priority,
-    #[sqlx(try_from = "i64")]
     pub create_time: Timestamp,
-    #[sqlx(json)]
     pub state: RunState,
     /// The number of its latest event.
-    #[sqlx(try_from = "i64")]
     pub sequence: u64,
     /// Its work up to this event was fetched or given up.
-    #[sqlx(try_from = "i64")]
     pub released_sequence: u64,
     /// How often its family's logs were removed.
     pub log_epoch: i64,
     pub snapshots_removed: bool,
+}
+
+from_row! {
+    Run { id, project, sop, sop_digest, started_by, caller, family, create_time, sequence, released_sequence,
+        log_epoch, snapshots_removed }
+    json { priority, state }
 }
 
 impl Run {
@@ -163,7 +164,7 @@ impl Reader {
     }
 
     pub async fn run_spec(&mut self, run: &str) -> Result<RunSpec> {
-        let Json(spec) = values!(self, fetch_one, "SELECT spec FROM run_specs WHERE run = $1", run);
+        let Json(spec) = rows!(self, fetch_one, "SELECT spec FROM run_specs WHERE run = $1", run);
         Ok(spec)
     }
 
@@ -200,10 +201,9 @@ fn keyed(rows: Vec<(i64, Json<NodeState>)>) -> Vec<(NodeKey, NodeState)> {
 }
 
 impl Writer {
-    /// Reads a run, and keeps other transactions from it until this one ends. An update that
-    /// changes nothing does that in every dialect.
+    /// Reads a run, and keeps other transactions from it until this one ends.
     pub async fn lock_run(&mut self, id: &str) -> Result<Option<Run>> {
-        Ok(rows!(self, fetch_optional, "UPDATE runs SET sequence = sequence WHERE id = $1 RETURNING *", id))
+        Ok(rows!(self, fetch_optional, locking!(self, "SELECT * FROM runs WHERE id = $1"), id))
     }
 
     /// Returns false if the request has made a run before.

@@ -5,18 +5,19 @@ use baton_engine::Timestamp;
 use crate::database::int;
 use crate::{Reader, Result, Writer};
 
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct Secret {
     pub name: String,
     pub set_by: String,
-    #[sqlx(try_from = "i64")]
     pub set_time: Timestamp,
 }
+
+from_row!(Secret { name, set_by, set_time });
 
 impl Reader {
     pub async fn sealed_secret(&mut self, project: &str, name: &str) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT sealed_value FROM secrets WHERE project = $1 AND name = $2";
-        Ok(values!(self, fetch_optional, sql, project, name))
+        Ok(rows!(self, fetch_optional, sql, project, name))
     }
 
     pub async fn secrets_after(&mut self, project: &str, name: &str, limit: usize) -> Result<Vec<Secret>> {

@@ -31,7 +31,7 @@ impl Reader {
 
     /// The ids of the runners that have lately used what this key names.
     pub async fn warm_runners(&mut self, project: &str, key: &str) -> Result<Vec<String>> {
-        Ok(values!(self, fetch_all, "SELECT runner FROM warmth WHERE project = $1 AND name = $2", project, key))
+        Ok(rows!(self, fetch_all, "SELECT runner FROM warmth WHERE project = $1 AND name = $2", project, key))
     }
 }
 

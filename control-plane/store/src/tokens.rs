@@ -6,7 +6,7 @@ use crate::{Reader, Result, Writer};
 
 impl Reader {
     pub async fn user_of_token(&mut self, hash: &str) -> Result<Option<String>> {
-        Ok(values!(self, fetch_optional, "SELECT user_name FROM tokens WHERE hash = $1", hash))
+        Ok(rows!(self, fetch_optional, "SELECT user_name FROM tokens WHERE hash = $1", hash))
     }
 }
 

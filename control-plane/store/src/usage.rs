@@ -10,19 +10,16 @@ use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
 /// By how they are priced.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, sqlx::FromRow)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tokens {
-    #[sqlx(try_from = "i64")]
     pub input: u64,
-    #[sqlx(try_from = "i64")]
     pub output: u64,
-    #[sqlx(try_from = "i64")]
     pub cache_read: u64,
-    #[sqlx(try_from = "i64")]
     pub cache_write: u64,
-    #[sqlx(try_from = "i64")]
     pub cache_write_long: u64,
 }
+
+from_row!(Tokens { input, output, cache_read, cache_write, cache_write_long });
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -60,18 +57,16 @@ pub struct UsageQuery {
     pub family: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct UsageGroup {
     pub name: String,
-    #[sqlx(try_from = "i64")]
     pub requests: u64,
-    #[sqlx(flatten)]
     pub tokens: Tokens,
-    #[sqlx(try_from = "i64")]
     pub unpriced: u64,
-    #[sqlx(try_from = "i64")]
     pub nano_usd: u64,
 }
+
+from_row!(UsageGroup { name, requests, unpriced, nano_usd } nested { tokens });
 
 impl Reader {
     /// Those that were set, by model.
@@ -82,7 +77,7 @@ impl Reader {
 
     pub async fn price(&mut self, model: &str) -> Result<Option<Price>> {
         let price: Option<Json<Price>> =
-            values!(self, fetch_optional, "SELECT price FROM prices WHERE model = $1", model);
+            rows!(self, fetch_optional, "SELECT price FROM prices WHERE model = $1", model);
         Ok(price.map(|Json(price)| price))
     }
 
@@ -106,7 +101,7 @@ impl Reader {
             ) AS named
             WHERE name > $5 GROUP BY name ORDER BY name LIMIT $6";
         let grouping: &str = query.grouping.into();
-        Ok(rows!(self, fetch_all, sql, project, grouping, query.since.0, &query.family, last, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, grouping, query.since.0, &query.family, last, int(limit)))
     }
 }
 

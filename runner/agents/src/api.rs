@@ -4,7 +4,7 @@ use baton_proto::v1::Provider;
 use baton_proto::v1::agent_event::Kind;
 
 use crate::native::{self, CONVERSATIONS, Settings};
-use crate::{ALL_TOOLS, Invocation, Launch, Progress, Runtime, Traits, with_key};
+use crate::{ALL_TOOLS, Invocation, Launch, Progress, Reads, Runtime, Traits, with_key};
 
 pub(crate) struct Api;
 
@@ -17,6 +17,7 @@ impl Runtime for Api {
             deniable_tools: ALL_TOOLS,
             takes_system_prompt: true,
             takes_effort: true,
+            reads_instructions: Reads::Never,
             ..Traits::of("api", "", &[&format!("{CONVERSATIONS}/*.jsonl")])
         }
     }

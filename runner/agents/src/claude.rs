@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::events::{read_line, remark, text, tool_call, tool_result};
 use crate::launch::headers;
 use crate::{
-    ALL_TOOLS, Invocation, Launch, Limit, PLACEHOLDER, Progress, Runtime, SYSTEM_PROMPT_FILE, Traits, with_any_account,
+    ALL_TOOLS, Invocation, Launch, Limit, PLACEHOLDER, Progress, Reads, Runtime, SYSTEM_PROMPT_FILE, Traits,
+    with_any_account,
 };
 
 #[rustfmt::skip]
@@ -61,7 +62,10 @@ enum Event {
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 enum System {
-    Init,
+    Init {
+        #[serde(default)]
+        mcp_servers: Vec<Server>,
+    },
     ApiRetry {
         error_status: Option<u16>,
     },
@@ -76,6 +80,12 @@ struct RateLimit {
     resets_at: Option<u64>,
     #[serde(default)]
     is_using_overage: bool,
+}
+
+#[derive(Deserialize)]
+struct Server {
+    name: String,
+    status: String,
 }
 
 #[derive(Deserialize)]
@@ -118,6 +128,7 @@ impl Runtime for ClaudeCode {
             deniable_tools: ALL_TOOLS,
             takes_system_prompt: true,
             takes_effort: true,
+            reads_instructions: Reads::IfTrusted,
             // The folder is named after the working directory.
             ..Traits::of("claude", "claude", &[".claude/projects/-workspace/**"])
         }
@@ -175,8 +186,14 @@ fn read_event(event: Event, progress: &mut Progress) -> Vec<Kind> {
             let cause = error_status.map_or("did not answer".to_owned(), |status| format!("answered {status}"));
             return vec![remark(&format!("The model {cause}; trying again."))];
         }
-        // A task in the background can start another turn after a result.
-        Event::System(System::Init) => progress.result = None,
+        Event::System(System::Init { mcp_servers }) => {
+            // A task in the background can start another turn after a result.
+            progress.result = None;
+            let unusable =
+                mcp_servers.iter().filter(|server| ["failed", "needs-auth"].contains(&server.status.as_str()));
+            progress.warnings =
+                unusable.map(|server| format!("the MCP server `{}` could not be used", server.name)).collect();
+        }
         Event::RateLimit { rate_limit_info: RateLimit { status, resets_at, is_using_overage } } => {
             progress.limit = (status == "rejected" && !is_using_overage).then_some(Limit { resets_at });
         }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::events::{read_line, remark, text, tool_call, tool_result};
-use crate::{Invocation, Launch, PLACEHOLDER, Progress, Runtime, Traits, if_named, with_any_account};
+use crate::{Invocation, Launch, PLACEHOLDER, Progress, Reads, Runtime, Traits, if_named, with_any_account};
 
 const KEY_VARIABLE: &str = "BATON_MODEL_KEY";
 
@@ -73,6 +73,7 @@ impl Runtime for Codex {
             deniable_tools: &[ToolKind::Shell, ToolKind::Web, ToolKind::Subagents],
             takes_system_prompt: true,
             takes_effort: true,
+            reads_instructions: Reads::IfTrusted,
             ..Traits::of("codex", "codex", &[".codex/sessions/**"])
         }
     }
@@ -87,7 +88,11 @@ impl Runtime for Codex {
         if launch.trusts_repository {
             codex.push("--dangerously-bypass-hook-trust");
         }
-        codex.option("--model", launch.model.as_deref());
+        // Its own default changes with its version, and may have no price.
+        codex.option(
+            "--model",
+            if launch.subscription { launch.model.as_deref() } else { launch.model_or_default().ok() },
+        );
         codex.push("-");
         codex.set(KEY_VARIABLE, PLACEHOLDER);
         codex.add_file(".codex/config.toml", toml::to_string(&settings(launch)).map_err(|error| error.to_string())?);
@@ -135,11 +140,13 @@ fn settings(launch: &Launch) -> Value {
             "unbounded_connection_retries": false,
             "hooks": launch.trusts_repository,
             "shell_tool": !launch.denies(ToolKind::Shell),
-            "multi_agent": !launch.denies(ToolKind::Subagents),
         },
     });
     if let Some(effort) = launch.openai_effort() {
         settings["model_reasoning_effort"] = effort.into();
+    }
+    if launch.denies(ToolKind::Subagents) {
+        settings["features"]["multi_agent"] = false.into();
     }
     if launch.denies(ToolKind::Web) {
         settings["web_search"] = "disabled".into();

@@ -34,7 +34,7 @@ impl Configured {
         let is_below_home = |glob: &String| !glob.starts_with(['/', '~']) && !glob.contains("..");
         match (acp.first(), command.first()) {
             (Some(_), Some(_)) | (None, None) => {
-                Err(r#"needs one of `acp` and `command`, like `acp = ["agent", "acp"]`"#)
+                Err(r#"needs either `acp` or `command`, like `acp = ["agent", "acp"]`"#)
             }
             (Some(program), _) | (_, Some(program)) if program.contains(char::is_whitespace) => {
                 Err(r#"has a command that no shell reads: list its words, like ["agent", "acp"]"#)

@@ -24,6 +24,8 @@ pub struct Progress {
     pub result: Option<Result<(), String>>,
     /// Set by an event whose fields say so, and never by words.
     pub limit: Option<Limit>,
+    /// For the attempt.
+    pub warnings: Vec<String>,
     /// Words that come in pieces.
     unsaid: String,
 }
@@ -99,7 +101,7 @@ pub(crate) fn remark(line: &str) -> Kind {
 
 pub(crate) fn tool_call(id: &str, name: &str, input: &Value) -> Kind {
     let summary = TELLING_ARGUMENTS.iter().find_map(|name| input[name].as_str()).unwrap_or_default();
-    let [id, name, summary, input] = [id, name, summary, &input.to_string()].map(|text| shorten(text, MAX_TEXT_BYTES));
+    let [id, name, summary, input] = [id, name, summary, &as_text(input)].map(|text| shorten(text, MAX_TEXT_BYTES));
     Kind::ToolCall(ToolCall { id, name, summary, input })
 }
 

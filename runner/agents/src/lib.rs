@@ -57,6 +57,17 @@ pub struct Traits {
     pub is_plain: bool,
     /// On TERM it takes its whole turn out of its conversation, so it is killed instead.
     pub forgets_on_term: bool,
+    pub reads_instructions: Reads,
+}
+
+/// When a runtime reads a repository's AGENTS.md or its like. Where it does not, Baton adds them to its prompt.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reads {
+    #[default]
+    Always,
+    /// Its switch for the repository's hooks turns these off too.
+    IfTrusted,
+    Never,
 }
 
 /// In the order in which they are chosen. One that is configured takes the place of a built-in one of its name.

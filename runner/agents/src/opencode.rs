@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::events::{read_line, text, tool_call, tool_result};
 use crate::launch::headers;
 use crate::{
-    ALL_TOOLS, Invocation, Launch, Limit, PLACEHOLDER, Progress, Runtime, SYSTEM_PROMPT_FILE, Traits, if_named,
+    ALL_TOOLS, Invocation, Launch, Limit, PLACEHOLDER, Progress, Reads, Runtime, SYSTEM_PROMPT_FILE, Traits, if_named,
     with_key,
 };
 
@@ -98,6 +98,7 @@ impl Runtime for OpenCode {
             deniable_tools: ALL_TOOLS,
             takes_system_prompt: true,
             takes_effort: true,
+            reads_instructions: Reads::IfTrusted,
             ..Traits::of("opencode", "opencode", &[".local/share/opencode/opencode.db{,-wal}"])
         }
     }

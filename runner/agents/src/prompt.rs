@@ -9,6 +9,8 @@ use crate::events::shorten;
 
 /// About 100,000 tokens, which leaves half of a small context for the work.
 const MAX_PROMPT_BYTES: usize = 400 << 10;
+pub const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
+pub const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 
 pub fn assemble(sections: &[PromptSection]) -> String {
     assemble_within(sections, MAX_PROMPT_BYTES)
@@ -50,6 +52,11 @@ pub fn system_prompt(role_prompt: &str, skills: &[Skill], ask: Option<&str>) -> 
         prompt += &format!("\n- {}: {}", skill_path(skill), skill.description.trim());
     }
     prompt
+}
+
+/// To follow a system prompt.
+pub fn instructions(file: &str, text: &str) -> String {
+    format!("\n\n# The repository's {file}\n\n{}", shorten(text.trim(), MAX_INSTRUCTION_BYTES))
 }
 
 pub fn role_section(system_prompt: &str) -> PromptSection {

@@ -100,17 +100,32 @@ impl Local {
             let Some(program) = program else { continue };
             match (self.host.toolchains.find(&program), is_built_in) {
                 (Some(_), true) => findings.extend(self.examine_program(&format!("{program} --version")).await),
-                (Some(file), false) => findings.push(Finding::works(&name, file.display().to_string())),
+                (Some(file), false) => {
+                    findings.push(self.examine_own_runtime(&name, &file.display().to_string()).await)
+                }
                 (None, true) => absent.push(name),
                 (None, false) => {
                     let remedy = "Install it, put it on PATH, and start the runner again.";
-                    findings.push(Finding::new(&name, Health::Lacking, format!("`{program}` is not on PATH"), remedy));
+                    findings.push(Finding::new(
+                        &name,
+                        Health::Lacking,
+                        format!("there is no program `{program}`"),
+                        remedy,
+                    ));
                 }
             }
         }
         let others = if absent.is_empty() { String::new() } else { format!("; not on PATH: {}", absent.join(", ")) };
         findings.push(Finding::works("api", format!("the built-in runtime{others}")));
         findings
+    }
+
+    async fn examine_own_runtime(&self, name: &str, file: &str) -> Finding {
+        let remedy = "Put its folder on the runner's PATH, or add it to `sandbox.mounts` in baton.toml.";
+        match output_of(&self.host, &format!("test -x {file}"), SandboxSpec::default()).await {
+            Ok(_) => Finding::works(name, file),
+            Err(_) => Finding::new(name, Health::Lacking, format!("a sandbox cannot see {file}"), remedy),
+        }
     }
 
     /// `None` if the program is not on the runner's PATH.

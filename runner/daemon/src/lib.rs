@@ -32,6 +32,8 @@ pub use baton_agents::Configuration as RuntimeConfiguration;
 use baton_proto::token::JoinToken;
 #[cfg(target_os = "linux")]
 pub use doctor::{Finding, Health};
+#[cfg(target_os = "linux")]
+pub use host::overlay::take_own_mounts;
 pub use identity::Identity;
 #[cfg(target_os = "linux")]
 pub use local::{Executed, Execution, Local};

@@ -33,6 +33,8 @@ pub struct SandboxSettings {
     pub ca: Option<PathBuf>,
     /// The folders and registries that images may come from; any, if `None`.
     pub images: Option<Vec<String>>,
+    /// Whether workspaces may be overlays, where those work.
+    pub overlays: bool,
     /// Beside the built-in ones, by name.
     pub runtimes: BTreeMap<String, RuntimeConfiguration>,
     /// How often an agent's work is saved.

@@ -1,6 +1,7 @@
 //! An agent's MCP server. It listens on one sandbox's loopback, and its tools take no run or node, so
 //! they can act on that attempt only.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use baton_proto::v1::DeclaredOutput;
@@ -34,13 +35,20 @@ pub struct Tools {
     outputs: Arc<[DeclaredOutput]>,
     verdict: Arc<Mutex<Option<Submission>>>,
     may_ask: bool,
+    was_listed: Arc<AtomicBool>,
     question: Arc<Mutex<Option<String>>>,
 }
 
 impl Tools {
     /// A pass must come with these outputs.
     pub fn new(outputs: &[DeclaredOutput], may_ask: bool) -> Self {
-        Self { outputs: outputs.into(), verdict: Arc::default(), may_ask, question: Arc::default() }
+        Self {
+            outputs: outputs.into(),
+            verdict: Arc::default(),
+            may_ask,
+            was_listed: Arc::default(),
+            question: Arc::default(),
+        }
     }
 
     pub fn serve(&self, tasks: &Tasks, listener: TcpListener) {
@@ -60,6 +68,10 @@ impl Tools {
     /// The latest that was submitted.
     pub fn verdict(&self) -> MutexGuard<'_, Option<Submission>> {
         self.verdict.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn was_listed(&self) -> bool {
+        self.was_listed.load(Ordering::Relaxed)
     }
 
     /// What the agent has asked, if anything.
@@ -118,6 +130,7 @@ impl ServerHandler for Tools {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        self.was_listed.store(true, Ordering::Relaxed);
         let mut tools = vec![Tool::new(SUBMIT_VERDICT, DESCRIPTION, self.schema())];
         let question =
             json!({ "type": "object", "properties": { "question": { "type": "string" } }, "required": ["question"] });

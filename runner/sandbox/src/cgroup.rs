@@ -3,7 +3,7 @@
 //! cgroups-rs writes the limits, one setter at a time, and each is read back: its `apply` drops
 //! errors, and its `create` on v2 writes to cgroups above ours.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -137,12 +137,14 @@ impl Cgroups {
 }
 
 impl Cgroup {
-    /// On v1, moving one thread through `tasks` avoids a lock that is shared by the whole host.
-    pub(crate) fn doors(&self) -> Vec<PathBuf> {
+    /// Writing 0 to each joins the cgroup. On v1, moving one thread through `tasks` avoids a lock that is shared by the whole host.
+    pub(crate) fn doors(&self) -> Result<Vec<File>> {
         let door = if self.unified { "cgroup.procs" } else { "tasks" };
         let mut doors: Vec<_> = self.folders.iter().map(|(_, folder)| folder.join(door)).collect();
         doors.dedup();
-        doors
+        let open =
+            |door: &PathBuf| File::options().write(true).open(door).step(format_args!("open {}", door.display()));
+        doors.iter().map(open).collect()
     }
 
     /// Read-only, where runtimes look for their limits.

@@ -14,17 +14,23 @@ use nix::sys::statfs::{FsType, fstatfs};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, Step};
-use crate::wire::{self, Launch, Notice, Request};
-use crate::{Cgroup, Command, Error, LAUNCHER_ARGUMENT, Limit, Plan};
+use crate::wire::{self, Notice, Request};
+use crate::{Cgroup, Command, Error, HostUser, LAUNCHER_ARGUMENT, Limit, Plan};
 
 const PIPE_FILE_SYSTEM: FsType = FsType(0x5049_5045);
 
 /// A sandbox whose init waits for commands. Dropping it kills every process in it, and returns
 /// once they are gone.
 pub struct Sandbox {
+    /// Dropped first, since a cgroup can be removed only when it is empty.
+    processes: Spare,
+    cgroup: Cgroup,
+}
+
+/// A launcher and an init with all the namespaces that need no plan. It serves one sandbox.
+pub struct Spare {
     control: Arc<Control>,
     launcher: Child,
-    cgroup: Cgroup,
 }
 
 /// Freezes or ends a sandbox from another thread.
@@ -74,12 +80,11 @@ impl Exit {
     }
 }
 
-impl Sandbox {
-    /// Also returns the plan's listeners.
+impl Spare {
+    /// Returns at once, and the rest is done meanwhile.
     ///
     /// `program` must call [`crate::launcher_main`] when its first argument is [`LAUNCHER_ARGUMENT`].
-    pub fn start(program: &Path, mut plan: Plan, cgroup: Cgroup) -> Result<(Self, Vec<TcpListener>)> {
-        plan.mounts.extend(cgroup.mounts());
+    pub fn prepare(program: &Path, user: HostUser) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair().step("make its control socket")?;
         let launcher = std::process::Command::new(program)
             .arg0("baton")
@@ -92,17 +97,38 @@ impl Sandbox {
             .process_group(0)
             .spawn()
             .step("start its launcher")?;
-        let launch = Launch { plan, cgroup_doors: cgroup.doors() };
-        let sandbox = Self { control: Arc::new(Control { socket, sending: Mutex::new(()) }), launcher, cgroup };
+        let spare = Self { control: Arc::new(Control { socket, sending: Mutex::new(()) }), launcher };
+        spare.control.send(&user, &[]).step("send its user")?;
+        Ok(spare)
+    }
 
-        sandbox.control.send(&launch, &[]).step("send its plan")?;
-        match wire::receive(&sandbox.control.socket).step("hear from its init")? {
-            Some((Notice::Ready, listeners)) => Ok((sandbox, listeners.into_iter().map(TcpListener::from).collect())),
+    pub fn is_alive(&mut self) -> bool {
+        matches!(self.launcher.try_wait(), Ok(None))
+    }
+
+    /// Also returns the plan's listeners.
+    pub fn start(self, mut plan: Plan, cgroup: Cgroup) -> Result<(Sandbox, Vec<TcpListener>)> {
+        plan.mounts.extend(cgroup.mounts());
+        let doors = cgroup.doors()?;
+        let sandbox = Sandbox { processes: self, cgroup };
+        sandbox.processes.hear()?;
+        let doors: Vec<_> = doors.iter().map(AsFd::as_fd).collect();
+        sandbox.processes.control.send(&plan, &doors).step("send its plan")?;
+        let listeners = sandbox.processes.hear()?;
+        Ok((sandbox, listeners.into_iter().map(TcpListener::from).collect()))
+    }
+
+    /// Waits for the next stage of the start.
+    fn hear(&self) -> Result<Vec<OwnedFd>> {
+        match wire::receive(&self.control.socket).step("hear from its init")? {
+            Some((Notice::Prepared | Notice::Ready, descriptors)) => Ok(descriptors),
             Some((Notice::Failed(error), _)) => Err(error),
             _ => Err(Error::new("start", "its init ended without a word")),
         }
     }
+}
 
+impl Sandbox {
     /// Runs a command to its end. What it leaves in the background lives on until the sandbox ends.
     pub fn run(&mut self, command: Command, streams: Streams) -> Result<Exit> {
         let descriptors = [streams.stdin.as_fd(), streams.stdout.as_fd(), streams.stderr.as_fd()];
@@ -111,9 +137,9 @@ impl Sandbox {
             let _ = allow_reopening(descriptor);
         }
         // If init is gone, the answer below says so.
-        let _ = self.control.send(&Request::Run(command), &descriptors);
+        let _ = self.processes.control.send(&Request::Run(command), &descriptors);
         drop(streams);
-        match wire::receive(&self.control.socket).step("hear from its init")? {
+        match wire::receive(&self.processes.control.socket).step("hear from its init")? {
             Some((Notice::Exited(exit), _)) => Ok(exit),
             Some((Notice::Failed(error), _)) => Err(error),
             _ => Ok(Exit::Signal(libc::SIGKILL)),
@@ -121,25 +147,25 @@ impl Sandbox {
     }
 
     pub fn stopper(&self) -> Stopper {
-        Stopper(self.control.clone())
+        Stopper(self.processes.control.clone())
     }
 
-    /// Ends what is left as [`Stopper::stop`] does, and waits until it is gone.
-    pub fn finish(mut self, grace: Duration) -> Result<Aftermath> {
+    /// Ends what is left as [`Stopper::stop`] does, and waits until every command's processes are gone. The
+    /// kernel takes a while longer to clear the namespaces away, which only dropping the sandbox waits for.
+    pub fn finish(&mut self, grace: Duration) -> Result<Aftermath> {
         self.stopper().stop(grace);
-        let counted_by_init = match wire::receive(&self.control.socket) {
+        let counted_by_init = match wire::receive(&self.processes.control.socket) {
             Ok(Some((Notice::Ended(usage), _))) => usage,
-            _ => Usage::default(),
+            // The launcher ends after init, and init after all of its namespace.
+            _ => self.processes.launcher.wait().map(|_| Usage::default()).step("wait for its processes")?,
         };
-        // The launcher ends after init, and init after all of its namespace.
-        self.launcher.wait().step("wait for its processes")?;
         Ok(Aftermath { usage: self.cgroup.usage(counted_by_init), limit_hit: self.cgroup.limit_hit() })
     }
 }
 
-impl Drop for Sandbox {
+impl Drop for Spare {
     fn drop(&mut self) {
-        // Both fail only if the sandbox has ended already.
+        // Both fail only if it has ended already.
         let _ = self.control.socket.shutdown(Shutdown::Both);
         let _ = self.launcher.wait();
     }

@@ -9,7 +9,7 @@
 //! ```
 //!
 //! The launcher exists because a threaded program cannot safely fork and go on. It clones init,
-//! maps its user, and waits. Init joins the cgroup, builds the root, gives up its privileges and
+//! maps its user, and waits. That much can be done ahead, as a [`Spare`]. Given a plan, init joins the cgroup, builds the root, gives up its privileges and
 //! runs what it is sent. When the socket closes, init exits and the kernel ends every process in
 //! its PID namespace, so not even `kill -9` of the runner leaves one behind.
 
@@ -27,7 +27,7 @@ mod wire;
 
 pub use cgroup::{Cgroup, Cgroups, Limit, Limits};
 pub use error::Error;
-pub use handle::{Aftermath, Exit, Sandbox, Stopper, Streams, Usage};
+pub use handle::{Aftermath, Exit, Sandbox, Spare, Stopper, Streams, Usage};
 pub use inside::{LAUNCHER_ARGUMENT, launcher_main};
 pub use plan::{Command, HOME, HostUser, Mount, Plan, UID};
 pub use toolchains::Toolchains;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::lchown;
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{getegid, geteuid};
@@ -21,7 +21,6 @@ const NOBODY: u32 = 65_534;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
-    pub user: HostUser,
     /// The whole file system beside /dev and /proc, in order. Nothing else of the host shows.
     pub mounts: Vec<Mount>,
     /// Addresses in the sandbox whose connections the runner accepts.
@@ -117,7 +116,11 @@ impl HostUser {
             return Ok(());
         }
         for entry in walkdir::WalkDir::new(folder) {
-            lchown(entry?.path(), Some(self.uid), Some(self.gid))?;
+            let entry = entry?;
+            // On an overlay, even a change to the same owner would copy the file.
+            if entry.metadata()?.uid() != self.uid {
+                lchown(entry.path(), Some(self.uid), Some(self.gid))?;
+            }
         }
         Ok(())
     }

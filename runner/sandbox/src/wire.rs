@@ -1,9 +1,10 @@
 //! The messages between the runner and init: JSON behind its length, with descriptors attached.
+//!
+//! The first is the host's user, for the launcher. The second is the plan, with the files that join its cgroup.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -11,18 +12,10 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Command, Error, Exit, Plan, Usage};
+use crate::{Command, Error, Exit, Usage};
 
 /// The most descriptors that the kernel passes in one message.
 pub const MAX_LISTENERS: usize = 253;
-
-/// The first message, for the launcher.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Launch {
-    pub plan: Plan,
-    /// Writing 0 to each of these files joins the sandbox's cgroup.
-    pub cgroup_doors: Vec<PathBuf>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -38,6 +31,8 @@ pub(crate) enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Notice {
+    /// It has its namespaces, and waits for a plan.
+    Prepared,
     /// Comes with a listening socket for each of the plan's listeners.
     Ready,
     Exited(Exit),

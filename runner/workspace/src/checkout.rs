@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::git::Git;
+use crate::layers::Layers;
 use crate::{At, GitDir, LfsFile, Mirror, Result};
 
 pub struct Checkout {
@@ -15,18 +16,28 @@ pub struct Checkout {
     pub(crate) folder: PathBuf,
     /// A folder outside the sandbox, for the index.
     pub(crate) private: PathBuf,
+    pub(crate) layers: Option<Layers>,
 }
 
 impl Checkout {
     /// Writes a commit's files into `folder`. Both folders are created.
     pub async fn lay(mirror: Mirror, commit: &str, folder: &Path, private: &Path) -> Result<Self> {
+        let checkout = Self::unlaid(mirror, commit, folder, private, None)?;
+        checkout.git("read-tree").args(["--reset", "-u", "--end-of-options", commit]).run().await?;
+        Ok(checkout)
+    }
+
+    pub(crate) fn unlaid(
+        mirror: Mirror,
+        commit: &str,
+        folder: &Path,
+        private: &Path,
+        layers: Option<Layers>,
+    ) -> Result<Self> {
         for folder in [folder, private] {
             fs::create_dir_all(folder).at(folder)?;
         }
-        let checkout =
-            Self { mirror, commit: commit.to_owned(), folder: folder.to_owned(), private: private.to_owned() };
-        checkout.git("read-tree").args(["--reset", "-u", "--end-of-options", commit]).run().await?;
-        Ok(checkout)
+        Ok(Self { mirror, commit: commit.to_owned(), folder: folder.to_owned(), private: private.to_owned(), layers })
     }
 
     pub fn folder(&self) -> &Path {
@@ -43,7 +54,9 @@ impl Checkout {
     pub async fn add_git_dir(&self, git_dir: GitDir<'_>, head: Option<&str>, filled: &[LfsFile]) -> Result<PathBuf> {
         let path = git_dir.write(&self.folder, &self.mirror, head.unwrap_or(&self.commit))?;
         let index = path.join("index");
-        copy_index(&self.private.join("index"), &index).at(&index)?;
+        if self.layers.as_ref().is_none_or(|layers| !layers.is_bare) {
+            copy_index(&self.private.join("index"), &index).at(&index)?;
+        }
         if !filled.is_empty() {
             // Without the LFS filter, the node's git would take each for changed.
             let mark =
@@ -93,8 +106,12 @@ pub(crate) fn joined(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u
     paths.into_iter().flat_map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
-/// Git trusts an entry only if it is older than the index, so the copy keeps the original's time.
+/// Git trusts an entry only if it is older than the index, so the copy keeps the original's time. An empty
+/// checkout has none.
 pub(crate) fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
+    if !from.exists() {
+        return Ok(());
+    }
     fs::copy(from, to)?;
     fs::File::options().write(true).open(to)?.set_modified(fs::metadata(from)?.modified()?)
 }

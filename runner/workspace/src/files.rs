@@ -154,6 +154,15 @@ pub fn open_to_owner(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode | needed))
 }
 
+/// As [`tidy`], for a path that may be anything, or gone.
+pub(crate) fn tidy_path(path: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(path).map(|metadata| metadata.file_type()) {
+        Ok(kind) if kind.is_dir() => tidy(path),
+        Ok(kind) if !kind.is_file() && !kind.is_symlink() => fs::remove_file(path),
+        _ => Ok(()),
+    }
+}
+
 /// Readies a folder for git, which would skip a folder that it may not read, and wait for ever on a
 /// named pipe that is called `.gitignore`. Pipes and sockets are removed.
 pub fn tidy(top: &Path) -> io::Result<()> {

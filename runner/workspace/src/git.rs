@@ -71,6 +71,16 @@ impl Git {
         self
     }
 
+    /// The last arguments. No character in them is a pattern.
+    pub fn paths(self, paths: &[PathBuf]) -> Self {
+        self.env("GIT_LITERAL_PATHSPECS", "1").arg("--").args(paths)
+    }
+
+    /// For an index that no other git will read. Hashing a large one takes longer than writing it.
+    pub fn without_index_hash(self) -> Self {
+        self.env("GIT_CONFIG_COUNT", "1").env("GIT_CONFIG_KEY_0", "index.skipHash").env("GIT_CONFIG_VALUE_0", "true")
+    }
+
     pub fn in_folder(mut self, folder: &std::path::Path) -> Self {
         self.command.current_dir(folder);
         self

@@ -1,9 +1,12 @@
 //! A runner's copy of one repository. It is a cache: the control plane has all that is in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::sync::OnceCell;
 
 use crate::git::Settings;
 use crate::repository::NewCommit;
@@ -25,8 +28,15 @@ auto = false
 unpackLimit = 1
 ";
 
+const MAX_REMEMBERED_COMMITS: usize = 10_000;
+
+/// It and its clones remember what they have found, so that a node on known commits costs no git process.
 #[derive(Debug, Clone)]
-pub struct Mirror(Repository);
+pub struct Mirror {
+    repository: Repository,
+    commits: Arc<Mutex<HashSet<String>>>,
+    empty_commit: Arc<OnceCell<String>>,
+}
 
 impl Mirror {
     /// Creates it if it is not there. Only one caller at a time may open a path.
@@ -39,7 +49,37 @@ impl Mirror {
             fs::write(path.join("config"), CONFIG).at(path)?;
             fs::write(&head, "ref: refs/heads/unused\n").at(&head)?;
         }
-        Ok(Self(Repository { git_dir: path.to_owned(), settings: Settings::None }))
+        let repository = Repository { git_dir: path.to_owned(), settings: Settings::None };
+        Ok(Self { repository, commits: Arc::default(), empty_commit: Arc::default() })
+    }
+
+    /// False once it has been removed.
+    pub fn exists(&self) -> bool {
+        self.git_dir.join("HEAD").exists()
+    }
+
+    /// Those of the commits that are not here.
+    pub async fn missing(&self, commits: &[String]) -> Result<Vec<String>> {
+        let mut unknown = commits.to_vec();
+        unknown.retain(|commit| !self.remembered().contains(commit));
+        if !unknown.is_empty() {
+            let present = self.present(&unknown).await?;
+            unknown.retain(|commit| !present.contains(commit));
+            present.into_iter().for_each(|commit| self.remember(commit));
+        }
+        Ok(unknown)
+    }
+
+    pub(crate) fn remember(&self, commit: String) {
+        let mut commits = self.remembered();
+        if commits.len() >= MAX_REMEMBERED_COMMITS {
+            commits.clear();
+        }
+        commits.insert(commit);
+    }
+
+    fn remembered(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.commits.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Notes commits whose parents will be missing. Do it before they arrive.
@@ -55,8 +95,12 @@ impl Mirror {
 
     /// A root commit without files, the same in every mirror.
     pub async fn empty_commit(&self) -> Result<String> {
-        let tree = self.git("mktree").text().await?;
-        self.commit(NewCommit { tree: &tree, parents: &[], message: "Start empty", author: None, time: Some(0) }).await
+        let make = || async {
+            let tree = &self.git("mktree").text().await?;
+            let new = NewCommit { tree, parents: &[], message: "Start empty", author: None, time: Some(0) };
+            self.commit(new).await.inspect(|commit| self.remember(commit.clone()))
+        };
+        self.empty_commit.get_or_try_init(make).await.cloned()
     }
 }
 
@@ -64,6 +108,6 @@ impl Deref for Mirror {
     type Target = Repository;
 
     fn deref(&self) -> &Repository {
-        &self.0
+        &self.repository
     }
 }

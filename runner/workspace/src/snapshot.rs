@@ -27,10 +27,7 @@ pub struct Changes {
 impl Checkout {
     /// Ignored files are left out, but for those in `forced`, which the node itself added to git.
     pub async fn changes(&self, forced: &[PathBuf]) -> Result<Changes> {
-        let mut changes = self.tracked_changes().await?;
-        // Removed first, so that a folder which replaced a file is looked into.
-        self.update_index("--force-remove", &changes.gone).await?;
-        changes.present.extend(self.new_files().await?);
+        let mut changes = self.listed_changes().await?;
         changes.present.extend(forced.iter().filter(|path| files::is_storable(&self.folder, path)).cloned());
         for path in changes.present.iter().map(|path| self.folder.join(path)) {
             files::open_to_owner(&path).at(&path)?;
@@ -45,11 +42,8 @@ impl Checkout {
         let (folder, private) = (spare.join("files"), spare.join("private"));
         [&folder, &private].into_iter().try_for_each(fs::create_dir).at(spare)?;
         copy_index(&self.private.join("index"), &private.join("index")).at(spare)?;
-        let live =
-            Self { mirror: self.mirror.clone(), commit: self.commit.clone(), folder: self.folder.clone(), private };
-        let Changes { mut present, gone } = live.tracked_changes().await?;
-        live.update_index("--force-remove", &gone).await?;
-        present.extend(live.new_files().await?);
+        let live = Self::unlaid(self.mirror.clone(), &self.commit, &self.folder, &private, self.layers.clone())?;
+        let Changes { present, gone } = live.listed_changes().await?;
 
         let (from, to) = (self.folder.clone(), folder.clone());
         let copy_all = move || {
@@ -62,7 +56,7 @@ impl Checkout {
             Ok::<_, Error>(copied)
         };
         let present = tokio::task::spawn_blocking(copy_all).await.map_err(std::io::Error::from).at(spare)??;
-        Ok((Self { folder, ..live }, Changes { present, gone }))
+        Ok((Self { folder, layers: None, ..live }, Changes { present, gone }))
     }
 
     /// Returns the commit and its tree, or `None` if nothing changed after all.
@@ -71,17 +65,33 @@ impl Checkout {
             return Ok(None);
         }
         self.update_index("--add", &changes.present).await?;
-        let tree = self.git("write-tree").text().await?;
+        let tree = self.git("write-tree").without_index_hash().text().await?;
         if tree == self.mirror.tree_of(&self.commit).await? {
             return Ok(None);
         }
         let new = NewCommit { tree: &tree, parents: &[&self.commit], message, author: None, time: None };
-        Ok(Some((self.mirror.commit(new).await?, tree)))
+        let commit = self.mirror.commit(new).await?;
+        self.mirror.remember(commit.clone());
+        Ok(Some((commit, tree)))
     }
 
-    async fn tracked_changes(&self) -> Result<Changes> {
+    async fn listed_changes(&self) -> Result<Changes> {
+        let scope = match self.touched() {
+            Some(touched) if touched.is_empty() => return Ok(Changes::default()),
+            touched => touched.unwrap_or_default(),
+        };
+        let mut changes = self.tracked_changes(&scope).await?;
+        // Removed first, so that a folder which replaced a file is looked into.
+        self.update_index("--force-remove", &changes.gone).await?;
+        changes.present.extend(self.new_files(&scope).await?);
+        Ok(changes)
+    }
+
+    /// Here and below, an empty `scope` is the whole checkout.
+    async fn tracked_changes(&self, scope: &[PathBuf]) -> Result<Changes> {
         // To see whether a submodule is dirty, git would run inside it, with the node's configuration.
-        let listing = self.git("diff-files").args(["-z", "--raw", "--ignore-submodules=dirty"]).bytes().await?;
+        let listing =
+            self.git("diff-files").args(["-z", "--raw", "--ignore-submodules=dirty"]).paths(scope).bytes().await?;
         let listed: Vec<_> = fields(&listing).collect();
         let mut changes = Changes::default();
         for [change, path] in listed.as_chunks().0 {
@@ -100,12 +110,12 @@ impl Checkout {
     ///
     /// Git lists a nested repository as one entry, unless the index has a file below it. So each
     /// gets a placeholder for a while.
-    async fn new_files(&self) -> Result<Vec<PathBuf>> {
+    async fn new_files(&self, scope: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let excludes = self.copy_excludes()?;
         let mut placeholders = Vec::new();
         loop {
             let options = ["-z", "--others", "--exclude-per-directory=.gitignore", "--exclude-from"];
-            let listing = self.git("ls-files").args(options).arg(&excludes).bytes().await?;
+            let listing = self.git("ls-files").args(options).arg(&excludes).paths(scope).bytes().await?;
             let (nested, files): (Vec<_>, Vec<_>) = fields(&listing).partition(|path| path.ends_with(b"/"));
             let mut entries = Vec::new();
             for placeholder in nested.into_iter().map(|folder| path_of(folder).join(".baton-placeholder")) {
@@ -140,7 +150,11 @@ impl Checkout {
         if paths.is_empty() {
             return Ok(());
         }
-        let mut update = self.git("update-index").args([action, "--replace", "-z", "--stdin"]).input(joined(paths));
+        let mut update = self
+            .git("update-index")
+            .args([action, "--replace", "-z", "--stdin"])
+            .without_index_hash()
+            .input(joined(paths));
         let output = update.finish().await?;
         // Git only remarks on a name that some file system would take for `.git`, and goes on without the file.
         let remarks = String::from_utf8_lossy(&output.stderr);

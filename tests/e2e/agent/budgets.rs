@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::QUICK_AGENT;
-use crate::harness::{Model, Step, World, assert_has};
+use crate::harness::{Model, Step, World, assert_has, until};
 
 fn three_steps() -> Model {
     Model::start([Step::shell("echo one > work.txt"), Step::shell("echo two >> work.txt"), Step::Say("Done.")])
@@ -86,4 +86,24 @@ fn usage_is_summed_by_each_grouping() {
         }]);
         assert_eq!(world.json(&["usage", "--by", grouping, "--since", "1h"]), sums);
     }
+}
+
+#[test]
+fn a_model_that_answers_under_another_name_has_the_price_that_was_asked_for() {
+    let world = World::new();
+    let model = Model::start([Step::Say("Done.")]);
+    model.add_account_as(&world, "local", "openai-compatible", &["--model", "aliased"]);
+    world.baton(&["price", "set", "aliased", "--input", "2", "--output", "20"]).ok();
+    assert_eq!(world.succeed(&world.sop(QUICK_AGENT), &[]).usd, 0.003);
+}
+
+#[test]
+fn a_request_that_is_given_up_has_cost_its_input() {
+    let world = World::new();
+    let model = Model::start([Step::Say("Too late.").gated()]);
+    model.add_account(&world, &[]);
+    let run = world.start(&world.sop(QUICK_AGENT), &[]);
+    model.until_turns(1);
+    world.baton(&["cancel", &run]).ok();
+    until("the request to be metered", || world.json(&["usage"])[0]["input_tokens"].as_u64() > Some(0));
 }

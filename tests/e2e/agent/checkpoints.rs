@@ -58,7 +58,7 @@ fn a_runner_that_is_told_to_stop_saves_the_work_first() {
 fn a_checkpoint_holds_no_secret() {
     let world = World::new();
     let steps = [
-        Step::shell("echo \"token: $TOKEN\"; echo $TOKEN > /baton/out/token"),
+        Step::shell("echo \"token: $TOKEN\"; echo $TOKEN | tee local.env > /baton/out/token; echo half > draft.txt"),
         Step::Limit(7200),
         Step::shell("cat /baton/out/token"),
         Step::Say("Done."),
@@ -72,7 +72,22 @@ fn a_checkpoint_holds_no_secret() {
     until("the attempt's files to be removed", || world.files_holding("open-sesame-7f3a").is_empty());
 
     world.baton(&["account", "release", "scripted"]).ok();
-    world.watch(&run);
+    assert_has(&world.watch(&run).warnings("implement"), "`local.env` holds the secret TOKEN");
+    assert_has(&world.baton(&["diff", &run]).ok(), "+half");
     assert_has(&model.turns()[3].body, "token: ***");
     assert_lacks(&model.turns()[3].body, "open-sesame");
+}
+
+#[test]
+fn a_retry_after_a_missing_artifact_has_the_work() {
+    let world = World::new();
+    let model = Model::start([
+        Step::shell("echo half > draft.txt"),
+        Step::Say("Done."),
+        Step::shell("cp draft.txt report"),
+        Step::Say("Done."),
+    ]);
+    model.add_account(&world, &[]);
+    let sop = "nodes: { implement: { agent: developer, runtime: api, retry: 1, artifacts: { report: report } } }";
+    assert_eq!(world.succeed(&world.sop(sop), &[]).outcomes("implement"), ["failed", "passed"]);
 }

@@ -193,3 +193,23 @@ fn the_gateway_takes_the_key_to_model_routes_only() {
     world.succeed(&world.sop(QUICK_AGENT), &[]);
     assert_eq!(model.turns()[1].body.matches("model requests only").count(), 2);
 }
+
+#[test]
+fn streams_that_keep_ending_in_an_overload_hold_the_account_and_do_not_show_its_key() {
+    let world = World::new();
+    let model = Model::start(vec![Step::Break("overloaded_error"); 3]);
+    model.add_account(&world, &[]);
+    let run = world.start(&world.sop(QUICK_AGENT), &[]);
+    assert_has(&world.until_node(&run, "implement", "parked").node("implement").reason, "No room for ***");
+    assert_eq!(world.files_holding(Model::KEY), [""; 0]);
+}
+
+#[test]
+fn a_parked_node_is_not_given_to_a_provider_that_lacks_its_model() {
+    let world = World::new();
+    let (other, own) = (Model::start([]), Model::start([Step::shell("true"), Step::Limit(1), Step::Say("Done.")]));
+    other.add_account_as(&world, "oldest", "anthropic", &[]);
+    own.add_account_as(&world, "own", "openai", &[]);
+    world.succeed(&world.sop("nodes: { implement: { agent: developer, runtime: api, model: gpt-5.5 } }"), &[]);
+    assert_eq!((other.turns().len(), own.turns().len()), (0, 3));
+}

@@ -191,6 +191,8 @@ impl Runtime {
                 "---\nname: release\ndescription: For making releases.\n---\nTag it twice.\n",
             ),
             ("tides.sh", MCP_SERVER),
+            ("AGENTS.md", "Spell it colour.\n"),
+            ("GEMINI.md", "Spell it colour.\n"),
         ];
         let repo = world.repo(&[&files, self.hooks].concat());
         let steps = [
@@ -211,8 +213,12 @@ impl Runtime {
         let status = world.succeed(&self.sop(&world, nodes), &repo.as_source());
 
         let turns = model.turns();
-        for words in ["You write in verse.", "Never use tabs.", "/baton/skills/release/SKILL.md: For making releases."]
-        {
+        for words in [
+            "You write in verse.",
+            "Spell it colour.",
+            "Never use tabs.",
+            "/baton/skills/release/SKILL.md: For making releases.",
+        ] {
             assert_has(&turns[0].body, words);
         }
         assert_eq!(
@@ -247,8 +253,10 @@ impl Runtime {
 #[test]
 fn with_none_named_the_first_runtime_that_has_an_account_is_used_and_shown() {
     let world = World::new();
-    let _model = CODEX.serve(&world, [Step::Say("Done.")]);
+    let model = Model::start([Step::Say("Done.")]);
+    model.add_account_as(&world, "scripted", "openai", &[]);
     let status = world.succeed(&world.sop(super::ONE_AGENT), &[]);
+    assert!(status.usd > 0.0, "its default model has a price");
     assert_has(
         &world.baton(&["status", &status.id]).ok(),
         "`implement` is on codex 0.177.3 with the account `scripted`.",

@@ -85,6 +85,8 @@ struct Account {
 struct Hold {
     trouble: String,
     reason: String,
+    /// The provider's own.
+    words: String,
     since: Option<String>,
     /// Null if a person must act.
     until: Option<String>,
@@ -121,6 +123,9 @@ async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
             NO_KEY
         }
         "" => return Err(usage("no key came on stdin: pipe it in, or paste it at the prompt")),
+        given if credential_variables().any(|name| given.contains(&format!("{name}="))) => {
+            return Err(usage("stdin has a variable's name before the key: give the key alone"));
+        }
         given => given,
     };
     // Sent as an API key, such a token would only ever be refused.
@@ -137,7 +142,10 @@ async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
     };
     let replaced = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
     let kind = if subscription { "subscription" } else { "account" };
-    note!("{} the {kind} `{}`.", if replaced { "Replaced" } else { "Added" }, add.name);
+    match replaced {
+        true => note!("Replaced the {kind} `{}`. It has only the options that were given now.", add.name),
+        false => note!("Added the {kind} `{}`.", add.name),
+    }
     Ok(())
 }
 
@@ -159,6 +167,9 @@ async fn list(context: &Context, project: String) -> anyhow::Result<()> {
     print::table(["NAME", "PROVIDER", "KIND", "POOL", "MODEL", "RUNNING", "STATE"], accounts.iter().map(Account::row))?;
     for hold in accounts.iter().filter_map(|account| account.hold.as_ref()) {
         say!("\n{}", print::one_line(&hold.reason))?;
+        if !hold.reason.contains(hold.words.trim_end_matches('.')) {
+            say!("  The provider said: {}", print::one_line(&hold.words))?;
+        }
     }
     Ok(())
 }
@@ -183,6 +194,7 @@ impl From<v1::Account> for Account {
         let hold = |hold: v1::AccountHold| Hold {
             trouble: hold.trouble().word(),
             reason: hold.reason,
+            words: hold.words,
             since: view::rfc3339(hold.start_time),
             until: view::rfc3339(hold.reset_time),
         };

@@ -1,5 +1,7 @@
 //! Whether a job fits a runner at all, and whether it does now.
 
+use std::sync::Arc;
+
 use super::obstacle::Shortage;
 use super::runner::label_list;
 use super::{Candidate, Demand, Obstacle, Resources};
@@ -10,7 +12,7 @@ const BUILT_IN_JOBS_PER_RUNNER: u32 = 4;
 /// A runner with the jobs that it holds or has been offered.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Loaded {
-    pub runner: Candidate,
+    pub runner: Arc<Candidate>,
     sandboxes: u32,
     built_in: u32,
     taken: Resources,
@@ -19,7 +21,7 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
-    pub fn idle(runner: Candidate) -> Self {
+    pub fn idle(runner: Arc<Candidate>) -> Self {
         Self { runner, ..Self::default() }
     }
 
@@ -55,7 +57,7 @@ impl Loaded {
     }
 
     fn shortage_beside(&self, others: Resources, demand: &Demand) -> Option<Shortage> {
-        let Candidate { profile, disk, .. } = &self.runner;
+        let Candidate { profile, disk, .. } = &*self.runner;
         let spare_disk = disk.free_bytes.saturating_sub(disk.reserve_bytes);
         let wanted = demand.resources;
         [
@@ -81,7 +83,7 @@ impl<'a> Sieve<'a> {
         test: impl Fn(&Candidate) -> bool,
         obstacle: impl FnOnce(Vec<&'a Candidate>) -> Obstacle,
     ) -> Result<(), Obstacle> {
-        let runner = |position: &usize| &self.runners[*position].runner;
+        let runner = |position: &usize| &*self.runners[*position].runner;
         if !self.left.iter().map(runner).any(&test) {
             return Err(obstacle(self.left.iter().map(runner).collect()));
         }

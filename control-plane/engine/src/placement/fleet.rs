@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::fit::{Loaded, fitting};
 use super::shares::Shares;
@@ -52,7 +53,12 @@ pub struct Offer {
 }
 
 impl Fleet {
-    pub fn new(mut runners: Vec<Candidate>, quotas: BTreeMap<String, Quota>, turns: &BTreeMap<Owner, u64>) -> Self {
+    pub fn new(
+        runners: Vec<impl Into<Arc<Candidate>>>,
+        quotas: BTreeMap<String, Quota>,
+        turns: &BTreeMap<Owner, u64>,
+    ) -> Self {
+        let mut runners: Vec<Arc<Candidate>> = runners.into_iter().map(Into::into).collect();
         runners.sort_by(|one, other| one.id.cmp(&other.id));
         let mut shares = Shares::default();
         shares.quotas = quotas;

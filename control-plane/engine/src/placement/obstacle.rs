@@ -16,7 +16,7 @@ pub enum Obstacle {
     Project(String),
     #[error("no connected runner of the project has the labels {0}")]
     Labels(String),
-    #[error("no fitting runner has the agent runtime `{0}` on its PATH: install it, and start the runner again")]
+    #[error("no fitting runner has the agent runtime `{0}`: `baton fleet list` shows those that they have")]
     Runtime(String),
     #[error("no fitting runner has a runtime for {0}: install one, or see `baton account list`")]
     NoRuntimeFor(String),

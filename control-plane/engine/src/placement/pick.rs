@@ -175,10 +175,10 @@ fn pairs<'a>(
     for runtime in &runtimes {
         for &used in &meant {
             let way = runtime.way_to_use(&used.account).filter(|way| way.automatic || named_runtime.is_some());
-            usable.extend(way.map(|way| (!way.automatic, used, *runtime)));
+            usable.extend(way.map(|way| ((!suits_model(&used.account, choice), !way.automatic), used, *runtime)));
         }
     }
-    usable.sort_by_key(|(is_unusual, ..)| *is_unusual);
+    usable.sort_by_key(|(oddness, ..)| *oddness);
     let Some(&(_, first, _)) = usable.first() else { return Err(unpaired(choice, name, &runtimes)) };
     let group = name.or(first.account.pool.as_deref()).unwrap_or(&first.account.name);
     let members = usable.into_iter().filter(|(_, used, _)| used.account.is_called(group));

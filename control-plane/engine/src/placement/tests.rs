@@ -16,7 +16,7 @@ pub(super) fn runner(name: &str, slots: u32) -> Candidate {
 }
 
 fn fleet(runners: impl Into<Vec<Candidate>>) -> Fleet {
-    Fleet::new(runners.into(), BTreeMap::new(), &BTreeMap::new())
+    Fleet::new(Into::<Vec<_>>::into(runners), BTreeMap::new(), &BTreeMap::new())
 }
 
 pub(super) fn script(project: &str, person: &str) -> Demand {

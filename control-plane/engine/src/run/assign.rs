@@ -5,9 +5,8 @@ use baton_sop::{Agent, Choice, Role, names};
 use super::plan::{PlanError, Planner};
 use crate::{Assignment, PromptSection, Reply};
 
-const INTERRUPTED: &str = "You were interrupted, and go on in a new sandbox. The files in /workspace are as you left \
-    them, with all your work uncommitted. Ignored files, /tmp and your processes are gone, and a verdict must be given \
-    again. Go on from where you were.";
+const INTERRUPTED: &str = "Your last attempt ended early, and you go on in a new sandbox. /baton/out is as you left it. \
+    Ignored files, /tmp and your processes are gone, and a verdict must be given again. Go on from where you were.";
 
 impl Planner<'_> {
     pub fn assignment(&self, agent: &Agent) -> Result<Assignment, PlanError> {
@@ -56,7 +55,7 @@ impl Planner<'_> {
         let task = self.render(&agent.prompt)?.unwrap_or_else(|| self.default_task());
         let sections = [
             ("Task", task, 0),
-            ("Where you were", self.state.round.checkpoint.iter().map(|_| INTERRUPTED).collect(), 0),
+            ("Where you were", self.whereabouts(), 0),
             ("Answers to your questions", self.replies(), 0),
             ("Merge conflicts", self.conflicts(), 0),
             ("Files from earlier steps", self.artifact_paths(), 2),
@@ -76,6 +75,14 @@ impl Planner<'_> {
             task += &format!("\n\n{name}: {text}");
         }
         task
+    }
+
+    fn whereabouts(&self) -> String {
+        match self.state.round.checkpoint.as_ref().map(|checkpoint| checkpoint.workspace.is_some()) {
+            None => String::new(),
+            Some(true) => format!("{INTERRUPTED} Your changes in /workspace are there, uncommitted."),
+            Some(false) => format!("{INTERRUPTED} Any change that you made in /workspace is undone."),
+        }
     }
 
     fn replies(&self) -> String {

@@ -112,7 +112,7 @@ pub enum Halt {
 pub enum Refusal {
     #[error("the run has already ended: its status is {0}")]
     Ended(RunStatus),
-    #[error("`{node}` does not wait for a person: its status is {status}")]
+    #[error("`{node}` asks nothing of a person: its status is {status}, and `baton status` says why")]
     NotAsking { node: String, status: NodeStatus },
     #[error("`{node}` has called a run, and what waits is decided there: see `baton status {run}`")]
     InChild { node: String, run: String },

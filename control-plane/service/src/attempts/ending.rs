@@ -29,22 +29,29 @@ impl ControlPlane {
         footprint: Option<Footprint>,
     ) -> Result<()> {
         self.authorize(caller, Action::Execute)?;
-        let mut work = self.begin().await?;
-        let (mut run, mut attempt) = work.lock_attempt(&lease.attempt).await?.ok_or(Error::StaleLease)?;
-        let finish = match attempt.hold.finish(caller.runner_id().ok_or(Error::StaleLease)?, lease.fence) {
-            Finish::Stale => return Err(Error::StaleLease),
-            Finish::Repeated => return Ok(()),
-            finish => finish,
-        };
-        if let Some(footprint) = &footprint {
-            work.db.set_footprint(&attempt.id, footprint).await?;
-        }
-        work.end_attempt(&mut run, attempt, finish, caller.principal(), report).await?;
-        work.commit().await
+        let mut work = self.begin_in_group().await?;
+        let outcome = work.finish_attempt(caller, lease, report, footprint).await;
+        work.conclude(outcome).await
     }
 }
 
 impl Work<'_> {
+    async fn finish_attempt(
+        &mut self,
+        caller: &Caller,
+        lease: &Lease,
+        report: Report,
+        footprint: Option<Footprint>,
+    ) -> Result<()> {
+        let (mut run, mut attempt) = self.lock_attempt(&lease.attempt).await?.ok_or(Error::StaleLease)?;
+        attempt.footprint = footprint;
+        match attempt.hold.finish(caller.runner_id().ok_or(Error::StaleLease)?, lease.fence) {
+            Finish::Stale => Err(Error::StaleLease),
+            Finish::Repeated => Ok(()),
+            finish => self.end_attempt(&mut run, attempt, finish, caller.principal(), report).await,
+        }
+    }
+
     /// Carries out [`baton_engine::Effect::Stop`].
     pub(crate) async fn stop_attempt(&mut self, run: &str, ticket: Ticket, reason: String) -> Result<()> {
         let Some(mut attempt) = self.db.attempt_of_ticket(run, ticket).await? else { return Ok(()) };

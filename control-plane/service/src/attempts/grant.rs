@@ -49,8 +49,13 @@ pub struct DeliveryTarget {
 
 impl Work<'_> {
     /// Returns `None` if there is nothing to start: the offer was withdrawn, or the attempt cannot run.
-    pub(crate) async fn accept(&mut self, caller: &Caller, lease: &Lease) -> Result<Option<Grant>> {
-        let Some((mut run, mut attempt)) = self.lock_attempt(&lease.attempt).await? else { return Ok(None) };
+    pub(crate) async fn accept(
+        &mut self,
+        caller: &Caller,
+        lease: &Lease,
+        mut run: LockedRun,
+        mut attempt: Attempt,
+    ) -> Result<Option<Grant>> {
         let runner = caller.runner_id().ok_or(Error::StaleLease)?;
         let acceptance = attempt.hold.accept(runner, lease.fence);
         if acceptance == Acceptance::Stale {

@@ -36,9 +36,9 @@ impl Work<'_> {
         locked.filter(|(_, attempt)| is_held(attempt, caller, lease)).ok_or(Error::StaleLease)
     }
 
-    async fn lock_attempt(&mut self, id: &str) -> Result<Option<(LockedRun, Attempt)>> {
-        let Some(attempt) = self.db.attempt(id).await? else { return Ok(None) };
-        let run = self.lock_run(&attempt.run).await?;
+    pub(crate) async fn lock_attempt(&mut self, id: &str) -> Result<Option<(LockedRun, Attempt)>> {
+        let Some(run) = self.db.run_of_attempt(id).await? else { return Ok(None) };
+        let run = self.lock_run(&run).await?;
         Ok(self.db.lock_attempt(id).await?.map(|attempt| (run, attempt)))
     }
 }

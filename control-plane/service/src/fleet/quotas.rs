@@ -62,7 +62,7 @@ async fn views(db: &mut Reader) -> Result<BTreeMap<String, QuotaView>> {
     let mut views: BTreeMap<_, _> =
         db.quotas().await?.iter().map(|(project, quota)| (project.clone(), view(project, *quota))).collect();
     for load in db.loads().await?.into_iter().filter(|load| load.demand.sandboxed) {
-        let entry = views.entry(load.demand.owner.project);
+        let entry = views.entry(load.demand.owner.project.clone());
         entry.or_insert_with_key(|project| view(project, Quota::default())).running += load.attempts;
     }
     Ok(views)

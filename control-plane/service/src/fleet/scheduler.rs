@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use baton_engine::Timestamp;
-use baton_engine::placement::{Accounts, Candidate, Demand, Fleet, Offer, Placement, Queue, Waiting};
+use baton_engine::placement::{Accounts, Demand, Fleet, Offer, Placement, Queue, Waiting};
 use baton_store::Reader;
 use baton_store::attempts::Attempt;
 
 use crate::outage::Outage;
 use crate::signals::Topic;
 use crate::work::{Turn, Work};
-use crate::{ControlPlane, Result, Runner};
+use crate::{ControlPlane, Result};
 
 /// More wait for the next pass, which follows at once.
 const MAX_HEADS_PER_QUEUE: u32 = 256;
@@ -45,7 +45,7 @@ impl ControlPlane {
     /// Returns how long it is until time alone allows more.
     async fn place_attempts(&self) -> Result<Duration> {
         self.note_departures().await?;
-        let mut work = self.begin().await?;
+        let mut work = self.begin_in_group().await?;
         work.take_turn(Turn::Scheduler).await?;
         for attempt in work.db.stray_offers().await? {
             work.withdraw_offer(&attempt).await?;
@@ -111,15 +111,7 @@ pub(super) async fn plan(db: &mut Reader, now: Timestamp) -> Result<Plan> {
 
 /// With the accounts of these projects.
 pub(crate) async fn read_fleet(db: &mut Reader, projects: BTreeSet<String>, now: Timestamp) -> Result<Fleet> {
-    let candidate = |Runner { id, name, scope, profile, disk, draining, .. }| Candidate {
-        id,
-        name,
-        scope,
-        profile,
-        disk,
-        draining,
-    };
-    let runners = db.connected_runners().await?.into_iter().map(candidate).collect();
+    let runners = db.candidates().await?.to_vec();
     let mut fleet = Fleet::new(runners, db.quotas().await?, &db.turns().await?);
     fleet.accounts = Accounts::at(now);
     for project in projects {

@@ -135,28 +135,36 @@ impl Session {
 
     /// When it returns, the runner's leases are renewed.
     pub async fn heartbeat(&self, disk: Disk) -> Result<()> {
-        let mut work = self.plane.begin().await?;
+        let mut work = self.plane.begin_in_group().await?;
+        let outcome = self.note_beat(&mut work, disk).await;
+        work.conclude(outcome).await
+    }
+
+    async fn note_beat(&self, work: &mut Work<'_>, disk: Disk) -> Result<()> {
         let mut runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
         runner.presence.beat(self.number, self.plane.lease);
         if disk.has_room() && !runner.disk.has_room() {
             work.raise(Topic::Queue);
         }
         (runner.disk, runner.seen_time) = (disk, work.now);
-        work.db.update_runner(&runner).await?;
-        work.commit().await
+        Ok(work.db.update_runner(&runner).await?)
     }
 
     /// Returns `None` if there is nothing to start after all.
     pub async fn accept(&self, lease: &Lease) -> Result<Option<Grant>> {
-        let mut work = self.plane.begin().await?;
+        let mut work = self.plane.begin_in_group().await?;
+        let outcome = self.take_offer(&mut work, lease).await;
+        work.conclude(outcome).await
+    }
+
+    async fn take_offer(&self, work: &mut Work<'_>, lease: &Lease) -> Result<Option<Grant>> {
         // Or a later session's Hello could miss the attempt.
         let runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
-        let grant = match work.refuse_offer(&runner, lease).await? {
-            true => None,
-            false => work.accept(&self.caller, lease).await?,
-        };
-        work.commit().await?;
-        Ok(grant)
+        let Some((run, attempt)) = work.lock_attempt(&lease.attempt).await? else { return Ok(None) };
+        if work.refuse_offer(&runner, &attempt, lease).await? {
+            return Ok(None);
+        }
+        work.accept(&self.caller, lease, run, attempt).await
     }
 
     /// For an accepted attempt that cannot be started.
@@ -197,13 +205,14 @@ impl Session {
 impl Work<'_> {
     /// Withdraws an offer that the scheduler would no longer make: the runner was drained or has joined again
     /// for other projects, or the account is held.
-    async fn refuse_offer(&mut self, runner: &Runner, lease: &Lease) -> Result<bool> {
-        let is_offer = |attempt: &Attempt| attempt.hold.phase_under(&runner.id, lease.fence) == Some(Phase::Offered);
-        let Some(offer) = self.db.attempt(&lease.attempt).await?.filter(is_offer) else { return Ok(false) };
-        if !runner.draining && runner.scope.serves(&offer.project) && self.payment_of(&offer).await?.is_some() {
+    async fn refuse_offer(&mut self, runner: &Runner, offer: &Attempt, lease: &Lease) -> Result<bool> {
+        if offer.hold.phase_under(&runner.id, lease.fence) != Some(Phase::Offered) {
             return Ok(false);
         }
-        self.withdraw_offer(&offer).await.map(|()| true)
+        if !runner.draining && runner.scope.serves(&offer.project) && self.payment_of(offer).await?.is_some() {
+            return Ok(false);
+        }
+        self.withdraw_offer(offer).await.map(|()| true)
     }
 }
 

@@ -37,6 +37,17 @@ pub struct Source {
     pub extras: SourceExtras,
 }
 
+/// A [`NewRun`] whose definitions and inputs are checked.
+struct Start {
+    selection: Selection,
+    request_id: String,
+    inputs: Object,
+    source: Option<Source>,
+    author: Author,
+    approve_in_advance: bool,
+    priority: Priority,
+}
+
 impl ControlPlane {
     /// Fails as `create_run` would for the definitions, the inputs, the accounts or the secrets.
     pub async fn check_run(&self, caller: &Caller, new: NewRun) -> Result<()> {
@@ -53,10 +64,16 @@ impl ControlPlane {
         self.authorize(caller, Action::UseProject(project))?;
         let selection = Selection::make(&mut self.store.read().await?, project, new.sop, new.definitions).await?;
         let inputs = checked_inputs(&selection.procedure.sop, &new.inputs)?;
-        let id = ids::short()?;
-        let request_id = if new.request_id.is_empty() { id.clone() } else { new.request_id };
+        let NewRun { request_id, source, author, approve_in_advance, priority, .. } = new;
+        let start = Start { selection, request_id, inputs, source, author, approve_in_advance, priority };
+        let mut work = self.begin_in_group().await?;
+        let outcome = self.start_run(&mut work, caller, project, start).await;
+        work.conclude(outcome).await
+    }
 
-        let mut work = self.begin().await?;
+    async fn start_run(&self, work: &mut Work<'_>, caller: &Caller, project: &str, new: Start) -> Result<RunView> {
+        let (id, selection, inputs) = (ids::short()?, new.selection, new.inputs);
+        let request_id = if new.request_id.is_empty() { id.clone() } else { new.request_id };
         if let Some(run) = work.db.run_of_request(project, &request_id).await? {
             return self.view_of(&mut work.db, run).await;
         }
@@ -65,7 +82,7 @@ impl ControlPlane {
         let (origin, extras) = new.source.map(|source| (source.origin, source.extras)).unwrap_or_default();
         work.check_origin(origin.as_ref()).await?;
 
-        let (sop_digest, pins) = selection.pin(&mut work, project).await?;
+        let (sop_digest, pins) = selection.pin(work, project).await?;
         let (author, approve_in_advance) = (author_or_caller(new.author, caller), new.approve_in_advance);
         let spec = RunSpec { inputs, base, extras, origin, author, approve_in_advance, ..pins };
         let procedure = selection.procedure;
@@ -90,7 +107,6 @@ impl ControlPlane {
             work.db.insert_hold(project, &run.row.id, &holder).await?;
         }
         work.apply(&mut run, caller.principal(), Event::Started).await?;
-        work.commit().await?;
         Ok(run.into())
     }
 }

@@ -12,7 +12,7 @@ use lru::LruCache;
 use crate::signals::lock;
 use crate::{Result, Run, RunSpec};
 
-const CACHED_RUNS: NonZeroUsize = NonZeroUsize::new(512).unwrap();
+const CACHED_RUNS: NonZeroUsize = NonZeroUsize::new(2048).unwrap();
 
 pub(crate) struct Pinned {
     pub procedure: Procedure,

@@ -36,19 +36,32 @@ impl ControlPlane {
         accounts::check_open(db.account(&run.project, &payer.account).await?, &attempt, payer)
     }
 
-    pub async fn record_usage(&self, caller: &Caller, lease: &Lease, request: ModelRequest) -> Result<()> {
+    pub async fn record_usage(
+        &self,
+        caller: &Caller,
+        lease: &Lease,
+        request: ModelRequest,
+        requested: &str,
+    ) -> Result<()> {
         self.authorize(caller, Action::Execute)?;
-        let request = within_bounds(request);
+        let (mut request, requested) = (within_bounds(request), plain_name(requested));
         let mut work = self.begin().await?;
         let (mut run, mut attempt) = work.lock_lease(caller, lease).await?;
         let (payer, ticket) = (attempts::payer_of(&attempt)?.clone(), attempt.ticket().ok_or(Error::StaleLease)?);
+        if self.prices.of(&mut work.db, &request.model).await?.is_none()
+            && self.prices.of(&mut work.db, &requested).await?.is_some()
+        {
+            request.model = requested;
+        }
         let spend = self.prices.spend(&mut work.db, &request, payer.subscription).await?;
         if work.db.insert_model_request((&attempt, &payer), &request, spend, work.now).await? {
             attempt.spend = attempt.spend + spend;
             work.db.update_attempt(&attempt).await?;
             work.charge(&run, |ledger| ledger.spend = ledger.spend + spend).await?;
             work.apply(&mut run, caller.principal(), Event::Spent { node: ticket.node, spend }).await?;
-            work.end_trial(&attempt, &payer).await?;
+            if request.tokens.output > 0 {
+                work.end_trial(&attempt, &payer).await?;
+            }
             work.db.add_daily_spend(&attempt.project, spend, work.now).await?;
         }
         work.commit().await
@@ -75,14 +88,18 @@ impl ControlPlane {
     }
 }
 
+fn plain_name(model: &str) -> String {
+    let name: String = model.chars().filter(|character| !character.is_control()).take(MAX_MODEL_CHARS).collect();
+    if name.is_empty() { "unknown".to_owned() } else { name }
+}
+
 fn within_bounds(ModelRequest { number, model, tokens }: ModelRequest) -> ModelRequest {
-    let model: String = model.chars().filter(|character| !character.is_control()).take(MAX_MODEL_CHARS).collect();
     let Tokens { input, output, cache_read, cache_write, cache_write_long } = tokens;
     let [input, output, cache_read, cache_write, cache_write_long] =
         [input, output, cache_read, cache_write, cache_write_long].map(|count| count.min(MAX_TOKENS));
     ModelRequest {
         number,
-        model: if model.is_empty() { "unknown".to_owned() } else { model },
+        model: plain_name(&model),
         tokens: Tokens { input, output, cache_read, cache_write, cache_write_long },
     }
 }

@@ -70,13 +70,16 @@ impl Prices {
         if subscription {
             return Ok(Spend { unpriced_tokens: 0, ..spend_at(None, request.tokens) });
         }
-        let mut price = None;
-        for name in [&request.model, without_date(&request.model)] {
-            if price.is_none() {
-                price = db.price(name).await?.or(self.built_in.get(name).copied());
+        Ok(spend_at(self.of(db, &request.model).await?, request.tokens))
+    }
+
+    pub async fn of(&self, db: &mut Reader, model: &str) -> Result<Option<Price>> {
+        for name in [model, without_date(model)] {
+            if let Some(price) = db.price(name).await?.or(self.built_in.get(name).copied()) {
+                return Ok(Some(price));
             }
         }
-        Ok(spend_at(price, request.tokens))
+        Ok(None)
     }
 }
 

@@ -3,90 +3,84 @@
 //! SQLite has one writer at a time. On PostgreSQL writers run side by side and see each other's
 //! commits, so what one decides from must be read under a lock.
 
-mod json;
-pub(crate) mod postgres;
+mod parameter;
+mod postgres;
+#[macro_use]
+mod row;
 mod sqlite;
 
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use baton_engine::Timestamp;
-use sqlx::migrate::{Migration, MigrationType, Migrator};
-use sqlx::{AssertSqlSafe, SqlSafeStr};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
-pub(crate) use self::json::Json;
+pub(crate) use self::parameter::{Bind, Json, Parameter, int};
 pub use self::postgres::Listener;
 use self::postgres::Postgres;
+pub(crate) use self::row::{Cell, FromCell, FromRow, Row};
 use self::sqlite::Sqlite;
+use crate::roster::Roster;
 use crate::{Error, Result};
 
 const MIGRATIONS: &[(&str, &str)] = &[("initial", include_str!("../../migrations/0001_initial.sql"))];
 
-/// Expands the same query for each database.
-macro_rules! on_either {
-    ($db:expr, $connection:ident => $query:expr, $answer:ident => $result:expr) => {
-        match &mut $db.transaction {
-            $crate::database::Transaction::Sqlite(transaction) => {
-                let $connection = &mut **transaction;
-                let $answer = $query.await?;
-                $result
-            }
-            $crate::database::Transaction::Postgres(transaction) => {
-                let $connection = &mut **transaction;
-                let $answer = $crate::database::postgres::in_time($query).await?;
-                $result
-            }
+/// Runs a statement, and gives the number of rows that it changed.
+macro_rules! execute {
+    ($db:expr, $sql:expr $(, $parameter:expr)* $(,)?) => {
+        rows!($db, execute, $sql $(, $parameter)*)
+    };
+}
+
+/// Runs a query, and gives its rows. The second word is one of the `fetch` methods of [`Reader`].
+macro_rules! rows {
+    ($db:expr, $fetch:ident, $sql:expr $(, $parameter:expr)* $(,)?) => {
+        {
+            let sql = $sql;
+            $db.$fetch(sql, &[$($crate::database::Bind::bind(&$parameter)?),*]).await?
         }
     };
 }
 
-/// Runs a statement, and gives the number of rows that it changed.
-macro_rules! execute {
-    ($db:expr, $sql:expr $(, $parameter:expr)* $(,)?) => {
-        on_either!($db, db => sqlx::query($sql)$(.bind($parameter))*.execute(db), done => done.rows_affected())
-    };
-}
-
-/// Runs a query, and gives its rows. The second word is `fetch_all`, `fetch_optional` or `fetch_one`.
-macro_rules! rows {
-    ($db:expr, $fetch:ident, $sql:expr $(, $parameter:expr)* $(,)?) => {
-        on_either!($db, db => sqlx::query_as($sql)$(.bind($parameter))*.$fetch(db), rows => rows)
-    };
-}
-
-/// Like `rows!`, for a query of one column.
-macro_rules! values {
-    ($db:expr, $fetch:ident, $sql:expr $(, $parameter:expr)* $(,)?) => {
-        on_either!($db, db => sqlx::query_scalar($sql)$(.bind($parameter))*.$fetch(db), values => values)
+/// A query that keeps other transactions from its rows until this one ends.
+macro_rules! locking {
+    ($db:expr, $sql:literal) => {
+        if $db.has_row_locks() { concat!($sql, " FOR NO KEY UPDATE") } else { $sql }
     };
 }
 
 /// A statement whose subquery ends between the two parts, and passes over rows that others have locked.
 macro_rules! skipping_locked {
     ($db:expr, $before:literal, $after:literal) => {
-        match $db.transaction {
-            $crate::database::Transaction::Sqlite(_) => concat!($before, $after),
-            $crate::database::Transaction::Postgres(_) => concat!($before, " FOR NO KEY UPDATE SKIP LOCKED", $after),
+        match $db.has_row_locks() {
+            true => concat!($before, " FOR NO KEY UPDATE SKIP LOCKED", $after),
+            false => concat!($before, $after),
         }
     };
 }
 
-pub struct Store(Backend);
+pub struct Store {
+    backend: Backend,
+    roster: Arc<Roster>,
+}
 
 enum Backend {
     Sqlite(Sqlite),
     Postgres(Postgres),
 }
 
-pub(crate) enum Transaction {
-    Sqlite(sqlx::Transaction<'static, sqlx::Sqlite>),
+enum Transaction {
+    Reading(sqlite::Reading),
+    Writing(sqlite::Writing),
     Postgres(sqlx::Transaction<'static, sqlx::Postgres>),
 }
 
 /// A consistent view of the database, unless it is part of a [`Writer`].
 pub struct Reader {
-    pub(crate) transaction: Transaction,
+    transaction: Transaction,
+    pub(crate) roster: Arc<Roster>,
 }
 
 /// A transaction that may write. Dropping it changes nothing.
@@ -94,32 +88,44 @@ pub struct Writer(Reader);
 
 impl Store {
     pub async fn open_file(path: &Path) -> Result<Self> {
-        Ok(Self(Backend::Sqlite(Sqlite::open_file(path).await?)))
+        Ok(Self { backend: Backend::Sqlite(Sqlite::open_file(path)?), roster: Arc::default() })
     }
 
     /// A transaction that stands still for `stall` is ended, so that a stopped process blocks no other.
     pub async fn open_url(url: &str, stall: Duration) -> Result<Self> {
-        Ok(Self(match url.split_once(':') {
-            Some(("sqlite", _)) => Backend::Sqlite(Sqlite::open_url(url).await?),
+        let backend = match url.split_once(':') {
+            Some(("sqlite", rest)) => Backend::Sqlite(Sqlite::open_url(rest)?),
             Some(("postgres" | "postgresql", _)) => Backend::Postgres(Postgres::open(url, stall).await?),
             _ => return Err(Error::UnknownDatabase),
-        }))
+        };
+        Ok(Self { backend, roster: Arc::default() })
     }
 
     pub async fn read(&self) -> Result<Reader> {
-        let transaction = match &self.0 {
-            Backend::Sqlite(sqlite) => Transaction::Sqlite(sqlite.read().await?),
+        let transaction = match &self.backend {
+            Backend::Sqlite(sqlite) => Transaction::Reading(sqlite.read().await?),
             Backend::Postgres(postgres) => Transaction::Postgres(postgres.read().await?),
         };
-        Ok(Reader { transaction })
+        Ok(Reader { transaction, roster: self.roster.clone() })
     }
 
+    /// It reads only what is on the disk, so it may be dropped and its findings acted on.
     pub async fn write(&self) -> Result<Writer> {
-        let transaction = match &self.0 {
-            Backend::Sqlite(sqlite) => Transaction::Sqlite(sqlite.write().await?),
+        self.begin(false).await
+    }
+
+    /// It may share a commit with others, and read their changes before that. So nothing that it found may
+    /// be acted on until [`Writer::commit`] or [`Writer::abandon`] has succeeded.
+    pub async fn write_in_group(&self) -> Result<Writer> {
+        self.begin(true).await
+    }
+
+    async fn begin(&self, joins_group: bool) -> Result<Writer> {
+        let transaction = match &self.backend {
+            Backend::Sqlite(sqlite) => Transaction::Writing(sqlite.write(joins_group).await?),
             Backend::Postgres(postgres) => Transaction::Postgres(postgres.write().await?),
         };
-        Ok(Writer(Reader { transaction }))
+        Ok(Writer(Reader { transaction, roster: self.roster.clone() }))
     }
 
     /// Whether other control planes may use the database too.
@@ -158,24 +164,76 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        match &self.0 {
+        match &self.backend {
             Backend::Sqlite(sqlite) => sqlite.close().await,
             Backend::Postgres(postgres) => postgres.close().await,
         }
     }
 
     fn shared(&self) -> Option<&Postgres> {
-        match &self.0 {
+        match &self.backend {
             Backend::Sqlite(_) => None,
             Backend::Postgres(postgres) => Some(postgres),
         }
     }
 }
 
+impl Reader {
+    pub(crate) fn has_row_locks(&self) -> bool {
+        matches!(self.transaction, Transaction::Postgres(_))
+    }
+
+    pub(crate) async fn execute(&mut self, sql: &'static str, parameters: &[Parameter<'_>]) -> Result<u64> {
+        match &mut self.transaction {
+            Transaction::Reading(reading) => sqlite::execute(reading.connection()?, sql, parameters),
+            Transaction::Writing(writing) => sqlite::execute(writing.connection()?, sql, parameters),
+            Transaction::Postgres(transaction) => postgres::execute(transaction, sql, parameters).await,
+        }
+    }
+
+    pub(crate) async fn fetch_all<T: FromRow>(
+        &mut self,
+        sql: &'static str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<Vec<T>> {
+        match &mut self.transaction {
+            Transaction::Reading(reading) => sqlite::fetch(reading.connection()?, sql, parameters),
+            Transaction::Writing(writing) => sqlite::fetch(writing.connection()?, sql, parameters),
+            Transaction::Postgres(transaction) => postgres::fetch(transaction, sql, parameters).await,
+        }
+    }
+
+    /// For a query that reads much, and must not keep this thread's other tasks waiting.
+    pub(crate) async fn fetch_slowly<T: FromRow>(
+        &mut self,
+        sql: &'static str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<Vec<T>> {
+        match &mut self.transaction {
+            Transaction::Reading(reading) if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread => {
+                tokio::task::block_in_place(|| sqlite::fetch(reading.connection()?, sql, parameters))
+            }
+            _ => self.fetch_all(sql, parameters).await,
+        }
+    }
+
+    pub(crate) async fn fetch_optional<T: FromRow>(
+        &mut self,
+        sql: &'static str,
+        parameters: &[Parameter<'_>],
+    ) -> Result<Option<T>> {
+        Ok(self.fetch_all(sql, parameters).await?.into_iter().next())
+    }
+
+    pub(crate) async fn fetch_one<T: FromRow>(&mut self, sql: &'static str, parameters: &[Parameter<'_>]) -> Result<T> {
+        Ok(self.fetch_optional(sql, parameters).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+}
+
 impl Writer {
     /// Waits until no other transaction has taken a turn of this name, and keeps it to the end.
     pub async fn take_turn(&mut self, name: &str) -> Result<()> {
-        if matches!(self.transaction, Transaction::Postgres(_)) {
+        if self.has_row_locks() {
             execute!(self, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", name);
         }
         Ok(())
@@ -183,8 +241,17 @@ impl Writer {
 
     pub async fn commit(self) -> Result<()> {
         match self.0.transaction {
-            Transaction::Sqlite(transaction) => Ok(transaction.commit().await?),
+            Transaction::Reading(_) => Ok(()),
+            Transaction::Writing(writing) => writing.commit().await,
             Transaction::Postgres(transaction) => postgres::in_time(transaction.commit()).await,
+        }
+    }
+
+    /// Changes nothing.
+    pub async fn abandon(self) -> Result<()> {
+        match self.0.transaction {
+            Transaction::Writing(writing) => writing.abandon().await,
+            Transaction::Reading(_) | Transaction::Postgres(_) => Ok(()),
         }
     }
 }
@@ -203,16 +270,10 @@ impl DerefMut for Writer {
     }
 }
 
-/// `spellings` has what a database calls each of the migrations' column types.
-fn migrator(spellings: &[(&str, &str)]) -> Migrator {
-    let migration = |(version, (name, template)): (i64, &(&'static str, &str))| {
-        let sql = spellings.iter().fold(template.to_string(), |sql, (word, spelling)| sql.replace(word, spelling));
-        Migration::new(version, (*name).into(), MigrationType::Simple, AssertSqlSafe(sql).into_sql_str(), false)
+/// Each with its name. `spellings` has what a database calls each of their column types.
+fn migrations(spellings: &[(&str, &str)]) -> Vec<(&'static str, String)> {
+    let spelt = |template: &str| {
+        spellings.iter().fold(template.to_owned(), |sql, (word, spelling)| sql.replace(word, spelling))
     };
-    Migrator::with_migrations((1..).zip(MIGRATIONS).map(migration).collect())
-}
-
-/// A count or an offset as a column holds it. One past the column's range matches no row.
-pub(crate) fn int(number: impl TryInto<i64>) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
+    MIGRATIONS.iter().map(|(name, template)| (*name, spelt(template))).collect()
 }

@@ -4,10 +4,16 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use baton_engine::Timestamp;
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
-use sqlx::{Connection, PgConnection, PgPool, Transaction};
+use sqlx::encode::IsNull;
+use sqlx::error::BoxDynError;
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::postgres::types::Oid;
+use sqlx::postgres::{PgArgumentBuffer, PgArguments, PgConnectOptions, PgListener, PgPoolOptions, PgTypeInfo};
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, Connection, Encode, PgConnection, PgPool, SqlSafeStr, Transaction, Type};
 use tokio::time::timeout;
 
+use super::{FromRow, Parameter, Row};
 use crate::{Error, Result};
 
 const CONNECTIONS: u32 = 16;
@@ -15,6 +21,8 @@ const QUERY_PATIENCE: Duration = Duration::from_secs(30);
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 /// A connection that has been idle for longer is tried before it is used.
 const TRUSTED_IDLE_TIME: Duration = Duration::from_secs(1);
+/// PostgreSQL's number for its type `json`.
+const JSON: Oid = Oid(114);
 const CHANNEL: &str = "baton";
 /// Text sorts by its bytes, as in SQLite, whatever the database's locale.
 const SPELLINGS: &[(&str, &str)] = &[
@@ -43,7 +51,7 @@ impl Postgres {
             ]);
         // Not through the pool, which would hide why it cannot connect.
         let mut first = in_time(PgConnection::connect_with(&options)).await?;
-        super::migrator(SPELLINGS).run(&mut first).await?;
+        migrator().run(&mut first).await?;
         first.close().await?;
 
         // Or a stopped control plane's waiting transactions would each get the lock in turn, and stall with it.
@@ -106,7 +114,56 @@ impl Listener {
     }
 }
 
-pub(crate) async fn in_time<T>(query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
+pub(super) async fn execute(
+    connection: &mut PgConnection,
+    sql: &'static str,
+    parameters: &[Parameter<'_>],
+) -> Result<u64> {
+    Ok(in_time(query(sql, parameters).execute(connection)).await?.rows_affected())
+}
+
+pub(super) async fn fetch<T: FromRow>(
+    connection: &mut PgConnection,
+    sql: &'static str,
+    parameters: &[Parameter<'_>],
+) -> Result<Vec<T>> {
+    let rows = in_time(query(sql, parameters).fetch_all(connection)).await?;
+    rows.iter().map(|row| T::from_row(&Row::Postgres(row))).collect()
+}
+
+fn query(sql: &'static str, parameters: &[Parameter<'_>]) -> Query<'static, sqlx::Postgres, PgArguments> {
+    parameters.iter().fold(sqlx::query(sql), |query, parameter| match parameter {
+        Parameter::Int(number) => query.bind(number),
+        Parameter::Bool(flag) => query.bind(flag),
+        Parameter::Text(text) => query.bind(text),
+        Parameter::Bytes(bytes) => query.bind(bytes),
+        Parameter::Json(json) => query.bind(json.as_deref().map(JsonText)),
+    })
+}
+
+/// sqlx's own JSON becomes JSONB, which refuses `\u0000`.
+struct JsonText<'a>(&'a str);
+
+impl Type<sqlx::Postgres> for JsonText<'_> {
+    fn type_info() -> PgTypeInfo {
+        PgTypeInfo::with_oid(JSON)
+    }
+}
+
+impl Encode<'_, sqlx::Postgres> for JsonText<'_> {
+    fn encode_by_ref(&self, buffer: &mut PgArgumentBuffer) -> std::result::Result<IsNull, BoxDynError> {
+        <&str as Encode<sqlx::Postgres>>::encode(self.0, buffer)
+    }
+}
+
+fn migrator() -> Migrator {
+    let migration = |(version, (name, sql)): (i64, (&'static str, String))| {
+        Migration::new(version, name.into(), MigrationType::Simple, AssertSqlSafe(sql).into_sql_str(), false)
+    };
+    Migrator::with_migrations((1..).zip(super::migrations(SPELLINGS)).map(migration).collect())
+}
+
+pub(super) async fn in_time<T>(query: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
     Ok(timeout(QUERY_PATIENCE, query).await.map_err(|_| Error::NoAnswer)??)
 }
 

@@ -11,18 +11,34 @@ use super::process::Process;
 impl Process<'_> {
     /// For a sandbox that is empty.
     pub(super) async fn last_checkpoint(&mut self) -> Result<Checkpoint> {
-        Ok(Checkpoint { conversation: self.conversation_so_far().await?, workspace: self.store_changes().await? })
+        Ok(Checkpoint {
+            conversation: self.conversation_so_far().await?,
+            workspace: self.store_changes(Occasion::Checkpoint).await?,
+        })
+    }
+
+    /// An agent whose last steps cannot be stored still goes on, from those before.
+    pub(super) async fn checkpoint_to_go_on_from(&mut self) -> Result<Checkpoint> {
+        match (self.last_checkpoint().await, self.agent()) {
+            (Err(error), Some((agent, desk))) => {
+                desk.warn(format!("its latest steps were not kept: {error}"));
+                let workspace = self.job.input.clone().filter(|_| self.job.keep_changes);
+                let at_its_start = Checkpoint { workspace, conversation: agent.conversation.clone() };
+                Ok(desk.checkpoint.borrow().clone().unwrap_or(at_its_start))
+            }
+            (checkpoint, _) => checkpoint,
+        }
     }
 
     /// While the agent runs. One that fails costs only itself.
     pub(super) async fn keep_checkpointing(&self, desk: &Desk) -> Infallible {
         let (term, interval) = (&self.attempt.term, self.attempt.host.settings.checkpoint_interval);
-        let mut latest = Checkpoint::default();
         loop {
             term.run_for(interval).await;
             let _requests_wait = desk.between_steps(term.run_for(interval)).await;
+            let latest = desk.checkpoint.borrow().clone().unwrap_or_default();
             match self.save_live_checkpoint(&latest).await {
-                Ok(checkpoint) => latest = checkpoint,
+                Ok(checkpoint) => drop(desk.checkpoint.send_replace(Some(checkpoint))),
                 Err(error) => desk.warn(format!("a checkpoint was not saved: {error}")),
             }
         }

@@ -17,20 +17,24 @@ const MAX_ARTIFACT_BYTES: u64 = 4 << 30;
 
 impl Process<'_> {
     pub(super) async fn collect(&mut self, exit: Result<Exit>, log_tail: String) -> Result<Report> {
-        let mut exit = match (exit, &self.desk) {
+        let exit = match (exit, &self.desk) {
             (Ok(exit), Some(desk)) => desk.conclude(exit).await,
             (exit, _) => exit,
         };
-        match exit {
-            Err(Error::Interrupted(cause)) => {
-                let checkpoint = Some(self.last_checkpoint().await?);
-                return Ok(Report::Interruption(Interruption { checkpoint, cause: Some(cause) }));
-            }
-            Err(Error::TimedOut(_) | Error::Silent(_) | Error::Agent(_)) if self.has_progress() => {
-                self.keep_for_retry().await
-            }
-            _ => {}
+        if let Err(Error::Interrupted(cause)) = exit {
+            let checkpoint = Some(self.checkpoint_to_go_on_from().await?);
+            return Ok(Report::Interruption(Interruption { checkpoint, cause: Some(cause) }));
         }
+        // Not past a limit of its sandbox, which the same files would meet again.
+        let is_worth_keeping = matches!(exit, Ok(_) | Err(Error::TimedOut(_) | Error::Silent(_) | Error::Agent(_)));
+        let report = self.collect_result(exit, log_tail).await;
+        if is_worth_keeping && self.has_progress() && matches!(report, Report::Failure(_)) {
+            self.keep_for_retry().await;
+        }
+        Ok(report)
+    }
+
+    async fn collect_result(&mut self, mut exit: Result<Exit>, log_tail: String) -> Report {
         // A report from failed tests is worth the most, so artifacts are kept whatever the outcome.
         let mut artifacts = Vec::new();
         let mut first_missing = None;
@@ -41,10 +45,10 @@ impl Process<'_> {
                 Err(error) => first_missing = first_missing.or(Some(error)),
             }
         }
-        Ok(match self.report(exit, first_missing, log_tail).await {
+        match self.report(exit, first_missing, log_tail).await {
             Ok(report) => Report::Process(ProcessReport { artifacts, ..report }),
             Err(error) => Report::Failure(Failure { reason: error.to_string(), artifacts }),
-        })
+        }
     }
 
     fn has_progress(&self) -> bool {
@@ -74,7 +78,8 @@ impl Process<'_> {
         }
         missing_artifact.map_or(Ok(()), Err)?;
         self.check_resolved()?;
-        let (outputs, workspace) = (self.read_outputs(outputs.unwrap_or_default())?, self.store_changes().await?);
+        let (outputs, workspace) =
+            (self.read_outputs(outputs.unwrap_or_default())?, self.store_changes(Occasion::End).await?);
         let conversation = match &self.desk {
             Some(desk) if !desk.traits.is_plain => Some(self.store_conversation(desk, Occasion::End).await?),
             _ => None,
@@ -82,8 +87,8 @@ impl Process<'_> {
         Ok(ProcessReport { outputs, workspace, conversation, opinion, ..ProcessReport::default() })
     }
 
-    pub(super) async fn store_changes(&mut self) -> Result<Option<Workspace>> {
-        Ok(if self.job.keep_changes { Some(self.store_workspace().await?) } else { None })
+    pub(super) async fn store_changes(&mut self, occasion: Occasion) -> Result<Option<Workspace>> {
+        Ok(if self.job.keep_changes { Some(self.store_workspace(occasion).await?) } else { None })
     }
 
     async fn store_artifact(&self, name: &str, path: &str) -> Result<Artifact> {

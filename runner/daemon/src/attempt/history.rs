@@ -20,7 +20,7 @@ impl Attempt {
         let path = self.host.mirror(&self.plan.project, repository);
         let in_use = self.host.shelf.borrow(&path);
         let _turn = self.host.lock(&path).await;
-        Ok(History { attempt: self, repository, mirror: Mirror::open(&path)?, _in_use: in_use })
+        Ok(History { attempt: self, repository, mirror: self.host.open_mirror(&path)?, _in_use: in_use })
     }
 }
 
@@ -29,16 +29,11 @@ impl History<'_> {
     /// plane, the start of a run without a repository has the empty name.
     pub async fn fetch(&self, commits: &[&str]) -> Result<Vec<String>> {
         let mut known = Vec::new();
-        let mut empty_commit = None;
         for commit in commits {
-            if commit.is_empty() && empty_commit.is_none() {
-                empty_commit = Some(self.mirror.empty_commit().await?);
-            }
-            known.push(empty_commit.clone().filter(|_| commit.is_empty()).unwrap_or(commit.to_string()));
+            known.push(if commit.is_empty() { self.mirror.empty_commit().await? } else { commit.to_string() });
         }
-        let present = self.mirror.present(&known).await?;
-        for commit in known.iter().filter(|commit| !present.contains(commit)) {
-            self.download(commit).await?;
+        for commit in self.mirror.missing(&known).await? {
+            self.download(&commit).await?;
         }
         Ok(known)
     }

@@ -82,16 +82,24 @@ impl<'a> Process<'a> {
         let number = self.repositories.len().to_string();
         // A path that ends in `.` cannot be created.
         let folder: PathBuf = self.cell.path_of(WORKSPACE).join(&input.path).components().collect();
-        let private = self.attempt.folder.join("git").join(&number);
-        let checkout = Checkout::lay(history.mirror.clone(), commit, &folder, &private).await?;
-        let filled = self.fill_lfs_files(&history, &checkout, commit).await?;
-        self.cell.give(folder).await?;
-        checkout.refresh().await?;
+        let private = self.attempt.folder.join(format!("git-{number}"));
+        let (mirror, mut filled) = (history.mirror.clone(), Vec::new());
+        let checkout = if input.commit.is_empty() {
+            Checkout::empty(mirror, commit, &folder, &private)?
+        } else if self.can_use_overlay() {
+            self.lay_overlay(&mirror, (&input.repository, commit), &folder, &private).await?
+        } else {
+            let checkout = Checkout::lay(mirror, commit, &folder, &private).await?;
+            filled = self.fill_lfs_files(&history, &checkout, commit).await?;
+            self.cell.give(folder).await?;
+            checkout.refresh().await?;
+            checkout
+        };
 
         let objects = Path::new(OBJECTS).join(number);
         let head = self.head_of(input, &history).await?;
         let git_dir = checkout.add_git_dir(GitDir { objects: &objects, refs }, head.as_deref(), &filled).await?;
-        self.cell.give(git_dir).await?;
+        self.attempt.host.user.give(&git_dir)?;
         self.cell.mounts.push(Mount::read_only(history.mirror.objects(), objects));
         self.repositories.push(LaidRepository { input, history, checkout, is_submodule });
         Ok(())

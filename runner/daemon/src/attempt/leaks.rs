@@ -10,8 +10,8 @@ use baton_workspace::Checkout;
 use super::process::Process;
 use super::{Error, Result, blocking};
 
-struct Leak {
-    file: PathBuf,
+pub(super) struct Leak {
+    pub file: PathBuf,
     secret: String,
 }
 
@@ -21,15 +21,16 @@ impl Process<'_> {
         self.leaks(root, paths).await?.into_iter().next().map_or(Ok(()), |leak| Err(leak.into()))
     }
 
-    /// The same, unless the file came with that value, as one may with the password `postgres`.
-    pub(super) async fn refuse_new_secrets(&self, checkout: &Checkout, paths: Vec<PathBuf>) -> Result<()> {
+    /// The paths that hold a secret, unless the file came with that value, as one may with the password `postgres`.
+    pub(super) async fn new_leaks(&self, checkout: &Checkout, paths: Vec<PathBuf>) -> Result<Vec<Leak>> {
+        let mut new = Vec::new();
         for leak in self.leaks(checkout.folder(), paths).await? {
             let before = checkout.original(&leak.file).await.unwrap_or_default();
             if !self.secrets.names_in(&before).contains(leak.secret.as_str()) {
-                return Err(leak.into());
+                new.push(leak);
             }
         }
-        Ok(())
+        Ok(new)
     }
 
     async fn leaks(&self, root: &Path, paths: Vec<PathBuf>) -> Result<Vec<Leak>> {

@@ -8,6 +8,7 @@ mod checkpoint;
 mod collect;
 mod commands;
 mod history;
+mod layered;
 mod layout;
 mod leaks;
 mod output;
@@ -19,7 +20,7 @@ mod spool;
 mod term;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use baton_proto::v1::finish_attempt_request::Report;
@@ -30,6 +31,7 @@ use baton_workspace::{Repository, files};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use self::layered::Mounted;
 pub(crate) use self::remote::Remote;
 pub(crate) use self::term::Control;
 use self::term::Term;
@@ -62,6 +64,8 @@ pub(crate) struct Attempt {
     /// All of the attempt's files. No sandbox sees this folder itself.
     folder: PathBuf,
     term: Term,
+    /// What is mounted in that folder.
+    mounts: Arc<Mutex<Vec<Mounted>>>,
 }
 
 impl Surroundings {
@@ -74,7 +78,15 @@ impl Attempt {
     pub fn new(surroundings: Arc<Surroundings>, lease: Lease, plan: Plan, term: Term) -> Self {
         let host = surroundings.host.clone();
         let folder = host.attempts().join(format!("{}-{}", lease.attempt, lease.fence));
-        Self { remote: Remote::new(surroundings.clone(), lease), host, surroundings, plan, folder, term }
+        Self {
+            remote: Remote::new(surroundings.clone(), lease),
+            host,
+            surroundings,
+            plan,
+            folder,
+            term,
+            mounts: Arc::default(),
+        }
     }
 
     /// Returns whether the control plane knows that the attempt is over.
@@ -88,11 +100,13 @@ impl Attempt {
         let executed = self.unless_leaving(Box::pin(self.execute()), patience).await;
         let executed = executed.unwrap_or(Ok((Report::HandBack(HandBack {}), None)));
         let (report, footprint) = executed.unwrap_or_else(|error| (failure(&error), None));
-        let folder = self.folder.clone();
-        let (removed, reported) = tokio::join!(
-            blocking(move || Ok(files::remove_tree(&folder)?)),
-            self.unless_leaving(self.report(report, footprint), REPORT_PATIENCE),
-        );
+        let (folder, mounts) = (self.folder.clone(), self.mounts.clone());
+        let clear_away = move || {
+            mounts.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            Ok(files::remove_tree(&folder)?)
+        };
+        let (removed, reported) =
+            tokio::join!(blocking(clear_away), self.unless_leaving(self.report(report, footprint), REPORT_PATIENCE),);
         let reported = reported.unwrap_or(Err(Error::Stopped));
         // A sandbox that is still dying may leave a file, which the runner's next start removes.
         if let (Err(error), false) = (removed, self.surroundings.leaving.is_cancelled()) {
@@ -122,6 +136,10 @@ impl Attempt {
             None => return Err(Error::Failed("this runner does not know the kind of job: upgrade it".into())),
         };
         Ok((report, None))
+    }
+
+    fn keep_mounted(&self, mounted: Mounted) {
+        self.mounts.lock().unwrap_or_else(PoisonError::into_inner).push(mounted);
     }
 
     fn is_agent(&self) -> bool {

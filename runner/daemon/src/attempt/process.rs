@@ -89,6 +89,8 @@ impl<'a> Process<'a> {
         let Attempt { remote, folder, surroundings, term, .. } = self.attempt;
         term.stop.run_until_cancelled(term.until_valid()).await.ok_or(Error::Stopped)?;
         let (sandbox, running, ports) = self.cell.start(remote.attempt_id(), self.desk.is_some()).await?;
+        let host = self.attempt.host.clone();
+        tokio::task::spawn_blocking(move || host.keep_a_spare());
         if let (Some(ports), Some((agent, desk))) = (ports, self.agent()) {
             desk.tools.serve(&running.gateways, ports.tools);
             if let Some(access) = agent.access.clone() {
@@ -98,8 +100,8 @@ impl<'a> Process<'a> {
 
         let log_bytes = self.job.sandbox.as_ref().map(|spec| spec.log_bytes).filter(|&bytes| bytes > 0);
         let log_bytes = log_bytes.unwrap_or(DEFAULT_LOG_BYTES);
-        let (raw, raw_shipper) = spool::open(folder, LogKind::Output, log_bytes).await?;
-        let (events, events_shipper) = spool::open(folder, LogKind::AgentEvents, log_bytes).await?;
+        let (raw, raw_shipper) = spool::open(folder, LogKind::Output, log_bytes);
+        let (events, events_shipper) = spool::open(folder, LogKind::AgentEvents, log_bytes);
         let events = self.desk.clone().map(|desk| EventRecorder::new(desk, &self.secrets, events));
         let recorder = Recorder::new(&self.secrets, raw, events);
         let ((plain_reader, plain), (structured_reader, mut main_stdout)) = (pipe()?, pipe()?);

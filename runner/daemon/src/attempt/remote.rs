@@ -75,8 +75,9 @@ impl Remote {
         self.call(v1::RequestPermitRequest { lease: self.lease() }, ask).await.map(drop)
     }
 
-    pub async fn record_usage(&self, Usage { request, model, tokens }: Usage) -> Result<()> {
-        let request = v1::RecordUsageRequest { lease: self.lease(), request, model, usage: Some(tokens) };
+    pub async fn record_usage(&self, Usage { request, model, requested_model, tokens }: Usage) -> Result<()> {
+        let request =
+            v1::RecordUsageRequest { lease: self.lease(), request, model, requested_model, usage: Some(tokens) };
         let record = |connection, request| async { RunnerServiceClient::new(connection).record_usage(request).await };
         self.call(request, record).await.map(drop)
     }

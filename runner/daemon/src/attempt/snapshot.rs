@@ -8,6 +8,7 @@ use std::time::Duration;
 use baton_proto::v1::{Checkout, Lfs, Workspace};
 use baton_workspace::{Changes, files};
 
+use super::agent::Occasion;
 use super::commands::FORCED_FILES;
 use super::layout::LaidRepository;
 use super::process::Process;
@@ -18,19 +19,26 @@ const STEP_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_FORCED_LIST_BYTES: u64 = 16 << 20;
 
 impl Process<'_> {
-    pub(super) async fn store_workspace(&mut self) -> Result<Workspace> {
-        let workspace = self.cell.path_of(WORKSPACE);
-        blocking(move || Ok(files::tidy(&workspace)?)).await?;
-        let (workspace, warnings) = self.store_repositories().await?;
+    pub(super) async fn store_workspace(&mut self, occasion: Occasion) -> Result<Workspace> {
+        for tidy in self
+            .repositories
+            .iter()
+            .filter(|laid| !laid.is_submodule)
+            .map(|laid| laid.checkout.tidy())
+            .collect::<Vec<_>>()
+        {
+            blocking(move || Ok(tidy()?)).await?;
+        }
+        let (workspace, warnings) = self.store_repositories(occasion).await?;
         self.footprint.warnings.extend(warnings);
         Ok(workspace)
     }
 
-    async fn store_repositories(&self) -> Result<(Workspace, Vec<String>)> {
+    async fn store_repositories(&self, occasion: Occasion) -> Result<(Workspace, Vec<String>)> {
         let (mut checkouts, mut warnings) = (Vec::new(), Vec::new());
         for laid in &self.repositories {
             if !laid.is_submodule {
-                checkouts.push(self.store_repository(laid).await?);
+                checkouts.push(self.store_repository(laid, occasion).await?);
             } else if let Some(file) = in_time(self.change_in_submodule(laid)).await? {
                 let (path, file) = (&laid.input.path, file.display());
                 warnings
@@ -48,15 +56,33 @@ impl Process<'_> {
         for laid in self.repositories.iter().filter(|laid| !laid.is_submodule) {
             let spare = self.attempt.scratch_folder()?;
             let (copy, changes) = in_time(laid.checkout.capture(spare.path())).await?;
+            let changes = self.without_secrets(&copy, changes, Occasion::Checkpoint).await?;
             let stored = latest.checkouts.iter().find(|checkout| checkout.path == laid.input.path);
             checkouts.push(self.store_commit(laid, &copy, changes, stored).await?);
         }
         Ok(Workspace { checkouts })
     }
 
-    async fn store_repository(&self, laid: &LaidRepository<'_>) -> Result<Checkout> {
+    async fn store_repository(&self, laid: &LaidRepository<'_>, occasion: Occasion) -> Result<Checkout> {
         let changes = in_time(laid.checkout.changes(&self.forced_files())).await?;
+        let changes = self.without_secrets(&laid.checkout, changes, occasion).await?;
         self.store_commit(laid, &laid.checkout, changes, None).await
+    }
+
+    /// Before git sees the files: the mirror is shared with other attempts. An agent may still mean to remove
+    /// one, so it does not cost a checkpoint all the others.
+    async fn without_secrets(
+        &self,
+        checkout: &baton_workspace::Checkout,
+        mut changes: Changes,
+        occasion: Occasion,
+    ) -> Result<Changes> {
+        for leak in in_time(self.new_leaks(checkout, changes.present.clone())).await? {
+            let (Occasion::Checkpoint, Some(desk)) = (occasion, &self.desk) else { return Err(leak.into()) };
+            changes.present.retain(|path| *path != leak.file);
+            desk.warn(Error::from(leak).to_string());
+        }
+        Ok(changes)
     }
 
     async fn store_commit(
@@ -66,8 +92,6 @@ impl Process<'_> {
         changes: Changes,
         stored: Option<&Checkout>,
     ) -> Result<Checkout> {
-        // Before git sees them: the mirror is shared with other attempts.
-        in_time(self.refuse_new_secrets(checkout, changes.present.clone())).await?;
         if self.attempt.lfs() != Lfs::Unspecified {
             let digests = in_time(checkout.leave_pointers(&changes)).await?;
             for digest in self.attempt.remote.missing_blobs(&digests).await? {

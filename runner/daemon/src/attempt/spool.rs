@@ -3,15 +3,16 @@
 //!
 //! The file is a ring of the bytes that were not acknowledged yet. Once it is full, the process does wait.
 
-use std::io::SeekFrom;
-use std::path::Path;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use baton_proto::CHUNK_BYTES;
 use baton_proto::v1::LogKind;
 use bytesize::ByteSize;
-use tokio::fs::File;
-use tokio::io::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt};
 use tokio::sync::watch;
 
 use super::remote::Remote;
@@ -23,7 +24,7 @@ const RING_BYTES: u64 = 64 << 20;
 
 /// The writing end. Dropping it ends the log.
 pub(super) struct Spool {
-    file: File,
+    ring: Arc<Ring>,
     written: watch::Sender<Written>,
     sent: watch::Receiver<u64>,
     max_bytes: u64,
@@ -32,9 +33,16 @@ pub(super) struct Spool {
 /// The sending end.
 pub(super) struct Shipper {
     kind: LogKind,
-    file: File,
+    ring: Arc<Ring>,
     written: watch::Receiver<Written>,
     sent: watch::Sender<u64>,
+}
+
+/// It is small enough to stay in the page cache, so reading and writing it need no other thread.
+struct Ring {
+    path: PathBuf,
+    /// Made at its first use, since many logs stay empty.
+    file: OnceLock<File>,
 }
 
 #[derive(Default)]
@@ -43,17 +51,31 @@ struct Written {
     last_line: String,
 }
 
-pub(super) async fn open(folder: &Path, kind: LogKind, max_bytes: u64) -> Result<(Spool, Shipper)> {
-    let path = folder.join(kind.as_str_name());
+pub(super) fn open(folder: &Path, kind: LogKind, max_bytes: u64) -> (Spool, Shipper) {
+    let ring = Arc::new(Ring { path: folder.join(kind.as_str_name()), file: OnceLock::new() });
     let (written, sent) = (watch::Sender::new(Written::default()), watch::Sender::new(0));
     let (written_so_far, sent_so_far) = (written.subscribe(), sent.subscribe());
-    let spool = Spool { file: File::create(&path).await?, written, sent: sent_so_far, max_bytes };
-    Ok((spool, Shipper { kind, file: File::open(&path).await?, written: written_so_far, sent }))
+    let spool = Spool { ring: ring.clone(), written, sent: sent_so_far, max_bytes };
+    (spool, Shipper { kind, ring, written: written_so_far, sent })
 }
 
 /// How many bytes from this offset of the log lie in one piece in the ring.
 fn before_wrap(offset: u64) -> usize {
     (RING_BYTES - offset % RING_BYTES) as usize
+}
+
+impl Ring {
+    fn file(&self) -> io::Result<&File> {
+        match self.file.get() {
+            Some(file) => Ok(file),
+            None => File::options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .open(&self.path)
+                .map(|file| self.file.get_or_init(|| file)),
+        }
+    }
 }
 
 impl Spool {
@@ -66,13 +88,8 @@ impl Spool {
         self.sent.wait_for(|sent| end <= sent + RING_BYTES).await.map(drop).map_err(|_| Error::Stopped)?;
 
         let (to_the_end, from_the_start) = bytes.split_at(bytes.len().min(before_wrap(length)));
-        self.file.write_all(to_the_end).await?;
-        if to_the_end.len() == before_wrap(length) {
-            self.file.flush().await?;
-            self.file.rewind().await?;
-            self.file.write_all(from_the_start).await?;
-        }
-        self.file.flush().await?;
+        self.ring.file()?.write_all_at(to_the_end, length % RING_BYTES)?;
+        self.ring.file()?.write_all_at(from_the_start, 0)?;
         self.written.send_modify(|written| {
             written.length = end;
             if let Some(line) = last_line {
@@ -101,8 +118,7 @@ impl Shipper {
                 (written.length, written.last_line.clone())
             };
             let mut chunk = vec![0; CHUNK_BYTES.min((length - sent) as usize).min(before_wrap(sent))];
-            self.file.seek(SeekFrom::Start(sent % RING_BYTES)).await?;
-            self.file.read_exact(&mut chunk).await?;
+            self.ring.file()?.read_exact_at(&mut chunk, sent % RING_BYTES)?;
             sent = remote.append_log(self.kind, sent, chunk.into(), last_line).await?;
             self.sent.send_replace(sent);
         }

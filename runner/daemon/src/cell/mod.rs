@@ -139,7 +139,6 @@ impl Cell {
         let named = forwards.iter().filter(|forward| forward.host.parse::<IpAddr>().is_err());
         let hosts = baton_sandbox::hosts_file(named.map(|forward| (forward.inside.ip(), forward.host.as_str())));
         let plan = Plan {
-            user: self.host.user,
             mounts: [hosts].into_iter().chain(self.mounts.iter().cloned()).collect(),
             listeners: own.chain(forwards.iter().map(|forward| forward.inside)).collect(),
             max_file_bytes: Some(self.spec.disk_bytes).filter(|&bytes| bytes > 0),

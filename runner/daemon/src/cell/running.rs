@@ -7,11 +7,11 @@ use baton_gateway::{Egress, Tasks};
 use baton_proto::v1::Footprint;
 use baton_sandbox::{Exit, Limit, Limits, Sandbox, Stopper};
 use bytesize::ByteSize;
-use tokio::sync::SetOnce;
+use tokio::sync::{SetOnce, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::disk::Allowance;
-use crate::error::{Error, Result, blocking};
+use crate::error::{Error, Result};
 
 /// Between TERM and KILL, for a process that is stopped in the middle of its work.
 const STOP_GRACE: Duration = Duration::from_secs(5);
@@ -57,8 +57,13 @@ impl Running {
         commands: impl FnOnce(&mut Sandbox) -> Result<Exit> + Send + 'static,
         interruption: impl Future<Output = Error>,
     ) -> (Result<Exit>, Footprint) {
-        let mut processes =
-            std::pin::pin!(blocking(move || Ok((commands(&mut sandbox), sandbox.finish(LEFTOVER_GRACE)?))));
+        let (end, ended) = oneshot::channel();
+        // The thread goes on to clear the sandbox away, and only a runtime that shuts down waits for that.
+        tokio::task::spawn_blocking(move || drop(end.send((commands(&mut sandbox), sandbox.finish(LEFTOVER_GRACE)))));
+        let mut processes = std::pin::pin!(async {
+            let (exit, aftermath) = ended.await.map_err(|_| Error::Failed("the runner crashed".into()))?;
+            Ok((exit, aftermath?))
+        });
         let ended = tokio::select! {
             ended = &mut processes => ended,
             why = self.first_of(interruption) => {

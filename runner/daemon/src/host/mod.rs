@@ -2,6 +2,7 @@
 
 mod additions;
 mod images;
+pub(crate) mod overlay;
 pub(crate) mod remedies;
 mod room;
 mod shelf;
@@ -17,14 +18,14 @@ use baton_agents::Runtime;
 use baton_gateway::Outside;
 use baton_proto::private_file;
 use baton_proto::v1::SandboxSpec;
-use baton_sandbox::{Additions, Cgroups, HostUser, Limit, Limits, Plan, Sandbox, Toolchains, View};
-use baton_workspace::files;
+use baton_sandbox::{Additions, Cgroups, HostUser, Limit, Limits, Plan, Sandbox, Spare, Toolchains, View};
+use baton_workspace::{Mirror, files};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use self::room::is_short;
-pub(crate) use self::shelf::InUse;
 use self::shelf::Shelf;
+pub(crate) use self::shelf::{InUse, age_of};
 use crate::SandboxSettings;
 
 /// Stops a fork bomb, and is far above what a parallel build needs.
@@ -53,6 +54,10 @@ pub(crate) struct Host {
     pub shelf: Shelf,
     additions: Additions,
     memory_bytes: u64,
+    pub has_overlays: bool,
+    spare: Mutex<Option<Spare>>,
+    /// Each remembers which commits it has.
+    mirrors: Mutex<HashMap<PathBuf, Mirror>>,
     locks: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
 }
 
@@ -74,7 +79,7 @@ impl Host {
         let memory_bytes =
             nix::sys::sysinfo::sysinfo()?.ram_total().min(cgroups.own_memory_limit().unwrap_or(u64::MAX));
         let locks = Mutex::default();
-        let host = Self {
+        let mut host = Self {
             shelf: Shelf::new(&folder),
             runtimes: baton_agents::runtimes(&settings.runtimes).map_err(anyhow::Error::msg)?,
             folder,
@@ -87,17 +92,23 @@ impl Host {
             outside,
             additions,
             memory_bytes,
+            has_overlays: false,
+            spare: Mutex::default(),
+            mirrors: Mutex::default(),
             locks,
         };
         files::remove_tree(&host.attempts()).context("cannot remove what the last start left")?;
         host.remove_unfinished_images();
+        // They are never synced, so a power cut may have damaged them.
+        files::remove_tree(&host.folder.join(shelf::BASES)).context("cannot remove what the last start left")?;
+        host.has_overlays = host.settings.overlays && overlay::works_in(&host.folder.join("trial"));
         Ok(host)
     }
 
     /// Fails, with the remedy, unless a real sandbox can be built here.
     pub fn try_a_sandbox(&self) -> anyhow::Result<()> {
         let try_with = |mounts| {
-            let plan = Plan { user: self.user, mounts, listeners: Vec::new(), max_file_bytes: None };
+            let plan = Plan { mounts, listeners: Vec::new(), max_file_bytes: None };
             self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()))?.0.finish(Duration::ZERO)
         };
         let Err(error) = try_with(self.view.mounts.clone()) else { return Ok(()) };
@@ -113,7 +124,32 @@ impl Host {
         name: &str,
         limits: Limits,
     ) -> Result<(Sandbox, Vec<std::net::TcpListener>), baton_sandbox::Error> {
-        Sandbox::start(Path::new(OWN_PROGRAM), plan, self.cgroups.create(name, limits)?)
+        let kept = self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let alive = kept.and_then(|mut spare| spare.is_alive().then_some(spare));
+        let spare = alive.map_or_else(|| Spare::prepare(Path::new(OWN_PROGRAM), self.user), Ok)?;
+        spare.start(plan, self.cgroups.create(name, limits)?)
+    }
+
+    /// Lets the next sandbox start sooner. If this fails, so will that one's own start, which says why.
+    pub fn keep_a_spare(&self) {
+        let mut spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        if spare.is_none() {
+            *spare = Spare::prepare(Path::new(OWN_PROGRAM), self.user).ok();
+        }
+    }
+
+    /// Only one caller at a time may open a path.
+    pub fn open_mirror(&self, path: &Path) -> baton_workspace::Result<Mirror> {
+        let mut mirrors = self.mirrors.lock().unwrap_or_else(PoisonError::into_inner);
+        match mirrors.get(path).filter(|mirror| mirror.exists()) {
+            Some(mirror) => Ok(mirror.clone()),
+            None => {
+                let mirror = Mirror::open(path)?;
+                mirrors.retain(|_, mirror| mirror.exists());
+                mirrors.insert(path.to_owned(), mirror.clone());
+                Ok(mirror)
+            }
+        }
     }
 
     pub fn enforced_limits(&self) -> Vec<String> {
@@ -142,6 +178,10 @@ impl Host {
     /// Projects share no mirror, because a sandbox can read all of its own.
     pub fn mirror(&self, project: &str, repository: &str) -> PathBuf {
         self.folder.join(shelf::MIRRORS).join(project).join(repository)
+    }
+
+    pub fn bases(&self, project: &str) -> PathBuf {
+        self.folder.join(shelf::BASES).join(project)
     }
 
     pub fn cache(&self, project: &str, key: &str) -> PathBuf {

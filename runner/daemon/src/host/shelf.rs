@@ -1,4 +1,4 @@
-//! What a runner keeps warm: mirrors, caches and images. Any of it can be had again, so it is removed
+//! What a runner keeps warm: mirrors, the bases of overlays, caches and images. Any of it can be had again, so it is removed
 //! when it has gone unused or the disk is short, but never while an attempt has it.
 
 use std::collections::HashMap;
@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use baton_workspace::files;
 
 pub(super) const MIRRORS: &str = "mirrors";
+pub(super) const BASES: &str = "bases";
 pub(super) const CACHES: &str = "caches";
 pub(super) const IMAGES: &str = "images";
 /// A mirror gathers the commits of every run, so even one in daily use is made anew now and then.
@@ -62,14 +63,14 @@ impl Shelf {
     }
 
     /// A move, so that nobody finds it half removed.
-    fn move_unless_borrowed(&self, path: &Path, to: &Path) -> bool {
+    pub fn move_unless_borrowed(&self, path: &Path, to: &Path) -> bool {
         let borrowers = self.borrowers.lock();
         !path.ancestors().any(|folder| borrowers.contains_key(folder)) && fs::rename(path, to).is_ok()
     }
 
     fn items(&self) -> Vec<Item> {
         let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let projects = [MIRRORS, CACHES, IMAGES].into_iter().flat_map(|kind| entries(self.folder.join(kind)));
+        let projects = [MIRRORS, BASES, CACHES, IMAGES].into_iter().flat_map(|kind| entries(self.folder.join(kind)));
         projects.flat_map(entries).map(|path| Item { unused_for: age_of(&path), path }).collect()
     }
 }
@@ -90,7 +91,7 @@ impl Drop for InUse {
     }
 }
 
-fn age_of(path: &Path) -> Duration {
+pub(crate) fn age_of(path: &Path) -> Duration {
     let modified = fs::symlink_metadata(path).and_then(|metadata| metadata.modified());
     modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }

@@ -84,7 +84,7 @@ impl Link {
                     let (Identity { name, .. }, abilities) =
                         (&self.identity, self.hello.capabilities.clone().unwrap_or_default());
                     let runtimes: Vec<_> = abilities.runtimes.iter().map(|runtime| &runtime.name).collect();
-                    tracing::info!(name, server = self.identity.server(), ?runtimes, ?abilities.limits, "connected");
+                    tracing::info!(name, server = self.identity.server(), ?runtimes, ?abilities.limits, overlays = self.surroundings.host.has_overlays, "connected");
                     // A control plane that is back must hear from the runner well within a lease.
                     backoff = Backoff::up_to(self.pace.heartbeat);
                     last_complaint.clear();

@@ -70,7 +70,7 @@ async fn run_in_cell(
     let mut command = cell.command(argv);
     command.working_folder.extend(&subfolder);
 
-    let (sandbox, running, _) = match cell.start("exec", false).await {
+    let (sandbox, running, _) = match cell.start(&format!("exec-{:x}", fastrand::u64(..)), false).await {
         // The trial fails too if the host is at fault, and knows the remedy.
         Err(error) => return host.try_a_sandbox().and(Err(error.into())),
         Ok(started) => started,

@@ -76,8 +76,8 @@ impl Connection {
     pub async fn ask<T: DeserializeOwned>(&mut self, method: &str, params: impl Serialize) -> anyhow::Result<T> {
         self.requests += 1;
         let own_id = json!(self.requests);
-        let ended = || format!("it ended before it had answered `{method}`");
-        self.send(json!({ "id": own_id, "method": method, "params": params })).await.with_context(ended)?;
+        // If it has ended, what it printed says why.
+        let _ = self.send(json!({ "id": own_id, "method": method, "params": params })).await;
         while let Some(line) = self.lines.next_segment().await? {
             match serde_json::from_slice(&line) {
                 Ok(Message { method: Some(asked), id: Some(id), params, .. }) => {
@@ -93,7 +93,10 @@ impl Connection {
                 Err(_) => remark(String::from_utf8_lossy(&line)),
             }
         }
-        bail!(ended())
+        match tokio::time::timeout(CLOSE_PATIENCE, self.process.wait()).await {
+            Ok(status) => bail!("it ended with {}, before it had answered `{method}`", status?),
+            Err(_) => bail!("it closed its output before it had answered `{method}`"),
+        }
     }
 
     pub async fn close(self) {

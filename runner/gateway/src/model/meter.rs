@@ -1,6 +1,6 @@
 //! Finds the token counts in a reply as it passes.
 
-use baton_proto::v1::{TokenUsage, Trouble};
+use baton_proto::v1::TokenUsage;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,8 +21,10 @@ pub(super) enum Dialect {
     Gemini,
 }
 
+#[derive(Clone)]
 pub(super) struct Meter {
     dialect: Dialect,
+    pub requested_model: String,
     model: String,
     /// A line of a stream, or all of a reply that is one JSON value.
     buffer: Vec<u8>,
@@ -78,7 +80,16 @@ impl Meter {
     /// `model` is the one that was asked for.
     pub fn new(dialect: Dialect, model: String, request_bytes: usize) -> Self {
         let estimate = TokenUsage { input: (request_bytes / BYTES_PER_TOKEN) as u64, ..TokenUsage::default() };
-        Self { dialect, model, buffer: Vec::new(), counts: None, estimate, has_ended: false, error: None }
+        Self {
+            dialect,
+            requested_model: model.clone(),
+            model,
+            buffer: Vec::new(),
+            counts: None,
+            estimate,
+            has_ended: false,
+            error: None,
+        }
     }
 
     pub fn read(&mut self, bytes: &[u8]) {
@@ -93,14 +104,18 @@ impl Meter {
         }
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.error.is_some()
+    }
+
     /// Whether the stream's last event has come.
     pub fn has_ended(&self) -> bool {
         self.has_ended
     }
 
-    /// OpenAI may refuse an account inside a stream that began well. A mere overload is for the agent to try again.
+    /// A provider may refuse inside a stream that began well.
     pub fn refusal(&self) -> Option<Refusal> {
-        Refusal::in_stream(self.error.as_ref()?).filter(|refusal| refusal.trouble != Trouble::Overload)
+        Refusal::in_stream(self.error.as_ref()?)
     }
 
     /// The model and its tokens. `None` for an error that counted nothing.
@@ -175,6 +190,8 @@ impl Counts {
 
 #[cfg(test)]
 mod tests {
+    use baton_proto::v1::Trouble;
+
     use super::*;
 
     const STREAM: &str = concat!(

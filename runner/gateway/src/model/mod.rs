@@ -31,6 +31,7 @@ use crate::server::{Body, remove_hop_by_hop, respond};
 /// Anthropic's own limit.
 const MAX_REQUEST_BYTES: usize = 32 << 20;
 const MAX_ERROR_BYTES: usize = 1 << 20;
+const OVERLOADS_BEFORE_HOLD: u32 = 3;
 const PIECES_IN_FLIGHT: usize = 16;
 /// The pauses between the tries of a request that is throttled, where the provider names none.
 const PAUSES: [Duration; 4] =
@@ -44,6 +45,7 @@ pub struct Usage {
     /// Counts the attempt's requests from 1.
     pub request: u32,
     pub model: String,
+    pub requested_model: String,
     pub tokens: TokenUsage,
 }
 
@@ -57,6 +59,9 @@ pub trait Ledger: Send + Sync + 'static {
 
     fn hold(&self, refusal: Refusal) -> impl Future<Output = ()> + Send;
 
+    /// The agent is about to get an error that is no fault of its request.
+    fn provider_failed(&self);
+
     /// The provider has sent something.
     fn heard(&self);
 }
@@ -67,6 +72,14 @@ pub struct ModelGateway<L> {
     ledger: Arc<L>,
     tasks: Tasks,
     requests: AtomicU32,
+    /// How many streams in a row have ended with an overload.
+    overloads: AtomicU32,
+}
+
+/// A request that the provider has and has not answered. If it is given up, it has still cost its input.
+struct Unanswered<L: Ledger> {
+    gateway: Arc<ModelGateway<L>>,
+    meter: Option<Meter>,
 }
 
 /// What came of one try.
@@ -79,7 +92,14 @@ enum Tried {
 
 impl<L: Ledger> ModelGateway<L> {
     pub fn serve(tasks: &Tasks, listener: TcpListener, client: reqwest::Client, access: ModelAccess, ledger: Arc<L>) {
-        let gateway = Arc::new(Self { client, access, ledger, tasks: tasks.clone(), requests: AtomicU32::new(0) });
+        let gateway = Arc::new(Self {
+            client,
+            access,
+            ledger,
+            tasks: tasks.clone(),
+            requests: AtomicU32::new(0),
+            overloads: AtomicU32::new(0),
+        });
         tasks.serve(listener, move |request| gateway.clone().answer(request));
     }
 
@@ -104,7 +124,10 @@ impl<L: Ledger> ModelGateway<L> {
             if let Err(reason) = self.ledger.permit().await {
                 return refuse(StatusCode::FORBIDDEN, &reason);
             }
-            let refusal = match self.send(&route, &head.headers, body.clone()).await {
+            let mut unanswered = Unanswered { gateway: self.clone(), meter: meter.clone() };
+            let tried = self.send(&route, &head.headers, body.clone()).await;
+            unanswered.meter = None;
+            let refusal = match tried {
                 Tried::Answered(reply) => return self.relay(reply, meter),
                 Tried::Faulted(response) => return response,
                 Tried::Refused(refusal) => refusal,
@@ -131,8 +154,10 @@ impl<L: Ledger> ModelGateway<L> {
         };
         let (head, body) = Response::<reqwest::Body>::from(reply).into_parts();
         let body = Limited::new(body, MAX_ERROR_BYTES).collect().await.unwrap_or_default().to_bytes();
-        // Some servers quote the key that they were given.
-        let body = String::from_utf8_lossy(&body).replace(&self.access.credential, "***");
+        let body = self.without_key(&body);
+        if head.status.is_server_error() {
+            self.ledger.provider_failed();
+        }
         match Refusal::of(head.status, &head.headers, &body) {
             Some(refusal) => Tried::Refused(refusal),
             None => Tried::Faulted(as_upstream(respond(head.status, "application/json", body), head.headers)),
@@ -158,13 +183,17 @@ impl<L: Ledger> ModelGateway<L> {
         closing: CancellationToken,
     ) {
         let mut stream = reply.bytes_stream();
-        while let Some(piece) = closing.run_until_cancelled(stream.next()).await.flatten() {
+        while let Some(mut piece) = closing.run_until_cancelled(stream.next()).await.flatten() {
             self.ledger.heard();
             if let Some(meter) = &mut meter {
                 meter.read(piece.as_deref().unwrap_or_default());
             }
             if let Some(meter) = meter.take_if(|meter| meter.has_ended()) {
-                let refusal = meter.refusal();
+                if meter.has_failed() {
+                    self.ledger.provider_failed();
+                    piece = piece.map(|bytes| self.without_key(&bytes).into());
+                }
+                let refusal = self.reason_to_hold(meter.refusal());
                 self.record(meter).await;
                 if let Some(refusal) = refusal {
                     closing.run_until_cancelled(self.ledger.hold(refusal)).await;
@@ -180,10 +209,36 @@ impl<L: Ledger> ModelGateway<L> {
         }
     }
 
+    /// A first overload in a stream is for the agent to try again: it may have had a part of the reply.
+    fn reason_to_hold(&self, in_stream: Option<Refusal>) -> Option<Refusal> {
+        let Some(refusal) = in_stream else {
+            self.overloads.store(0, Ordering::Relaxed);
+            return None;
+        };
+        let is_lasting = refusal.trouble != Trouble::Overload
+            || self.overloads.fetch_add(1, Ordering::Relaxed) + 1 >= OVERLOADS_BEFORE_HOLD;
+        is_lasting.then(|| Refusal { words: self.without_key(refusal.words.as_bytes()), ..refusal })
+    }
+
+    /// Some servers quote the key that they were given.
+    fn without_key(&self, error: &[u8]) -> String {
+        String::from_utf8_lossy(error).replace(&self.access.credential, "***")
+    }
+
     async fn record(&self, meter: Meter) {
+        let requested_model = meter.requested_model.clone();
         if let Some((model, tokens)) = meter.finish() {
             let request = self.requests.fetch_add(1, Ordering::Relaxed) + 1;
-            self.ledger.record(Usage { request, model, tokens }).await;
+            self.ledger.record(Usage { request, model, requested_model, tokens }).await;
+        }
+    }
+}
+
+impl<L: Ledger> Drop for Unanswered<L> {
+    fn drop(&mut self) {
+        if let Some(meter) = self.meter.take() {
+            let gateway = self.gateway.clone();
+            self.gateway.tasks.spawn_to_end(|_| async move { gateway.record(meter).await });
         }
     }
 }

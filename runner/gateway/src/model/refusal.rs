@@ -12,7 +12,7 @@ use serde_json::Value;
 const LONGEST_THROTTLE: Duration = Duration::from_secs(60);
 const OVERLOADS: [u16; 5] = [429, 502, 503, 504, 529];
 /// An error's `type` or `code`, or the `reason` of one of Google's details.
-const CODES: [(&str, Trouble); 9] = [
+const CODES: [(&str, Trouble); 10] = [
     ("usage_limit_reached", Trouble::Limit),
     ("QUOTA_EXHAUSTED", Trouble::Limit),
     ("insufficient_quota", Trouble::NoCredit),
@@ -21,11 +21,21 @@ const CODES: [(&str, Trouble); 9] = [
     ("usage_not_included", Trouble::NoCredit),
     ("BILLING_DISABLED", Trouble::NoCredit),
     ("invalid_api_key", Trouble::BadKey),
+    ("account_deactivated", Trouble::BadKey),
     ("API_KEY_INVALID", Trouble::BadKey),
 ];
 /// Anthropic gives these the code of any bad request, so only the start of the message tells.
-const OPENINGS: [(&str, Trouble); 2] =
-    [("Your credit balance is too low", Trouble::NoCredit), ("You have reached your specified", Trouble::Limit)];
+const OPENINGS: [(&str, Trouble); 3] = [
+    ("OAuth token has been revoked", Trouble::BadKey),
+    ("Your credit balance is too low", Trouble::NoCredit),
+    ("You have reached your specified", Trouble::Limit),
+];
+
+/// OpenAI's 429 for a request that no wait would make fit.
+const TOO_LARGE: &str = "Request too large";
+/// In a stream, where there is no status to tell.
+const OVERLOAD_CODES: [&str; 4] =
+    ["overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_is_overloaded"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Refusal {
@@ -49,7 +59,9 @@ impl Refusal {
     }
 
     pub(super) fn in_stream(error: &Value) -> Option<Self> {
-        Reply { status: StatusCode::OK, headers: &HeaderMap::new(), error }.refusal()
+        let is_overload = OVERLOAD_CODES.iter().any(|code| error["type"] == *code || error["code"] == *code);
+        let status = if is_overload { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
+        Reply { status, headers: &HeaderMap::new(), error }.refusal()
     }
 
     pub(super) fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
@@ -65,6 +77,9 @@ impl Reply<'_> {
             (Some(trouble), _) => (trouble, self.reset().or(self.retry_delay())),
             (None, 401) => (Trouble::BadKey, None),
             (None, 402) => (Trouble::NoCredit, None),
+            (None, 429) if self.error["message"].as_str().is_some_and(|words| words.starts_with(TOO_LARGE)) => {
+                return None;
+            }
             // With paid overage, this header also comes on replies that are about something else.
             (None, 429) if self.header("anthropic-ratelimit-unified-status") == Some("rejected") => {
                 (Trouble::Limit, self.reset().or(self.retry_delay()))

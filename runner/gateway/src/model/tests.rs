@@ -34,6 +34,8 @@ impl Ledger for Books {
         self.holds.lock().unwrap().push(refusal);
     }
 
+    fn provider_failed(&self) {}
+
     fn heard(&self) {}
 }
 

@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, unshare};
@@ -11,11 +11,10 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, setgroups};
 
 use crate::error::{Result, Step};
-use crate::wire::{self, Launch};
+use crate::wire;
 use crate::{Error, HostUser, UID};
 
 const NAMESPACES: CloneFlags = CloneFlags::CLONE_NEWUSER
-    .union(CloneFlags::CLONE_NEWNS)
     .union(CloneFlags::CLONE_NEWPID)
     .union(CloneFlags::CLONE_NEWNET)
     .union(CloneFlags::CLONE_NEWIPC)
@@ -28,16 +27,10 @@ pub(super) fn close_inherited_descriptors() {
 }
 
 pub(super) fn launch(control: &UnixStream) -> Result<()> {
-    let Some((Launch { plan, cgroup_doors }, _)) = wire::receive(control).step("read its plan")? else {
-        return Ok(());
-    };
-    // Only init goes through them. Were the launcher in the cgroup it could be killed for memory, and
-    // its end would not mean that the sandbox is empty.
-    let open = |door: &PathBuf| File::options().write(true).open(door).step(format_args!("open {}", door.display()));
-    let doors: Vec<_> = cgroup_doors.iter().map(open).collect::<Result<_>>()?;
+    let Some((user, _)) = wire::receive::<HostUser>(control).step("read its user")? else { return Ok(()) };
     // Root's groups would come along otherwise. Nobody else may drop theirs. Where even root may
     // not, in another's user namespace, they give no more than that namespace has.
-    if !plan.user.is_the_runner() {
+    if !user.is_the_runner() {
         let _ = setgroups(&[]);
     }
 
@@ -50,12 +43,10 @@ pub(super) fn launch(control: &UnixStream) -> Result<()> {
                 return Ok(());
             }
             drop(mapped);
-            join_cgroup(doors)?;
-            super::init(&plan, control)
+            super::init(control)
         }
         ForkResult::Parent { child } => {
-            let outcome =
-                map_user(child, plan.user).and_then(|()| announce_mapped.write_all(&[1]).step("wake its init"));
+            let outcome = map_user(child, user).and_then(|()| announce_mapped.write_all(&[1]).step("wake its init"));
             drop(announce_mapped);
             waitpid(child, None).step("wait for its init")?;
             outcome
@@ -63,12 +54,14 @@ pub(super) fn launch(control: &UnixStream) -> Result<()> {
     }
 }
 
-fn join_cgroup(doors: Vec<File>) -> Result<()> {
-    for mut door in doors {
-        door.write_all(b"0").step("join its cgroup")?;
+/// Only init goes through the doors. Were the launcher in the cgroup it could be killed for memory, and its
+/// end would not mean that the sandbox is empty.
+pub(super) fn join_cgroup(doors: Vec<OwnedFd>) -> Result<()> {
+    for door in doors {
+        File::from(door).write_all(b"0").step("join its cgroup")?;
     }
-    // Afterwards, so that the namespace is rooted there.
-    unshare(CloneFlags::CLONE_NEWCGROUP).step("create its cgroup namespace")
+    // Only now, so that the one is rooted there, and the other has the runner's latest mounts.
+    unshare(CloneFlags::CLONE_NEWCGROUP | CloneFlags::CLONE_NEWNS).step("create its cgroup and mount namespaces")
 }
 
 fn fork_into_namespaces() -> Result<ForkResult> {

@@ -15,7 +15,6 @@ use crate::error::{Result, Step};
 const LOOPBACK_INDEX: libc::c_int = 1;
 
 pub(super) fn listen(addresses: &[SocketAddr]) -> Result<Vec<OwnedFd>> {
-    bring_up().step("bring up its loopback")?;
     let mut listeners = Vec::new();
     for (number, &address) in addresses.iter().enumerate() {
         listeners.push(listen_on(address, number).step(format_args!("listen on {address}"))?);
@@ -40,7 +39,7 @@ fn listen_on(address: SocketAddr, number: usize) -> nix::Result<OwnedFd> {
     Ok(socket)
 }
 
-fn bring_up() -> nix::Result<()> {
+pub(super) fn bring_up() -> nix::Result<()> {
     let socket = nix::sys::socket::socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
     let flags = libc::__c_anonymous_ifr_ifru { ifru_flags: (libc::IFF_UP | libc::IFF_RUNNING) as libc::c_short };
     let request = libc::ifreq { ifr_name: interface_name("lo"), ifr_ifru: flags };

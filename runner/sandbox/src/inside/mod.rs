@@ -39,16 +39,22 @@ pub fn launcher_main() -> ExitCode {
 }
 
 /// PID 1 of the new namespaces, with every capability in them and its user mapped.
-fn init(plan: &Plan, control: &UnixStream) -> Result<()> {
+fn init(control: &UnixStream) -> Result<()> {
+    nix::unistd::sethostname(HOST_NAME).step("set its host name")?;
+    loopback::bring_up().step("bring up its loopback")?;
+    let filter = seccomp::compile()?;
+    wire::send(control, &Notice::Prepared, &[]).step("report that it is prepared")?;
+
+    let Some((plan, doors)) = wire::receive::<Plan>(control).step("read its plan")? else { return Ok(()) };
+    launcher::join_cgroup(doors)?;
     // Opened as the runner's user, who can reach them. The sandbox's user may not.
     let sources = root::open_sources(&plan.mounts)?;
     privileges::become_sandbox_user()?;
     root::build_and_enter(&plan.mounts, sources)?;
-    nix::unistd::sethostname(HOST_NAME).step("set its host name")?;
     let listeners: Vec<OwnedFd> = loopback::listen(&plan.listeners)?;
     privileges::limit_files(plan.max_file_bytes)?;
     privileges::give_up()?;
-    seccomp::apply()?;
+    seccomp::apply(&filter)?;
 
     let descriptors: Vec<_> = listeners.iter().map(AsFd::as_fd).collect();
     wire::send(control, &Notice::Ready, &descriptors).step("report that it is ready")?;

@@ -35,9 +35,12 @@ const SOCKET_FAMILIES: [libc::c_int; 4] = [libc::AF_UNIX, libc::AF_INET, libc::A
 /// `removexattrat`, of Linux 6.13. Calls from 424 on have the same number on every architecture.
 const NEWEST_REVIEWED_CALL: u32 = 466;
 
-pub(super) fn apply() -> Result<()> {
-    let program = [unknown_calls(), refusals().step("compile its seccomp filter")?].concat();
-    seccompiler::apply_filter(&program).step("apply its seccomp filter")
+pub(super) fn compile() -> Result<BpfProgram> {
+    Ok([unknown_calls(), refusals().step("compile its seccomp filter")?].concat())
+}
+
+pub(super) fn apply(program: &BpfProgram) -> Result<()> {
+    seccompiler::apply_filter(program).step("apply its seccomp filter")
 }
 
 fn refusals() -> std::result::Result<BpfProgram, BackendError> {

@@ -136,7 +136,7 @@ fn chat(id: &str, answer: Answer) -> Vec<Value> {
     };
     let usage = json!({ "prompt_tokens": INPUT, "completion_tokens": OUTPUT, "total_tokens": INPUT + OUTPUT });
     vec![
-        json!({ "id": id, "choices": [{ "index": 0, "delta": delta }] }),
+        json!({ "id": id, "model": "served-as.gguf", "choices": [{ "index": 0, "delta": delta }] }),
         json!({ "id": id, "choices": [{ "index": 0, "delta": {}, "finish_reason": finish_reason }], "usage": usage }),
     ]
 }

@@ -32,6 +32,8 @@ pub enum Step {
     /// A tool by the runtime's own name for it.
     Call(&'static str, Value),
     Refuse(StatusCode, &'static str),
+    /// A stream that has only an error of this type, which quotes the key.
+    Break(&'static str),
     /// A usage limit as the provider words it, with the seconds until its reset.
     Limit(u64),
     /// The step, once the test has called [`Model::open_gate`].
@@ -145,6 +147,11 @@ async fn answer(
                 let error =
                     json!({ "type": "error", "error": { "type": "invalid_request_error", "message": message } });
                 return (status, Json(error)).into_response();
+            }
+            Step::Break(kind) => {
+                let error = json!({ "type": kind, "message": format!("No room for {}", Model::KEY) });
+                return format!("event: error\ndata: {}\n\n", json!({ "type": "error", "error": error }))
+                    .into_response();
             }
             Step::Limit(seconds) => return dialect.limit(seconds),
             Step::Say(text) => break Answer::Text(text),

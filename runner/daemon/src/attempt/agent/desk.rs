@@ -3,16 +3,19 @@
 use std::future::pending;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use baton_agents::{Progress, Runtime, Summary, Traits};
 use baton_gateway::{Ledger, Refusal, Tools, Usage};
 use baton_proto::v1::interruption::Cause;
-use baton_proto::v1::{Agent, Trouble};
+use baton_proto::v1::{Agent, Checkpoint, Trouble};
 use baton_sandbox::Exit;
 use tokio::sync::{Mutex, MutexGuard, Notify, SetOnce, watch};
 
 use crate::attempt::{Error, Remote, Result};
+
+/// A process in the sandbox could forge an event, so what only that reports is soon tried again.
+const LONGEST_UNCONFIRMED_HOLD: Duration = Duration::from_secs(30 * 60);
 
 pub(in crate::attempt) struct Desk {
     remote: Remote,
@@ -24,7 +27,10 @@ pub(in crate::attempt) struct Desk {
     pub story: watch::Sender<Story>,
     /// It changes whenever the model is heard from.
     pub(super) heard: watch::Sender<()>,
+    /// The latest that was saved.
+    pub checkpoint: watch::Sender<Option<Checkpoint>>,
     was_answered: AtomicBool,
+    has_provider_failed: AtomicBool,
     interruption: SetOnce<Cause>,
     /// Model requests wait while it is locked.
     door: Mutex<()>,
@@ -65,7 +71,9 @@ impl Desk {
             has_account: agent.access.is_some(),
             story: watch::Sender::new(Story { summary, ..Story::default() }),
             heard: watch::Sender::new(()),
+            checkpoint: watch::Sender::new(None),
             was_answered: AtomicBool::new(false),
+            has_provider_failed: AtomicBool::new(false),
             interruption: SetOnce::new(),
             door: Mutex::new(()),
             knock: Notify::new(),
@@ -75,6 +83,11 @@ impl Desk {
     /// Whether a model has answered in this attempt. Until then, the conversation has gained nothing.
     pub fn was_answered(&self) -> bool {
         self.was_answered.load(Ordering::Relaxed)
+    }
+
+    /// Whether a request failed for a reason that is not in the conversation.
+    pub(super) fn has_provider_failed(&self) -> bool {
+        self.has_provider_failed.load(Ordering::Relaxed)
     }
 
     /// With an account, only the gateway can tell: a runtime may print its own errors as the model's words.
@@ -121,6 +134,9 @@ impl Desk {
 
     /// How the attempt ends, once its last turn has ended by itself.
     pub async fn conclude(&self, exit: Exit) -> Result<Exit> {
+        if self.was_answered() && self.traits.tool_prefix.is_some() && !self.tools.was_listed() {
+            self.warn("the agent never connected to Baton's tools, so it could give no verdict and ask nothing".into());
+        }
         if let Some(question) = self.tools.question() {
             return Err(Error::Interrupted(Cause::Question(question)));
         }
@@ -129,7 +145,7 @@ impl Desk {
         match (self.interruption.get(), limit) {
             (Some(cause), _) => Err(Error::Interrupted(cause.clone())),
             (None, Some(limit)) => {
-                let reset_in = limit.reset_in(SystemTime::now());
+                let reset_in = limit.reset_in(SystemTime::now()).map(|time| time.min(LONGEST_UNCONFIRMED_HOLD));
                 let refusal = Refusal { trouble: Trouble::Limit, reset_in, words: failure.to_string() };
                 Err(Error::Interrupted(Cause::AccountHeld(self.remote.hold_account(refusal).await?)))
             }
@@ -160,7 +176,7 @@ impl Ledger for Desk {
     }
 
     async fn record(&self, usage: Usage) {
-        self.was_answered.store(true, Ordering::Relaxed);
+        self.was_answered.fetch_or(usage.tokens.output > 0, Ordering::Relaxed);
         if let Err(error) = self.remote.record_usage(usage.clone()).await {
             tracing::warn!(%error, ?usage, "a model request went unrecorded");
         }
@@ -171,6 +187,10 @@ impl Ledger for Desk {
             Ok(reason) => self.interrupt(Cause::AccountHeld(reason)).await,
             Err(error) => tracing::warn!(%error, "its account could not be held"),
         }
+    }
+
+    fn provider_failed(&self) {
+        self.has_provider_failed.store(true, Ordering::Relaxed);
     }
 
     fn heard(&self) {

@@ -54,8 +54,11 @@ impl<'a> EventRecorder<'a> {
         if self.lines.is_in_a_line() {
             self.note_stdout(b"\n", raw).await?;
         }
-        let mut said = None;
-        self.desk.story.send_modify(|story| said = story.progress.said());
+        let (mut said, mut warnings) = (None, Vec::new());
+        self.desk.story.send_modify(|story| {
+            (said, warnings) = (story.progress.said(), std::mem::take(&mut story.progress.warnings));
+        });
+        warnings.into_iter().for_each(|warning| self.desk.warn(warning));
         self.write(said.into_iter().collect()).await
     }
 

@@ -12,11 +12,11 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use baton_agents::{Invocation, Launch, OWN_SERVER, SYSTEM_PROMPT_FILE, Traits, prompt};
+use baton_agents::{Invocation, Launch, OWN_SERVER, Reads, SYSTEM_PROMPT_FILE, Traits, prompt};
 use baton_gateway::Tools;
 use baton_proto::v1::{Agent, McpServer, ToolKind};
 use baton_sandbox::Mount;
-use baton_workspace::files;
+use baton_workspace::{files, live};
 
 pub(super) use self::conversation::Occasion;
 pub(super) use self::desk::Desk;
@@ -67,6 +67,7 @@ impl Process<'_> {
         let mut mcp_servers = agent.mcp_servers.clone();
         mcp_servers.insert(OWN_SERVER.to_owned(), own_server);
         let ask_tool = traits.tool("ask").filter(|_| may_ask(agent));
+        let system_prompt = prompt::system_prompt(&agent.role_prompt, &agent.skills, ask_tool.as_deref());
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         Launch {
             provider: agent.access.as_ref().map(|access| access.provider()),
@@ -74,11 +75,27 @@ impl Process<'_> {
             gateway_url: format!("http://127.0.0.1:{MODEL_PORT}"),
             model: unless_empty(&agent.model),
             effort: unless_empty(&agent.effort),
-            system_prompt: prompt::system_prompt(&agent.role_prompt, &agent.skills, ask_tool.as_deref()),
+            system_prompt: system_prompt + &self.unread_instructions(agent, traits),
             mcp_servers,
             denied_tools: agent.denied_tools().collect(),
             trusts_repository: agent.trusts_repository,
             variables: self.cell.env.keys().cloned().collect(),
+        }
+    }
+
+    /// One of the files is often a link to the other, and is then left out.
+    fn unread_instructions(&self, agent: &Agent, traits: &Traits) -> String {
+        let read = |name: &str| {
+            let mut start = Vec::new();
+            let file = live::open(&self.cell.path_of(WORKSPACE), Path::new(name)).ok()?;
+            file.take(2 * prompt::MAX_INSTRUCTION_BYTES as u64).read_to_end(&mut start).ok()?;
+            Some(prompt::instructions(name, &String::from_utf8_lossy(&start)))
+        };
+        match (traits.reads_instructions, agent.trusts_repository) {
+            (Reads::Always, _) | (Reads::IfTrusted, true) => String::new(),
+            (Reads::Never, _) | (Reads::IfTrusted, false) => {
+                prompt::INSTRUCTION_FILES.into_iter().filter_map(read).collect()
+            }
         }
     }
 

@@ -54,8 +54,8 @@ impl Turns {
     fn resume(&self, stage: &mut Stage<'_>) -> Result<Option<Exit>> {
         let Some(session) = self.earlier.session.clone() else { return Ok(None) };
         let exit = self.take(stage, &self.sections, Some(session))?;
-        let met_a_limit = self.desk.story.borrow().progress.limit.is_some();
-        if self.desk.judge(exit).is_ok() || self.desk.was_answered() || met_a_limit || stage.is_stopping() {
+        let is_providers = self.desk.story.borrow().progress.limit.is_some() || self.desk.has_provider_failed();
+        if self.desk.judge(exit).is_ok() || self.desk.was_answered() || is_providers || stage.is_stopping() {
             return Ok(Some(exit));
         }
         for file in &self.earlier.files {

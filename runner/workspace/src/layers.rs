@@ -1,0 +1,146 @@
+//! Checkouts that say what a node has touched, so that a snapshot costs what changed and not what is there.
+//!
+//! One kind is an overlay on a [`Base`], whose upper folder holds all that was written. The other began empty.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use crate::checkout::copy_index;
+use crate::git::fields;
+use crate::{At, Checkout, Mirror, Result, files};
+
+/// Git holds each file against each of them, so with more a look at the whole checkout is quicker.
+const MAX_TOUCHED: usize = 256;
+/// An upper folder with one of these has nothing to do with the lower one of its name.
+const REPLACEMENT_MARKS: [&str; 2] = ["trusted.overlay.opaque", "trusted.overlay.redirect"];
+/// Git reads a file again at every look if it is as new as the index, counted in seconds.
+const BACKDATING: Duration = Duration::from_secs(2);
+
+/// A commit's files and their index, which many checkouts lie on and none changes.
+pub struct Base {
+    pub folder: PathBuf,
+    pub commit: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct Layers {
+    lower: Option<PathBuf>,
+    upper: PathBuf,
+    /// Nothing was laid over the lower one, which has the node's own index too.
+    pub is_bare: bool,
+}
+
+impl Base {
+    pub fn files(&self) -> PathBuf {
+        self.folder.join("files")
+    }
+
+    /// Fills its folder. `give` makes a folder the sandbox's own.
+    pub async fn fill(
+        &self,
+        mirror: &Mirror,
+        give: impl Fn(&Path) -> io::Result<()> + Clone + Send + 'static,
+    ) -> Result<()> {
+        let checkout = Checkout::lay(mirror.clone(), &self.commit, &self.files(), &self.folder).await?;
+        let (files, give_files) = (self.files(), give.clone());
+        let settled = tokio::task::spawn_blocking(move || backdate(&files).and_then(|()| give_files(&files))).await;
+        settled.unwrap_or_else(|panic| Err(panic.into())).at(&self.folder)?;
+        checkout.refresh().await?;
+        let git_dir = self.files().join(".git");
+        fs::create_dir(&git_dir)
+            .and_then(|()| copy_index(&self.folder.join("index"), &git_dir.join("index")))
+            .at(&git_dir)?;
+        give(&git_dir).at(&git_dir)
+    }
+
+    /// Whether so few files differ that the commit is better laid over it than anew.
+    pub async fn is_near(&self, mirror: &Mirror, commit: &str) -> bool {
+        let compare =
+            mirror.git("diff-tree").args(["-r", "-z", "--name-only", "--end-of-options", &self.commit, commit]);
+        compare.bytes().await.is_ok_and(|names| fields(&names).count() <= MAX_TOUCHED / 2)
+    }
+}
+
+impl Checkout {
+    /// For the commit without files.
+    pub fn empty(mirror: Mirror, commit: &str, folder: &Path, private: &Path) -> Result<Self> {
+        let layers = Layers { lower: None, upper: folder.to_owned(), is_bare: true };
+        Self::unlaid(mirror, commit, folder, private, Some(layers))
+    }
+
+    /// `folder` is an overlay of `upper` on the base. Also returns the paths that were written.
+    pub async fn lay_over(
+        mirror: Mirror,
+        commit: &str,
+        (base, upper): (&Base, &Path),
+        folder: &Path,
+        private: &Path,
+    ) -> Result<(Self, Vec<PathBuf>)> {
+        let is_bare = base.commit == commit;
+        let layers = Layers { lower: Some(base.files()), upper: upper.to_owned(), is_bare };
+        let checkout = Self::unlaid(mirror, commit, folder, private, Some(layers))?;
+        // Git never writes to an index, and only replaces it.
+        fs::hard_link(base.folder.join("index"), private.join("index")).at(private)?;
+        if !is_bare {
+            checkout.git("read-tree").args(["-m", "-u", "--end-of-options", &base.commit, commit]).run().await?;
+        }
+        let written = WalkDir::new(upper).min_depth(1).into_iter().flatten();
+        let written = written.filter_map(|entry| Some(entry.path().strip_prefix(upper).ok()?.to_owned()));
+        Ok((checkout, written.filter(|path| folder.join(path).symlink_metadata().is_ok()).collect()))
+    }
+
+    /// Paths at or below which lies all that may have changed. `None` if that is not known.
+    pub(crate) fn touched(&self) -> Option<Vec<PathBuf>> {
+        let layers = self.layers.as_ref()?;
+        let (mut touched, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(layers.upper.join(&folder)).ok()? {
+                let entry = entry.ok()?;
+                let path = folder.join(entry.file_name());
+                match entry.file_type().ok()? {
+                    _ if path == Path::new(".git") => {}
+                    kind if kind.is_dir() && layers.is_merged(&path) => folders.push(path),
+                    _ if touched.len() == MAX_TOUCHED => return None,
+                    _ => touched.push(path),
+                }
+            }
+        }
+        Some(touched)
+    }
+
+    /// As [`files::tidy`]. No sandbox may run.
+    pub fn tidy(&self) -> impl FnOnce() -> io::Result<()> + Send + 'static {
+        let (folder, touched) = (self.folder.clone(), self.touched());
+        move || match touched {
+            None => files::tidy(&folder),
+            Some(touched) => {
+                files::open_to_owner(&folder)?;
+                touched.iter().try_for_each(|path| files::tidy_path(&folder.join(path)))
+            }
+        }
+    }
+}
+
+impl Layers {
+    /// Whether an upper folder only adds to a lower one.
+    fn is_merged(&self, folder: &Path) -> bool {
+        let has_mark = |mark: &&str| rustix::fs::lgetxattr(self.upper.join(folder), *mark, &mut [0_u8; 0][..]).is_ok();
+        let below = self.lower.as_ref().and_then(|lower| fs::symlink_metadata(lower.join(folder)).ok());
+        below.is_some_and(|below| below.is_dir()) && !REPLACEMENT_MARKS.iter().any(has_mark)
+    }
+}
+
+fn backdate(folder: &Path) -> io::Result<()> {
+    let time = SystemTime::now() - BACKDATING;
+    for entry in WalkDir::new(folder) {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            File::open(entry.path())?.set_modified(time)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! Trivial nodes: one alone, a chain, and many at once. Also the idle daemons, and `baton status`.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use crate::harness::World;
+use crate::nomad::Nomad;
+use crate::site::{LANES, Site, chain, cpu_time, resident_memory};
+use crate::table::Figure::{Bytes, Time};
+use crate::table::{Figure, Goal, Table, in_lanes, median_time};
+use crate::{sandbox, temporal};
+
+pub const CHAIN: u32 = 200;
+/// Longer than an idle thread lives.
+const SETTLING: Duration = Duration::from_secs(12);
+const IDLING: Duration = Duration::from_secs(20);
+
+struct OfNomad {
+    idle: Figure,
+    alone: Figure,
+    many: Figure,
+}
+
+pub async fn measure(table: &mut Table, is_alone: bool) {
+    let temporal = (!is_alone).then(temporal::measure);
+    let nomad = if is_alone { None } else { Some(measure_nomad().await) };
+    let (temporal, nomad) = (temporal.as_ref(), nomad.as_ref());
+
+    let site = Site::start(World::new());
+    let [one, long] = [1, CHAIN as usize].map(|length| chain(length, "/bin/true", "secrets: [TOKEN]"));
+    site.run(&one).await;
+    if let Some(nomad) = nomad {
+        measure_idling(table, &site, nomad.idle).await;
+    }
+
+    let (work, alone) = ("Submit to finished, one node", Time(median_time(200, async || site.run(&one).await).await));
+    table.against(work, alone, ("Temporal", temporal.map(|figures| figures.alone())), Goal::Faster(5.0, 10.0));
+    table.against(work, alone, ("Nomad", nomad.map(|figures| figures.alone)), Goal::Faster(30.0, 70.0));
+
+    let (work, linked) =
+        ("One node in a chain of 200", Time(median_time(3, async || site.run(&long).await).await / CHAIN));
+    table.against(work, linked, ("Temporal", temporal.map(|figures| figures.linked())), Goal::Faster(5.0, 10.0));
+    let bubblewrap = ("bubblewrap", Time(median_time(200, async || sandbox::bubblewrap()).await));
+    table.compare(work, linked, bubblewrap, Goal::Within(2.5, 2.5));
+
+    let mut status = site.world.command(&["status"]);
+    let status = median_time(200, async || assert!(status.output().unwrap().status.success())).await;
+    table.compare("`baton status`, whole process", Time(status), bubblewrap, Goal::Within(3.0, 1.5));
+
+    let (work, many) = ("Nodes, 16 at a time", in_lanes(2000, LANES, async || site.run(&one).await).await);
+    table.against(work, many, ("Temporal", temporal.map(|figures| figures.many())), Goal::Faster(5.0, 15.0));
+    table.against(work, many, ("Nomad", nomad.map(|figures| figures.many)), Goal::Faster(15.0, 50.0));
+}
+
+async fn measure_idling(table: &mut Table, site: &Site, of_nomad: Figure) {
+    let processes = || site.daemons.iter().map(|daemon| daemon.id());
+    sleep(SETTLING).await;
+    let memory = Bytes(processes().map(resident_memory).sum());
+    table.compare("Idle memory, both daemons", memory, ("Nomad", of_nomad), Goal::Within(0.5, 0.25));
+    let before: Duration = processes().map(cpu_time).sum();
+    sleep(IDLING).await;
+    let used = processes().map(cpu_time).sum::<Duration>().saturating_sub(before);
+    table.state("Idle CPU, both daemons", format!("{:.2}% of a core", used.div_duration_f64(IDLING) * 100.0));
+}
+
+async fn measure_nomad() -> OfNomad {
+    let nomad = Nomad::start(None).await;
+    nomad.register("true", &["/bin/true"]).await;
+    let run = async || nomad.until(&nomad.dispatch("true").await, &["complete"]).await;
+    run().await;
+    sleep(SETTLING).await;
+    let idle = Bytes(resident_memory(nomad.process()));
+    OfNomad { idle, alone: Time(median_time(15, run).await), many: in_lanes(128, LANES, run).await }
+}
