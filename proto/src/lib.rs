@@ -19,7 +19,7 @@ pub mod v1 {
 /// The API's `FileDescriptorSet`, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
-/// The most data that one message of a blob or a log carries.
+/// The most data that one message of a blob carries.
 pub const CHUNK_BYTES: usize = 1 << 20;
 
 /// The largest message that either side accepts.

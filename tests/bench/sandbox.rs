@@ -6,7 +6,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use baton_sandbox::{Additions, Cgroups, Exit, HostUser, Limits, Mount, Plan, Spare, Streams, Toolchains, View};
+use baton_sandbox::{
+    Additions, Cgroups, Exit, HostUser, Launcher, Limits, Mount, Plan, Spare, Streams, Toolchains, View,
+};
 use serde_json::json;
 
 use crate::harness::tool;
@@ -24,7 +26,8 @@ pub fn measure(table: &mut Table) {
     let (cgroups, user) = (Cgroups::discover("bench"), HostUser::for_this_runner());
     let plan = plan(folder.path(), user);
     write_crun_bundle(folder.path()).unwrap();
-    let spare = || Spare::prepare(Path::new(env!("CARGO_BIN_EXE_baton")), user).unwrap();
+    let launcher = Launcher::new(env!("CARGO_BIN_EXE_baton"), user);
+    let spare = || launcher.prepare().unwrap();
     let crun = || run(Command::new("crun").args(["--root", "state", "run", "bench"]).current_dir(&folder));
 
     let mut times = [const { Vec::new() }; 4];
@@ -73,7 +76,7 @@ fn baton(spare: Spare, plan: &Plan, cgroups: &Cgroups) -> baton_sandbox::Sandbox
     let command =
         baton_sandbox::Command { argv: vec!["/bin/true".into()], env: BTreeMap::new(), working_folder: "/".into() };
     assert_eq!(sandbox.run(command, Streams { stdin: null(), stdout: null(), stderr: null() }).unwrap(), Exit::Code(0));
-    sandbox.finish(Duration::ZERO).unwrap();
+    sandbox.finish(Duration::ZERO);
     sandbox
 }
 

@@ -9,7 +9,7 @@ use baton_proto::v1::run_service_client::RunServiceClient;
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::v1::{CreateRunRequest, DefinitionFile, RunSource, RunStatus, WatchRunRequest};
 
-use crate::harness::{ANY_PORT, Background, World, connect};
+use crate::harness::{ANY_PORT, Background, World, connect, descendants};
 
 pub const LANES: usize = 16;
 
@@ -86,10 +86,7 @@ pub fn memory(process: u32, field: &str) -> u64 {
 
 /// With all the processes below it.
 pub fn resident_memory(process: u32) -> u64 {
-    let children = of_each_thread(process, "children");
-    let below =
-        children.iter().flat_map(|list| list.split_whitespace()).map(|child| resident_memory(child.parse().unwrap()));
-    memory(process, "VmRSS") + below.sum::<u64>()
+    [process].into_iter().chain(descendants(process)).map(|each| memory(each, "VmRSS")).sum()
 }
 
 /// Of the threads that it has now.

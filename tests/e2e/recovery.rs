@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nix::sys::signal::Signal;
 
-use crate::harness::{ANY_PORT, Site, World, assert_has, until, until_some};
+use crate::harness::{ANY_PORT, Site, World, assert_has, descendants, until, until_some};
 
 /// Counts in a file until there is one named `stop`, so that a test can see from outside whether it runs.
 const TICKER: &str =
@@ -51,6 +51,27 @@ fn a_killed_control_plane_loses_no_attempt_and_no_log_byte() {
     world.baton(&["watch", &run]).ok();
     assert_eq!(world.status(&run).outcomes("count"), ["passed"]);
     assert_eq!(world.log(&run, "count").replace('\n', ""), "123456789");
+}
+
+#[test]
+fn a_killed_launcher_costs_no_attempt() {
+    let (world, site) = (World::new(), Site::start());
+    let _server = world.server(ANY_PORT);
+    let runner = world.runner("only", &[]);
+    let (defaults, wait) = (site.allowed(), site.fetch("gate"));
+    let nodes = format!(
+        "{{ a: {{ run: echo waiting; {wait} }}, b: {{ needs: [a], run: ':' }}, c: {{ needs: [b], run: ':' }} }}"
+    );
+    let run = world.start(&world.sop(&format!("defaults: {defaults}\nnodes: {nodes}")), &[]);
+    world.until_logged(&run, "a", "waiting");
+
+    let is_launcher =
+        |id: &u32| fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| line.ends_with(b"launcher\0"));
+    let launcher = descendants(runner.id()).into_iter().find(is_launcher).unwrap();
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(launcher as i32), Signal::SIGKILL).unwrap();
+    site.open_gate();
+    let status = world.watch(&run);
+    assert_eq!(["a", "b", "c"].map(|node| status.outcomes(node)), [["passed"]; 3]);
 }
 
 #[test]

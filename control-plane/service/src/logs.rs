@@ -19,6 +19,7 @@ use crate::{Caller, ControlPlane, Error, LogKind, Result, attempts};
 /// Up to here a row is cheaper than a file and its sync.
 const MAX_INLINE_BYTES: usize = 32 << 10;
 const MAX_CHUNK_BYTES: usize = 1 << 20;
+const MAX_APPEND_BYTES: usize = 4 << 20;
 const MAX_LAST_LINE_CHARS: usize = 200;
 const CHUNKS_PER_READ: usize = 64;
 
@@ -48,8 +49,8 @@ impl ControlPlane {
         last_line: &str,
     ) -> Result<u64> {
         self.authorize(caller, Action::Execute)?;
-        if data.len() > MAX_CHUNK_BYTES {
-            return Err(Error::Invalid("send at most 1 MiB of log at a time".into()));
+        if data.len() > MAX_APPEND_BYTES {
+            return Err(Error::Invalid("send at most 4 MiB of log at a time".into()));
         }
         let (attempt, length) = {
             let mut db = self.store.read().await?;
@@ -61,11 +62,15 @@ impl ControlPlane {
         if known >= data.len() as u64 {
             return Ok(length);
         }
-        // The blob is written outside the transaction, so that a large log holds up no one else.
-        let chunk = self.new_chunk(&attempt, kind, length, data.slice(known as usize..)).await?;
+        // Blobs are written outside the transaction, so that a large log holds up no one else.
+        let chunks = (known as usize..data.len()).step_by(MAX_CHUNK_BYTES).map(|start| {
+            let piece = data.slice(start..data.len().min(start + MAX_CHUNK_BYTES));
+            self.new_chunk(&attempt, kind, offset + start as u64, piece)
+        });
+        let chunks = futures::future::try_join_all(chunks).await?;
 
         let mut work = self.begin_in_group().await?;
-        let outcome = work.add_chunk(caller, lease, kind, &chunk, last_line).await;
+        let outcome = work.add_chunks(caller, lease, kind, &chunks, last_line).await;
         work.conclude(outcome).await
     }
 
@@ -169,26 +174,29 @@ impl ControlPlane {
 
 impl Work<'_> {
     /// Returns the log's length afterwards.
-    async fn add_chunk(
+    async fn add_chunks(
         &mut self,
         caller: &Caller,
         lease: &Lease,
         kind: LogKind,
-        chunk: &Chunk,
+        chunks: &[Chunk],
         last_line: &str,
     ) -> Result<u64> {
         let (_, attempt) = self.lock_lease(caller, lease).await?;
-        let length = self.db.log_length(&attempt.id, kind).await?;
-        if length != chunk.start_offset {
-            return Ok(length);
+        let mut length = self.db.log_length(&attempt.id, kind).await?;
+        for chunk in chunks {
+            if length != chunk.start_offset {
+                return Ok(length);
+            }
+            self.db.insert_chunk(&attempt, kind, chunk).await?;
+            length = chunk.end_offset;
         }
-        self.db.insert_chunk(&attempt, kind, chunk).await?;
         if !last_line.is_empty() {
             let shown: String = last_line.chars().filter(|c| !c.is_control()).take(MAX_LAST_LINE_CHARS).collect();
             self.db.set_last_line(&attempt.id, &shown).await?;
         }
         self.raise(Topic::Run(attempt.run));
-        Ok(chunk.end_offset)
+        Ok(length)
     }
 }
 

@@ -3,19 +3,18 @@
 use std::net::{Shutdown, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::stat::{Mode, SFlag, fchmod, fstat};
 use nix::sys::statfs::{FsType, fstatfs};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, Step};
 use crate::wire::{self, Notice, Request};
-use crate::{Cgroup, Command, Error, HostUser, LAUNCHER_ARGUMENT, Limit, Plan};
+use crate::{Cgroup, Command, Error, Limit, Plan};
 
 const PIPE_FILE_SYSTEM: FsType = FsType(0x5049_5045);
 
@@ -27,10 +26,11 @@ pub struct Sandbox {
     cgroup: Cgroup,
 }
 
-/// A launcher and an init with all the namespaces that need no plan. It serves one sandbox.
+/// An init with all the namespaces that need no plan. It serves one sandbox.
 pub struct Spare {
     control: Arc<Control>,
-    launcher: Child,
+    /// Init's pidfd, once the launcher has sent it.
+    init: Option<OwnedFd>,
 }
 
 /// Freezes or ends a sandbox from another thread.
@@ -81,36 +81,20 @@ impl Exit {
 }
 
 impl Spare {
-    /// Returns at once, and the rest is done meanwhile.
-    ///
-    /// `program` must call [`crate::launcher_main`] when its first argument is [`LAUNCHER_ARGUMENT`].
-    pub fn prepare(program: &Path, user: HostUser) -> Result<Self> {
-        let (socket, theirs) = UnixStream::pair().step("make its control socket")?;
-        let launcher = std::process::Command::new(program)
-            .arg0("baton")
-            .arg(LAUNCHER_ARGUMENT)
-            .env_clear()
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            // A Ctrl-C at the runner's terminal is for the runner to act on.
-            .process_group(0)
-            .spawn()
-            .step("start its launcher")?;
-        let spare = Self { control: Arc::new(Control { socket, sending: Mutex::new(()) }), launcher };
-        spare.control.send(&user, &[]).step("send its user")?;
-        Ok(spare)
+    pub(crate) fn new(socket: UnixStream) -> Self {
+        Self { control: Arc::new(Control { socket, sending: Mutex::new(()) }), init: None }
     }
 
-    pub fn is_alive(&mut self) -> bool {
-        matches!(self.launcher.try_wait(), Ok(None))
+    pub fn is_alive(&self) -> bool {
+        // A hang-up is reported whatever is asked for.
+        poll(&mut [PollFd::new(self.control.socket.as_fd(), PollFlags::empty())], PollTimeout::ZERO) == Ok(0)
     }
 
     /// Also returns the plan's listeners.
     pub fn start(self, mut plan: Plan, cgroup: Cgroup) -> Result<(Sandbox, Vec<TcpListener>)> {
         plan.mounts.extend(cgroup.mounts());
         let doors = cgroup.doors()?;
-        let sandbox = Sandbox { processes: self, cgroup };
+        let mut sandbox = Sandbox { processes: self, cgroup };
         sandbox.processes.hear()?;
         let doors: Vec<_> = doors.iter().map(AsFd::as_fd).collect();
         sandbox.processes.control.send(&plan, &doors).step("send its plan")?;
@@ -119,12 +103,21 @@ impl Spare {
     }
 
     /// Waits for the next stage of the start.
-    fn hear(&self) -> Result<Vec<OwnedFd>> {
-        match wire::receive(&self.control.socket).step("hear from its init")? {
-            Some((Notice::Prepared | Notice::Ready, descriptors)) => Ok(descriptors),
-            Some((Notice::Failed(error), _)) => Err(error),
-            _ => Err(Error::new("start", "its init ended without a word")),
+    fn hear(&mut self) -> Result<Vec<OwnedFd>> {
+        loop {
+            match wire::receive(&self.control.socket).step("hear from its init")? {
+                Some((Notice::Cloned, mut pidfd)) => self.init = pidfd.pop(),
+                Some((Notice::Prepared | Notice::Ready, descriptors)) => return Ok(descriptors),
+                Some((Notice::Failed(error), _)) => return Err(error),
+                _ => return Err(Error::new("start", "its init ended without a word")),
+            }
         }
+    }
+
+    /// Init ends after all of its namespace.
+    fn wait_until_gone(&self) {
+        let Some(init) = &self.init else { return };
+        while poll(&mut [PollFd::new(init.as_fd(), PollFlags::POLLIN)], PollTimeout::NONE) == Err(Errno::EINTR) {}
     }
 }
 
@@ -152,22 +145,24 @@ impl Sandbox {
 
     /// Ends what is left as [`Stopper::stop`] does, and waits until every command's processes are gone. The
     /// kernel takes a while longer to clear the namespaces away, which only dropping the sandbox waits for.
-    pub fn finish(&mut self, grace: Duration) -> Result<Aftermath> {
+    pub fn finish(&mut self, grace: Duration) -> Aftermath {
         self.stopper().stop(grace);
         let counted_by_init = match wire::receive(&self.processes.control.socket) {
             Ok(Some((Notice::Ended(usage), _))) => usage,
-            // The launcher ends after init, and init after all of its namespace.
-            _ => self.processes.launcher.wait().map(|_| Usage::default()).step("wait for its processes")?,
+            _ => {
+                self.processes.wait_until_gone();
+                Usage::default()
+            }
         };
-        Ok(Aftermath { usage: self.cgroup.usage(counted_by_init), limit_hit: self.cgroup.limit_hit() })
+        Aftermath { usage: self.cgroup.usage(counted_by_init), limit_hit: self.cgroup.limit_hit() }
     }
 }
 
 impl Drop for Spare {
     fn drop(&mut self) {
-        // Both fail only if it has ended already.
+        // It fails only if init has ended already.
         let _ = self.control.socket.shutdown(Shutdown::Both);
-        let _ = self.launcher.wait();
+        self.wait_until_gone();
     }
 }
 

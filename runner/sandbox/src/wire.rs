@@ -1,6 +1,7 @@
 //! The messages between the runner and init: JSON behind its length, with descriptors attached.
 //!
-//! The first is the host's user, for the launcher. The second is the plan, with the files that join its cgroup.
+//! An order to the launcher is the host's user, with the new sandbox's socket. The first message on that is the
+//! plan, with the files that join its cgroup.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -31,6 +32,8 @@ pub(crate) enum Request {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Notice {
+    /// From the launcher, with init's pidfd.
+    Cloned,
     /// It has its namespaces, and waits for a plan.
     Prepared,
     /// Comes with a listening socket for each of the plan's listeners.

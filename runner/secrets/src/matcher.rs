@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, BuildError};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, BuildError, Input, Match, packed};
 
 use crate::wrapping::{MIN_WRAPPED_LINE, Unwrapped};
 
 pub(crate) struct Matcher {
     automaton: AhoCorasick,
+    /// Finds the first form with vector instructions, where the forms are few enough. Most texts have none.
+    sieve: Option<packed::Searcher>,
     /// Sorted by form. Each has the name of its secret.
     forms: Vec<(String, String)>,
     longest: usize,
@@ -18,7 +20,19 @@ impl Matcher {
     /// Takes secrets' names by their forms.
     pub fn new(forms: BTreeMap<String, String>) -> Result<Self, BuildError> {
         let longest = forms.keys().map(String::len).max().unwrap_or(0);
-        Ok(Self { automaton: AhoCorasick::new(forms.keys())?, forms: forms.into_iter().collect(), longest })
+        let sieve = packed::Searcher::new(forms.keys());
+        // Behind a sieve, the automaton that is quickest to build will do.
+        let kind = sieve.is_some().then_some(AhoCorasickKind::NoncontiguousNFA);
+        let automaton = AhoCorasick::builder().kind(kind).build(forms.keys())?;
+        Ok(Self { automaton, sieve, forms: forms.into_iter().collect(), longest })
+    }
+
+    fn find_all(&self, text: &[u8]) -> impl Iterator<Item = Match> {
+        let start = match &self.sieve {
+            Some(sieve) => sieve.find(text).map_or(text.len(), |first| first.start()),
+            None => 0,
+        };
+        self.automaton.find_overlapping_iter(Input::new(text).range(start..))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -34,15 +48,15 @@ impl Matcher {
     pub fn names_in(&self, text: &[u8]) -> BTreeSet<&str> {
         let unwrapped = Unwrapped::of(text);
         let texts = [text].into_iter().chain(unwrapped.as_ref().map(|unwrapped| &unwrapped.text[..]));
-        let found = texts.flat_map(|text| self.automaton.find_overlapping_iter(text));
+        let found = texts.flat_map(|text| self.find_all(text));
         found.map(|found| self.forms[found.pattern()].1.as_str()).collect()
     }
 
     /// Every occurrence, by its start. They may overlap.
     pub fn ranges(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut ranges: Vec<_> = self.automaton.find_overlapping_iter(text).map(|found| found.range()).collect();
+        let mut ranges: Vec<_> = self.find_all(text).map(|found| found.range()).collect();
         if let Some(unwrapped) = Unwrapped::of(text) {
-            for found in self.automaton.find_overlapping_iter(&unwrapped.text) {
+            for found in self.find_all(&unwrapped.text) {
                 ranges.push(unwrapped.original_offset(found.start())..unwrapped.original_offset(found.end() - 1) + 1);
             }
         }

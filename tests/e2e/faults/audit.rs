@@ -8,7 +8,7 @@ use baton_proto::v1::{GetRunRequest, GetRunResponse, LogCursor, Node, NodeKind, 
 
 use super::cluster::{Cluster, RUNNERS};
 use super::load::{Submitted, insist};
-use crate::harness::until;
+use crate::harness::{descendants, until};
 
 #[derive(Debug, Default)]
 pub struct Audited {
@@ -121,7 +121,9 @@ pub fn leftovers(cluster: &mut Cluster, runs: usize) {
         !walkdir::WalkDir::new("/sys/fs/cgroup").into_iter().flatten().any(|entry| is_an_attempts(&entry))
     });
     for runner in &cluster.daemons[RUNNERS] {
-        until("a runner's processes to go", || runner.host.processes() == [runner.process_id()]);
+        // It keeps its launcher, and that the init of one spare sandbox.
+        let is_idle = || runner.host.processes().len() <= 2 && descendants(runner.process_id()).len() <= 2;
+        until("a runner's processes to go", is_idle);
     }
     assert!(cluster.daemons.iter().all(|daemon| !daemon.log().contains("panicked")));
 }

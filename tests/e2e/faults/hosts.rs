@@ -45,7 +45,7 @@ impl Host {
         command
     }
 
-    /// All that run here, a sandbox's launcher among them: it lasts as long as any process of its sandbox.
+    /// All that run here. A runner's launcher is among them for as long as any of its sandboxes lasts.
     pub fn processes(&self) -> Vec<u32> {
         let network_of = |id: &u32| std::fs::read_link(format!("/proc/{id}/ns/net")).ok();
         let ids =

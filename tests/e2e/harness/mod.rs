@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 pub use self::daemons::{ANY_PORT, connect};
 pub use self::model::{Model, Step};
-pub use self::process::{Background, Finished, Terminal};
+pub use self::process::{Background, Finished, Terminal, descendants};
 pub use self::programs::{copy_file, copy_libraries, copy_program, on_path, tool};
 pub use self::servers::{Postgres, S3};
 pub use self::site::Site;

@@ -149,3 +149,12 @@ impl Drop for Terminal {
         let _ = self.child.wait();
     }
 }
+
+/// Each comes before its own children.
+pub fn descendants(process: u32) -> Vec<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let lists: Vec<_> =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children = lists.iter().flat_map(|list| list.split_whitespace()).map(|child| child.parse().unwrap());
+    children.flat_map(|child| [child].into_iter().chain(descendants(child))).collect()
+}

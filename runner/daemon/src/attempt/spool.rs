@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use baton_proto::CHUNK_BYTES;
 use baton_proto::v1::LogKind;
 use bytesize::ByteSize;
 use tokio::sync::watch;
@@ -20,6 +19,8 @@ use super::{Error, Result};
 
 /// How long bytes wait for company, unless a chunk is full or the log has ended.
 const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
+/// The most that the control plane takes at once. Each call costs it a sync and a commit.
+const CHUNK_BYTES: usize = 4 << 20;
 const RING_BYTES: u64 = 64 << 20;
 
 /// The writing end. Dropping it ends the log.

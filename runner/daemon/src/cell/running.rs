@@ -57,13 +57,9 @@ impl Running {
         commands: impl FnOnce(&mut Sandbox) -> Result<Exit> + Send + 'static,
         interruption: impl Future<Output = Error>,
     ) -> (Result<Exit>, Footprint) {
-        let (end, ended) = oneshot::channel();
+        let (end, mut processes) = oneshot::channel();
         // The thread goes on to clear the sandbox away, and only a runtime that shuts down waits for that.
         tokio::task::spawn_blocking(move || drop(end.send((commands(&mut sandbox), sandbox.finish(LEFTOVER_GRACE)))));
-        let mut processes = std::pin::pin!(async {
-            let (exit, aftermath) = ended.await.map_err(|_| Error::Failed("the runner crashed".into()))?;
-            Ok((exit, aftermath?))
-        });
         let ended = tokio::select! {
             ended = &mut processes => ended,
             why = self.first_of(interruption) => {
@@ -76,7 +72,8 @@ impl Running {
             self.stop_on_error(disk.check()).await;
         }
 
-        let (exit, aftermath) = ended.unwrap_or_else(|error| (Err(error), Default::default()));
+        let (exit, aftermath) =
+            ended.unwrap_or_else(|_| (Err(Error::Failed("the runner crashed".into())), Default::default()));
         let footprint = Footprint {
             peak_memory_bytes: aftermath.usage.peak_memory_bytes,
             cpu_time: aftermath.usage.cpu_time.try_into().ok(),

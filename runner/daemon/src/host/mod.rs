@@ -18,7 +18,7 @@ use baton_agents::Runtime;
 use baton_gateway::Outside;
 use baton_proto::private_file;
 use baton_proto::v1::SandboxSpec;
-use baton_sandbox::{Additions, Cgroups, HostUser, Limit, Limits, Plan, Sandbox, Spare, Toolchains, View};
+use baton_sandbox::{Additions, Cgroups, HostUser, Launcher, Limit, Limits, Plan, Sandbox, Spare, Toolchains, View};
 use baton_workspace::{Mirror, files};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::OwnedMutexGuard;
@@ -56,6 +56,7 @@ pub(crate) struct Host {
     memory_bytes: u64,
     pub has_overlays: bool,
     spare: Mutex<Option<Spare>>,
+    launcher: Launcher,
     /// Each remembers which commits it has.
     mirrors: Mutex<HashMap<PathBuf, Mirror>>,
     locks: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
@@ -94,6 +95,7 @@ impl Host {
             memory_bytes,
             has_overlays: false,
             spare: Mutex::default(),
+            launcher: Launcher::new(OWN_PROGRAM, user),
             mirrors: Mutex::default(),
             locks,
         };
@@ -109,7 +111,8 @@ impl Host {
     pub fn try_a_sandbox(&self) -> anyhow::Result<()> {
         let try_with = |mounts| {
             let plan = Plan { mounts, listeners: Vec::new(), max_file_bytes: None };
-            self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()))?.0.finish(Duration::ZERO)
+            let started = self.start_sandbox(plan, "trial", self.limits(&SandboxSpec::default()));
+            started.map(|(mut sandbox, _)| sandbox.finish(Duration::ZERO))
         };
         let Err(error) = try_with(self.view.mounts.clone()) else { return Ok(()) };
         let is_for_mounts = !self.additions.mounts.is_empty() && try_with(Vec::new()).is_ok();
@@ -125,8 +128,7 @@ impl Host {
         limits: Limits,
     ) -> Result<(Sandbox, Vec<std::net::TcpListener>), baton_sandbox::Error> {
         let kept = self.spare.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let alive = kept.and_then(|mut spare| spare.is_alive().then_some(spare));
-        let spare = alive.map_or_else(|| Spare::prepare(Path::new(OWN_PROGRAM), self.user), Ok)?;
+        let spare = kept.filter(Spare::is_alive).map_or_else(|| self.launcher.prepare(), Ok)?;
         spare.start(plan, self.cgroups.create(name, limits)?)
     }
 
@@ -134,7 +136,7 @@ impl Host {
     pub fn keep_a_spare(&self) {
         let mut spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         if spare.is_none() {
-            *spare = Spare::prepare(Path::new(OWN_PROGRAM), self.user).ok();
+            *spare = self.launcher.prepare().ok();
         }
     }
 

@@ -12,6 +12,8 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
+use seccompiler::BpfProgram;
+
 use crate::Plan;
 use crate::error::{Result, Step};
 use crate::wire::{self, Notice};
@@ -23,26 +25,14 @@ const HOST_NAME: &str = "sandbox";
 
 /// Call it first thing in `main`, before any thread exists.
 pub fn launcher_main() -> ExitCode {
-    launcher::close_inherited_descriptors();
-    let Ok(control) = std::io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from) else {
-        return ExitCode::FAILURE;
-    };
-    // Both the launcher and init come back here.
-    match launcher::launch(&control) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            // If the runner is gone, there is nobody to tell.
-            let _ = wire::send(&control, &Notice::Failed(error), &[]);
-            ExitCode::FAILURE
-        }
-    }
+    // Both the launcher and each init come back here.
+    if launcher::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// PID 1 of the new namespaces, with every capability in them and its user mapped.
-fn init(control: &UnixStream) -> Result<()> {
+fn init(control: &UnixStream, filter: &BpfProgram) -> Result<()> {
     nix::unistd::sethostname(HOST_NAME).step("set its host name")?;
     loopback::bring_up().step("bring up its loopback")?;
-    let filter = seccomp::compile()?;
     wire::send(control, &Notice::Prepared, &[]).step("report that it is prepared")?;
 
     let Some((plan, doors)) = wire::receive::<Plan>(control).step("read its plan")? else { return Ok(()) };
@@ -54,7 +44,7 @@ fn init(control: &UnixStream) -> Result<()> {
     let listeners: Vec<OwnedFd> = loopback::listen(&plan.listeners)?;
     privileges::limit_files(plan.max_file_bytes)?;
     privileges::give_up()?;
-    seccomp::apply(&filter)?;
+    seccomp::apply(filter)?;
 
     let descriptors: Vec<_> = listeners.iter().map(AsFd::as_fd).collect();
     wire::send(control, &Notice::Ready, &descriptors).step("report that it is ready")?;
