@@ -32,6 +32,7 @@ pub struct Fleet {
 #[derive(Default)]
 struct Tally {
     finished: watch::Sender<usize>,
+    unanswered_beats: watch::Sender<usize>,
     /// From when each heartbeat was due until its renewal came.
     renewals: Mutex<Vec<Duration>>,
 }
@@ -67,8 +68,10 @@ impl Fleet {
         }
     }
 
-    pub fn renewals(&self) -> Vec<Duration> {
-        self.tally.renewals.lock().unwrap().clone()
+    /// Waits for those that are still on their way.
+    pub async fn slowest_renewal(&self) -> Duration {
+        self.tally.unanswered_beats.subscribe().wait_for(|beats| *beats == 0).await.unwrap();
+        self.tally.renewals.lock().unwrap().iter().copied().max().unwrap()
     }
 }
 
@@ -102,6 +105,7 @@ impl Runner {
                 due = beats.tick() => {
                     let stamp = (due.into_std() - epoch).as_micros() as u64;
                     self.send(ToServer::Heartbeat(v1::Heartbeat { stamp, disk: Some(DISK) }));
+                    tally.unanswered_beats.send_modify(|beats| *beats += 1);
                 }
                 Some(reported) = reports.join_next() => {
                     reported.unwrap();
@@ -112,6 +116,7 @@ impl Runner {
                     FromServer::Grant(grant) => drop(reports.spawn(report(self.line.clone(), *grant))),
                     FromServer::Renewal(v1::Renewal { stamp }) => {
                         tally.renewals.lock().unwrap().push(epoch.elapsed() - Duration::from_micros(stamp));
+                        tally.unanswered_beats.send_modify(|beats| *beats -= 1);
                     }
                     other => panic!("{other:?}"),
                 },

@@ -10,7 +10,7 @@ use tonic::Streaming;
 use crate::harness::World;
 use crate::nomad::Nomad;
 use crate::site::{Site, chain, memory};
-use crate::table::{Figure, Goal, Table, median, median_time};
+use crate::table::{Figure, Goal, Table, median, median_time, must};
 
 const BYTES: usize = 200_000_000;
 const ROUNDS: usize = 3;
@@ -30,7 +30,7 @@ pub async fn measure(table: &mut Table, is_alone: bool) {
     let before: Vec<_> = site.daemons.iter().map(|daemon| memory(daemon.id(), "VmRSS")).collect();
     let sop = chain(1, "/bin/cat /data/log", "secrets: [TOKEN]");
     let own = median_time(ROUNDS, async || read_all(follow(&site, &site.submit(&sop, None).await).await).await).await;
-    table.against("200 MB of log to a live follower", speed(own), ("Nomad", nomad), Goal::Faster(1.0, 3.0));
+    table.against("200 MB of log to a live follower", speed(own), ("Nomad", nomad), Goal::Faster(must(1.0).aim(3.0)));
 
     let run = site.submit(&sop, None).await;
     let stalled = follow(&site, &run).await;
@@ -41,7 +41,7 @@ pub async fn measure(table: &mut Table, is_alone: bool) {
     for ((daemon, before), name) in site.daemons.iter().zip(before).zip(["runner", "control plane"]) {
         let growth = Figure::Bytes(memory(daemon.id(), "VmHWM") - before);
         let work = format!("The {name}'s growth, with a stalled follower too");
-        table.compare(&work, growth, ("Limit", Figure::Bytes(MAX_GROWTH)), Goal::Within(1.0, 1.0));
+        table.at_most(&work, growth, Figure::Bytes(MAX_GROWTH));
     }
 }
 

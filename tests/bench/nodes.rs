@@ -7,14 +7,16 @@ use tokio::time::sleep;
 use crate::harness::World;
 use crate::nomad::Nomad;
 use crate::site::{LANES, Site, chain, cpu_time, resident_memory};
-use crate::table::Figure::{Bytes, Time};
-use crate::table::{Figure, Goal, Table, in_lanes, median_time};
+use crate::table::Figure::{Bytes, Cores, Time};
+use crate::table::{Figure, Goal, Table, in_lanes, median_time, must};
 use crate::{sandbox, temporal};
 
 pub const CHAIN: u32 = 200;
 /// Longer than an idle thread lives.
 const SETTLING: Duration = Duration::from_secs(12);
 const IDLING: Duration = Duration::from_secs(20);
+/// The kernel tears namespaces down later, which would slow whatever comes next.
+const DRAINING: Duration = Duration::from_secs(1);
 
 struct OfNomad {
     idle: Figure,
@@ -35,33 +37,45 @@ pub async fn measure(table: &mut Table, is_alone: bool) {
     }
 
     let (work, alone) = ("Submit to finished, one node", Time(median_time(200, async || site.run(&one).await).await));
-    table.against(work, alone, ("Temporal", temporal.map(|figures| figures.alone())), Goal::Faster(5.0, 10.0));
-    table.against(work, alone, ("Nomad", nomad.map(|figures| figures.alone)), Goal::Faster(30.0, 70.0));
+    table.against(
+        work,
+        alone,
+        ("Temporal", temporal.map(|figures| figures.alone())),
+        Goal::Faster(must(5.0).aim(10.0)),
+    );
+    table.against(work, alone, ("Nomad", nomad.map(|figures| figures.alone)), Goal::Faster(must(30.0).aim(70.0)));
 
     let (work, linked) =
         ("One node in a chain of 200", Time(median_time(3, async || site.run(&long).await).await / CHAIN));
-    table.against(work, linked, ("Temporal", temporal.map(|figures| figures.linked())), Goal::Faster(5.0, 10.0));
+    table.against(
+        work,
+        linked,
+        ("Temporal", temporal.map(|figures| figures.linked())),
+        Goal::Faster(must(5.0).aim(10.0)),
+    );
+    sleep(DRAINING).await;
     let bubblewrap = ("bubblewrap", Time(median_time(200, async || sandbox::bubblewrap()).await));
-    table.compare(work, linked, bubblewrap, Goal::Within(2.5, 2.5));
+    table.compare(work, linked, bubblewrap, Goal::Within(must(2.5)));
 
+    sleep(DRAINING).await;
     let mut status = site.world.command(&["status"]);
     let status = median_time(200, async || assert!(status.output().unwrap().status.success())).await;
-    table.compare("`baton status`, whole process", Time(status), bubblewrap, Goal::Within(3.0, 1.5));
+    table.compare("`baton status`, whole process", Time(status), bubblewrap, Goal::Within(must(3.0).aim(1.5)));
 
     let (work, many) = ("Nodes, 16 at a time", in_lanes(2000, LANES, async || site.run(&one).await).await);
-    table.against(work, many, ("Temporal", temporal.map(|figures| figures.many())), Goal::Faster(5.0, 15.0));
-    table.against(work, many, ("Nomad", nomad.map(|figures| figures.many)), Goal::Faster(15.0, 50.0));
+    table.against(work, many, ("Temporal", temporal.map(|figures| figures.many())), Goal::Faster(must(5.0).aim(15.0)));
+    table.against(work, many, ("Nomad", nomad.map(|figures| figures.many)), Goal::Faster(must(15.0).aim(50.0)));
 }
 
 async fn measure_idling(table: &mut Table, site: &Site, of_nomad: Figure) {
     let processes = || site.daemons.iter().map(|daemon| daemon.id());
     sleep(SETTLING).await;
     let memory = Bytes(processes().map(resident_memory).sum());
-    table.compare("Idle memory, both daemons", memory, ("Nomad", of_nomad), Goal::Within(0.5, 0.25));
+    table.compare("Idle memory, both daemons", memory, ("Nomad", of_nomad), Goal::Within(must(0.5).aim(0.25)));
     let before: Duration = processes().map(cpu_time).sum();
     sleep(IDLING).await;
     let used = processes().map(cpu_time).sum::<Duration>().saturating_sub(before);
-    table.state("Idle CPU, both daemons", format!("{:.2}% of a core", used.div_duration_f64(IDLING) * 100.0));
+    table.at_most("Idle CPU, both daemons", Cores(used.div_duration_f64(IDLING)), Cores(0.01));
 }
 
 async fn measure_nomad() -> OfNomad {

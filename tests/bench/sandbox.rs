@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::harness::tool;
 use crate::table::Figure::Time;
-use crate::table::{Goal, Table, median};
+use crate::table::{Goal, NO_MARKS, Table, median, must};
 
 const ROUNDS: usize = 200;
 /// Long enough for the kernel to tear the last sandbox down, and for a spare to be prepared.
@@ -39,9 +39,9 @@ pub fn measure(table: &mut Table) {
         times[3].push(after_pause(bubblewrap).0);
     }
     let [whole, on_the_path, crun, bubblewrap] = times.map(median).map(Time);
-    table.compare("A sandbox with its cgroup, all of it", whole, ("crun", crun), Goal::Faster(1.0, 1.0));
-    table.compare("The same", whole, ("bubblewrap", bubblewrap), Goal::None);
-    table.compare("The part of that which a node waits for", on_the_path, ("bubblewrap", bubblewrap), Goal::None);
+    table.compare("A sandbox with its cgroup, all of it", whole, ("crun", crun), Goal::Faster(must(1.0)));
+    table.compare("The same", whole, ("bubblewrap", bubblewrap), Goal::Faster(NO_MARKS.aim(1.0)));
+    table.compare("The part that a node waits for", on_the_path, ("bubblewrap", bubblewrap), Goal::Faster(NO_MARKS));
 }
 
 pub fn bubblewrap() {

@@ -9,13 +9,15 @@ use crate::fleet::Fleet;
 use crate::harness::{Postgres, World};
 use crate::site::{LANES, Site, chain};
 use crate::table::Figure::Time;
-use crate::table::{Figure, Goal, Table, in_lanes, median, median_time, time_of};
+use crate::table::{Figure, Goal, Table, in_lanes, median, median_time, must, time_of};
 
 const RUNNERS: usize = 1000;
 /// As many runs as runners, so that all have work.
 const NODES_IN_EACH_RUN: usize = 20;
+/// At the default lease. One is on time if it is answered before the next is due.
+const HEARTBEAT: Duration = Duration::from_secs(10);
 const COMMITS: usize = 2000;
-const SAME_COST: Goal = Goal::Within(1.5, 1.1);
+const SAME_COST: Goal = Goal::Within(must(1.5).aim(1.1));
 
 pub async fn measure_fleet(table: &mut Table, postgres: Option<Postgres>) {
     let mut world = World::new();
@@ -23,11 +25,13 @@ pub async fn measure_fleet(table: &mut Table, postgres: Option<Postgres>) {
         Some(postgres) => {
             let url = postgres.url();
             world.use_database(postgres);
-            ("PostgreSQL", url, Goal::Rate(200.0, 1000.0))
+            ("PostgreSQL", url, Goal::Rate(must(200.0).aim(1000.0)))
         }
-        None => {
-            ("SQLite", format!("sqlite://{}", world.path("home/server/baton.db").display()), Goal::Rate(500.0, 2000.0))
-        }
+        None => (
+            "SQLite",
+            format!("sqlite://{}", world.path("home/server/baton.db").display()),
+            Goal::Rate(must(500.0).aim(2000.0)),
+        ),
     };
     let site = Site::without_runner(world);
     let commits = commit_rate(&url).await;
@@ -41,9 +45,7 @@ pub async fn measure_fleet(table: &mut Table, postgres: Option<Postgres>) {
     assert_eq!(succeeded_runs(&site).await, RUNNERS);
 
     table.compare(&format!("Nodes on 1,000 runners, {name}"), rate, ("Its own commits", commits), goal);
-    let renewals = fleet.renewals();
-    let (slowest, usual) = (Time(*renewals.iter().max().unwrap()), Time(median(renewals)));
-    table.state("A heartbeat's renewal meanwhile", format!("{usual}; at most {slowest}"));
+    table.at_most("The slowest heartbeat meanwhile", Time(fleet.slowest_renewal().await), Time(HEARTBEAT));
 }
 
 /// Transactions that change one row, one after the other.

@@ -89,10 +89,10 @@ pub fn resident_memory(process: u32) -> u64 {
     [process].into_iter().chain(descendants(process)).map(|each| memory(each, "VmRSS")).sum()
 }
 
-/// Of the threads that it has now.
+/// Of the threads that it and the processes below it have now.
 pub fn cpu_time(process: u32) -> Duration {
-    let nanos = |line: &String| line.split(' ').next().unwrap().parse::<u64>().unwrap();
-    Duration::from_nanos(of_each_thread(process, "schedstat").iter().map(nanos).sum())
+    let lines = [process].into_iter().chain(descendants(process)).flat_map(|each| of_each_thread(each, "schedstat"));
+    Duration::from_nanos(lines.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap()).sum())
 }
 
 fn of_each_thread(process: u32, file: &str) -> Vec<String> {

@@ -12,42 +12,67 @@ pub enum Figure {
     PerSecond(f64),
     MegabytesPerSecond(f64),
     Bytes(u64),
+    Cores(f64),
 }
 
-/// Each has what must be reached, and then what is aimed at.
 #[derive(Clone, Copy)]
 pub enum Goal {
     /// So many times as fast as the other.
-    Faster(f64, f64),
+    Faster(Marks),
     /// At most so many times the other's time or size.
-    Within(f64, f64),
+    Within(Marks),
     /// So many a second, whatever the other does.
-    Rate(f64, f64),
-    None,
+    Rate(Marks),
+}
+
+#[derive(Clone, Copy)]
+pub struct Marks {
+    must: Option<f64>,
+    aim: Option<f64>,
+}
+
+pub const NO_MARKS: Marks = Marks { must: None, aim: None };
+
+pub const fn must(mark: f64) -> Marks {
+    Marks { must: Some(mark), aim: None }
+}
+
+impl Marks {
+    pub const fn aim(self, mark: f64) -> Self {
+        Self { aim: Some(mark), ..self }
+    }
+
+    /// The last three cells of a row.
+    fn cells(self, show: impl Fn(f64) -> String, is_reached: impl Fn(f64) -> bool) -> String {
+        let verdict = match (self.must.map(&is_reached), self.aim.map(&is_reached)) {
+            (Some(false), _) => "MISSED",
+            (_, Some(true)) => "aim",
+            (Some(true), _) => "must",
+            (None, Some(false)) => "no",
+            (None, None) => "",
+        };
+        let [must, aim] = [self.must, self.aim].map(|mark| mark.map(&show).unwrap_or_default());
+        format!("{must} | {aim} | {verdict}")
+    }
 }
 
 impl Table {
     pub fn compare(&mut self, work: &str, own: Figure, (name, other): (&str, Figure), goal: Goal) {
         let share = own.amount() / other.amount();
         let speed = if matches!(own, Figure::Time(_)) { 1.0 / share } else { share };
-        let (ratio, goals, reached) = match goal {
-            Goal::Faster(must, aim) => {
-                (format!("{speed:.1}× as fast"), format!("{must}×; {aim}×"), [speed >= must, speed >= aim])
-            }
-            Goal::Within(must, aim) => {
-                (format!("{share:.2}×"), format!("≤ {must}×; ≤ {aim}×"), [share <= must, share <= aim])
-            }
-            Goal::Rate(must, aim) => {
-                (format!("{share:.2}×"), format!("{must}/s; {aim}/s"), [own.amount() >= must, own.amount() >= aim])
-            }
-            Goal::None => return self.add(format!("{work} | {own} | {name}: {other} | {share:.2}× | |")),
+        let ratio =
+            if matches!(goal, Goal::Faster(_)) { format!("{speed:.1}× as fast") } else { format!("{share:.2}×") };
+        let marks = match goal {
+            Goal::Faster(marks) => marks.cells(|mark| format!("{mark}×"), |mark| speed >= mark),
+            Goal::Within(marks) => marks.cells(|mark| format!("≤ {mark}×"), |mark| share <= mark),
+            Goal::Rate(marks) => marks.cells(|mark| format!("{mark}/s"), |mark| own.amount() >= mark),
         };
-        let verdict = match reached {
-            [true, true] => "aim",
-            [true, false] => "must",
-            [false, _] => "MISSED",
-        };
-        self.add(format!("{work} | {own} | {name}: {other} | {ratio} | {goals} | {verdict}"));
+        self.add(format!("{work} | {own} | {name}: {other} | {ratio} | {marks}"));
+    }
+
+    pub fn at_most(&mut self, work: &str, own: Figure, limit: Figure) {
+        let marks = must(limit.amount()).cells(|_| format!("≤ {limit}"), |mark| own.amount() <= mark);
+        self.add(format!("{work} | {own} | | | {marks}"));
     }
 
     /// With no other figure if the peer was left out.
@@ -58,8 +83,8 @@ impl Table {
         }
     }
 
-    pub fn state(&mut self, work: &str, own: impl fmt::Display) {
-        self.add(format!("{work} | {own} | | | |"));
+    pub fn state(&mut self, work: &str, own: Figure) {
+        self.add(format!("{work} | {own} | | | | |"));
     }
 
     fn add(&mut self, cells: String) {
@@ -72,7 +97,7 @@ impl Figure {
     fn amount(self) -> f64 {
         match self {
             Self::Time(time) => time.as_secs_f64(),
-            Self::PerSecond(rate) | Self::MegabytesPerSecond(rate) => rate,
+            Self::PerSecond(amount) | Self::MegabytesPerSecond(amount) | Self::Cores(amount) => amount,
             Self::Bytes(bytes) => bytes as f64,
         }
     }
@@ -93,13 +118,14 @@ impl fmt::Display for Figure {
             Self::PerSecond(_) => write!(f, "{amount:.0}/s"),
             Self::MegabytesPerSecond(_) => write!(f, "{amount:.0} MB/s"),
             Self::Bytes(_) => write!(f, "{:.1} MiB", amount / f64::from(1 << 20)),
+            Self::Cores(_) => write!(f, "{:.2}% of a core", amount * 100.0),
         }
     }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "| Work | Baton | Beside | Ratio | Must; aim | Reached |\n| --- | --- | --- | --- | --- | --- |")?;
+        writeln!(f, "| Work | Baton | Beside | Ratio | Must | Aim | Reached |\n{}|", "| --- ".repeat(7))?;
         self.0.iter().try_for_each(|cells| writeln!(f, "| {cells} |"))
     }
 }

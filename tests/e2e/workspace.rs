@@ -210,8 +210,13 @@ mod as_root {
     use super::*;
 
     /// Each starts from what the one before has left.
-    const EDITS: [&str; 9] = [
+    const EDITS: [&str; 14] = [
+        "cp -p b/one b/two",
         "true",
+        r"printf 'edited\r\n' >> first.txt",
+        "echo '*.bat eol=crlf' >> .gitattributes",
+        "cp run.bat as-it-was-laid",
+        "rm -r e/*; git init -q e; touch e/new",
         "echo more >> a/one; rm a/two; chmod +x top; ln -s a link; touch 'a/*' ':(top)b' a/kept.o build/new",
         "git mv a moved; mkdir a; echo other > a/one",
         "rm -r b; mkdir -p b/deep; echo again > b/deep/one; rm top; mkdir top; touch top/inner; rm -r c; touch c",
@@ -226,16 +231,19 @@ mod as_root {
     fn trees(overlays: bool) -> (Vec<String>, Vec<String>) {
         let world = World::new();
         world.write("home/baton.toml", format!("[sandbox]\noverlays = {overlays}"));
-        let repo = world.repo(&[("top", "1"), ("build/tracked", "1")]);
+        let repo = world.repo(&[("top", "1"), ("build/tracked", "1"), ("e/old", "1"), ("run.bat", "1\n")]);
         let folders = ["a", "b", "c", "d", "b/deep", "d/deep"]
             .map(|folder| ["one", "two"].map(|name| format!("{folder}/{name}")));
         folders.iter().flatten().for_each(|path| repo.write(path, path));
-        repo.commit(&[]);
-        repo.commit(&[(".gitignore", "*.o\nbuild\n")]);
+        repo.commit(&[("first.txt", "1\r\n"), ("second.txt", "2\r\n")]);
+        repo.write(".gitattributes", "*.txt text\n");
+        repo.write(".gitignore", "*.o\nbuild\n");
+        repo.git(&["add", ".gitattributes", ".gitignore"]);
+        repo.git(&["commit", "-qm", "Rules that the files break"]);
         let mut nodes = serde_json::Map::new();
         for (number, edit) in EDITS.iter().chain(&["true"]).enumerate() {
             let needs = Vec::from_iter(number.checked_sub(1).map(|before| format!("n{before}")));
-            let look = "stat -f -c %T .; git rev-parse 'HEAD^{tree}'; test -z \"$(git status --short)$(find . ! -user agent)\"";
+            let look = "stat -f -c %T .; git rev-parse 'HEAD^{tree}'; test -z \"$(git status --short ':!*.txt')$(find . ! -user agent)\"";
             nodes.insert(format!("n{number}"), serde_json::json!({ "needs": needs, "run": format!("{look}\n{edit}") }));
         }
         let sop = world.sop(&format!("nodes: {}", serde_json::Value::from(nodes.clone())));
@@ -250,6 +258,6 @@ mod as_root {
         assert!(layered_kinds.iter().all(|kind| kind == "overlayfs") && layered_kinds != plain_kinds);
         assert_eq!(layered, plain);
         plain.dedup();
-        assert_eq!(plain.len(), EDITS.len(), "each edit but the first changes something");
+        assert_eq!(plain.len(), EDITS.len(), "each edit but `true` changes something");
     }
 }

@@ -2,23 +2,24 @@
 //!
 //! One kind is an overlay on a [`Base`], whose upper folder holds all that was written. The other began empty.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use walkdir::WalkDir;
 
 use crate::checkout::copy_index;
-use crate::git::fields;
+use crate::git::{fields, path_of};
 use crate::{At, Checkout, Mirror, Result, files};
 
 /// Git holds each file against each of them, so with more a look at the whole checkout is quicker.
 const MAX_TOUCHED: usize = 256;
 /// An upper folder with one of these has nothing to do with the lower one of its name.
 const REPLACEMENT_MARKS: [&str; 2] = ["trusted.overlay.opaque", "trusted.overlay.redirect"];
-/// Git reads a file again at every look if it is as new as the index, counted in seconds.
-const BACKDATING: Duration = Duration::from_secs(2);
+/// What was written in so short a time is also quick to read again.
+const SMALL_FILL: Duration = Duration::from_millis(100);
+/// The clock that stamps files is behind by up to a tick.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 /// A commit's files and their index, which many checkouts lie on and none changes.
 pub struct Base {
@@ -45,10 +46,12 @@ impl Base {
         mirror: &Mirror,
         give: impl Fn(&Path) -> io::Result<()> + Clone + Send + 'static,
     ) -> Result<()> {
+        let began = since_epoch().saturating_sub(CLOCK_TICK);
         let checkout = Checkout::lay(mirror.clone(), &self.commit, &self.files(), &self.folder).await?;
         let (files, give_files) = (self.files(), give.clone());
-        let settled = tokio::task::spawn_blocking(move || backdate(&files).and_then(|()| give_files(&files))).await;
-        settled.unwrap_or_else(|panic| Err(panic.into())).at(&self.folder)?;
+        let given = tokio::task::spawn_blocking(move || give_files(&files)).await;
+        given.unwrap_or_else(|panic| Err(panic.into())).at(&self.folder)?;
+        tokio::time::sleep(pause_before_index(began, since_epoch())).await;
         checkout.refresh().await?;
         let git_dir = self.files().join(".git");
         fs::create_dir(&git_dir)
@@ -57,11 +60,14 @@ impl Base {
         give(&git_dir).at(&git_dir)
     }
 
-    /// Whether so few files differ that the commit is better laid over it than anew.
+    /// Whether so few files differ that the commit is better laid over it than anew. Other attributes could
+    /// change the bytes of any file.
     pub async fn is_near(&self, mirror: &Mirror, commit: &str) -> bool {
         let compare =
             mirror.git("diff-tree").args(["-r", "-z", "--name-only", "--end-of-options", &self.commit, commit]);
-        compare.bytes().await.is_ok_and(|names| fields(&names).count() <= MAX_TOUCHED / 2)
+        let Ok(names) = compare.bytes().await else { return false };
+        let has_other_attributes = fields(&names).any(|name| path_of(name).ends_with(".gitattributes"));
+        !has_other_attributes && fields(&names).count() <= MAX_TOUCHED / 2
     }
 }
 
@@ -86,7 +92,8 @@ impl Checkout {
         // Git never writes to an index, and only replaces it.
         fs::hard_link(base.folder.join("index"), private.join("index")).at(private)?;
         if !is_bare {
-            checkout.git("read-tree").args(["-m", "-u", "--end-of-options", &base.commit, commit]).run().await?;
+            // With both commits named, git looks only at the files that differ.
+            checkout.git("read-tree").args(["--reset", "-u", "--end-of-options", &base.commit, commit]).run().await?;
         }
         let written = WalkDir::new(upper).min_depth(1).into_iter().flatten();
         let written = written.filter_map(|entry| Some(entry.path().strip_prefix(upper).ok()?.to_owned()));
@@ -103,7 +110,9 @@ impl Checkout {
                 let path = folder.join(entry.file_name());
                 match entry.file_type().ok()? {
                     _ if path == Path::new(".git") => {}
-                    kind if kind.is_dir() && layers.is_merged(&path) => folders.push(path),
+                    kind if kind.is_dir() && layers.is_merged(&path) && !layers.is_repository(&path) => {
+                        folders.push(path)
+                    }
                     _ if touched.len() == MAX_TOUCHED => return None,
                     _ => touched.push(path),
                 }
@@ -132,15 +141,35 @@ impl Layers {
         let below = self.lower.as_ref().and_then(|lower| fs::symlink_metadata(lower.join(folder)).ok());
         below.is_some_and(|below| below.is_dir()) && !REPLACEMENT_MARKS.iter().any(has_mark)
     }
+
+    /// Git takes no path that leads into a nested repository.
+    fn is_repository(&self, folder: &Path) -> bool {
+        self.upper.join(folder).join(".git").symlink_metadata().is_ok()
+    }
 }
 
-fn backdate(folder: &Path) -> io::Result<()> {
-    let time = SystemTime::now() - BACKDATING;
-    for entry in WalkDir::new(folder) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            File::open(entry.path())?.set_modified(time)?;
-        }
+/// Git counts in whole seconds. It reads a file at every look if that is as new as the index, and can miss a change
+/// to any other in the second of its last one. So an index is written in the second of all its files, or after it.
+fn pause_before_index(began: Duration, now: Duration) -> Duration {
+    if began.as_secs() == now.as_secs() && now.saturating_sub(began) <= SMALL_FILL {
+        return Duration::ZERO;
     }
-    Ok(())
+    Duration::from_secs(now.as_secs() + 1) + CLOCK_TICK - now
+}
+
+fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_small_base_within_one_second_gets_its_index_at_once() {
+        let pause = |began, now| pause_before_index(Duration::from_millis(began), Duration::from_millis(now));
+        assert_eq!(pause(7100, 7150), Duration::ZERO);
+        assert_eq!(pause(7100, 7600), Duration::from_millis(420));
+        assert_eq!(pause(7990, 8010), Duration::from_millis(1010));
+    }
 }

@@ -21,6 +21,7 @@ mod snapshot;
 mod submodules;
 #[cfg(test)]
 mod tests;
+mod tracked;
 mod working_copy;
 
 use std::path::{Path, PathBuf};

@@ -14,7 +14,6 @@ use crate::{At, Checkout, Error, Result, files, live};
 const MAX_EXCLUDE_BYTES: u64 = 1 << 20;
 /// Git's name for a file without content.
 const EMPTY_BLOB: &str = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
-const GITLINK_MODE: &[u8] = b":160000";
 
 /// How a checkout differs from its commit. No object has been written for it yet.
 #[derive(Debug, Default)]
@@ -87,26 +86,7 @@ impl Checkout {
         Ok(changes)
     }
 
-    /// Here and below, an empty `scope` is the whole checkout.
-    async fn tracked_changes(&self, scope: &[PathBuf]) -> Result<Changes> {
-        // To see whether a submodule is dirty, git would run inside it, with the node's configuration.
-        let listing =
-            self.git("diff-files").args(["-z", "--raw", "--ignore-submodules=dirty"]).paths(scope).bytes().await?;
-        let listed: Vec<_> = fields(&listing).collect();
-        let mut changes = Changes::default();
-        for [change, path] in listed.as_chunks().0 {
-            let path = path_of(path);
-            if files::is_storable(&self.folder, &path) {
-                changes.present.push(path);
-            } else if !change.starts_with(GITLINK_MODE) || change.ends_with(b"D") {
-                // A submodule that is still there keeps its commit, whatever the node's `.git` in it says.
-                changes.gone.push(path);
-            }
-        }
-        Ok(changes)
-    }
-
-    /// Untracked files, those in nested repositories too.
+    /// Untracked files, those in nested repositories too. An empty `scope` is the whole checkout.
     ///
     /// Git lists a nested repository as one entry, unless the index has a file below it. So each
     /// gets a placeholder for a while.

@@ -86,6 +86,15 @@ async fn ignored_files_make_no_snapshot() {
 }
 
 #[tokio::test]
+async fn a_file_that_was_committed_against_its_attributes_stays_as_it_is() {
+    let bench = Bench::new().await;
+    let first = bench.edit(&bench.empty, r"printf 'line\r\n' > old.txt").await;
+    let second = bench.edit(&first, "echo '*.txt text' > .gitattributes").await;
+    assert_eq!(bench.edit(&second, "touch -d yesterday old.txt").await, second);
+    assert_eq!(shell(&bench.mirror.git_dir, &format!("git show {second}:old.txt")), "line\r\n");
+}
+
+#[tokio::test]
 async fn a_nested_repository_is_kept_as_its_files() {
     let bench = Bench::new().await;
     let commit =

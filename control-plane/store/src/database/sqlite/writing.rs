@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rusqlite::{Connection, ffi};
 use tokio::sync::{Mutex, OwnedMutexGuard, SetOnce};
 use tokio::task::spawn_blocking;
+use tokio_util::task::TaskTracker;
 
 use super::run;
 use crate::{Error, Result};
@@ -22,6 +23,7 @@ struct Page {
     connection: Connection,
     /// Set while changes wait for their commit.
     group: Option<Fate>,
+    committers: TaskTracker,
 }
 
 /// A write transaction. Dropping it takes its changes back.
@@ -33,7 +35,7 @@ pub(crate) struct Writing {
 
 impl Pen {
     pub fn new(connection: Connection) -> Self {
-        Self(Arc::new(Mutex::new(Page { connection, group: None })))
+        Self(Arc::new(Mutex::new(Page { connection, group: None, committers: TaskTracker::new() })))
     }
 
     pub async fn take(&self, joins_group: bool) -> Result<Writing> {
@@ -51,6 +53,9 @@ impl Pen {
 }
 
 async fn commit_now(mut page: OwnedMutexGuard<Page>) -> Result<OwnedMutexGuard<Page>> {
+    if page.group.is_none() {
+        return Ok(page);
+    }
     let commit = move || {
         page.commit();
         page
@@ -60,10 +65,8 @@ async fn commit_now(mut page: OwnedMutexGuard<Page>) -> Result<OwnedMutexGuard<P
 
 impl Page {
     fn commit(&mut self) {
-        if self.group.is_some() {
-            let committed = run(&self.connection, "COMMIT");
-            self.end_group(committed);
-        }
+        let committed = run(&self.connection, "COMMIT");
+        self.end_group(committed);
     }
 
     fn end_group(&mut self, outcome: rusqlite::Result<()>) {
@@ -93,7 +96,8 @@ impl Writing {
             run(&self.page.connection, "RELEASE member")?;
         } else {
             let page = OwnedMutexGuard::mutex(&self.page).clone();
-            spawn_blocking(move || page.blocking_lock().commit());
+            // It takes no thread until its turn, or those ahead of it could be left without one.
+            self.page.committers.spawn(async move { drop(commit_now(page.lock_owned().await).await) });
             self.page.group = Some(Fate::default());
         }
         self.is_kept = true;
@@ -158,6 +162,19 @@ mod tests {
     async fn a_member_that_gives_up_takes_back_only_its_own() {
         let (outcomes, kept) = in_one_group(&pen(), &[(1, true), (2, false), (3, true)]).await;
         assert_eq!((outcomes, kept.as_deref()), (vec![true; 3], Some("1,3")));
+    }
+
+    #[test]
+    fn more_writers_than_threads_all_get_their_turn() {
+        let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).build().unwrap();
+        let pen = pen();
+        let write = async |number: i64| {
+            let writing = pen.take(false).await.unwrap();
+            tokio::task::yield_now().await;
+            writing.connection().unwrap().execute("INSERT INTO kept VALUES (?)", [number]).unwrap();
+            writing.commit().await.is_ok()
+        };
+        assert_eq!(runtime.block_on(join_all([1, 2, 3].map(write))), [true; 3]);
     }
 
     #[tokio::test]
