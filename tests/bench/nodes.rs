@@ -6,9 +6,9 @@ use tokio::time::sleep;
 
 use crate::harness::World;
 use crate::nomad::Nomad;
-use crate::site::{LANES, Site, chain, cpu_time, resident_memory};
+use crate::site::{LANES, Site, chain, cpu_time, family_memory};
 use crate::table::Figure::{Bytes, Cores, Time};
-use crate::table::{Figure, Goal, Table, in_lanes, median_time, must};
+use crate::table::{Figure, Goal, NO_MARKS, Table, in_lanes, median_time, must};
 use crate::{sandbox, temporal};
 
 pub const CHAIN: u32 = 200;
@@ -19,7 +19,8 @@ const IDLING: Duration = Duration::from_secs(20);
 const DRAINING: Duration = Duration::from_secs(1);
 
 struct OfNomad {
-    idle: Figure,
+    resident: Figure,
+    proportional: Figure,
     alone: Figure,
     many: Figure,
 }
@@ -33,7 +34,7 @@ pub async fn measure(table: &mut Table, is_alone: bool) {
     let [one, long] = [1, CHAIN as usize].map(|length| chain(length, "/bin/true", "secrets: [TOKEN]"));
     site.run(&one).await;
     if let Some(nomad) = nomad {
-        measure_idling(table, &site, nomad.idle).await;
+        measure_idling(table, &site, nomad).await;
     }
 
     let (work, alone) = ("Submit to finished, one node", Time(median_time(200, async || site.run(&one).await).await));
@@ -67,11 +68,14 @@ pub async fn measure(table: &mut Table, is_alone: bool) {
     table.against(work, many, ("Nomad", nomad.map(|figures| figures.many)), Goal::Faster(must(15.0).aim(50.0)));
 }
 
-async fn measure_idling(table: &mut Table, site: &Site, of_nomad: Figure) {
+async fn measure_idling(table: &mut Table, site: &Site, nomad: &OfNomad) {
     let processes = || site.daemons.iter().map(|daemon| daemon.id());
     sleep(SETTLING).await;
-    let memory = Bytes(processes().map(resident_memory).sum());
-    table.compare("Idle memory, both daemons", memory, ("Nomad", of_nomad), Goal::Within(must(0.5).aim(0.25)));
+    let memory = |field| Bytes(processes().map(|process| family_memory(process, field)).sum());
+    let goal = Goal::Within(must(0.5).aim(0.25));
+    table.compare("Idle memory, both daemons", memory("VmRSS"), ("Nomad", nomad.resident), goal);
+    let work = "The same, with shared pages counted once";
+    table.compare(work, memory("Pss"), ("Nomad", nomad.proportional), Goal::Within(NO_MARKS));
     let before: Duration = processes().map(cpu_time).sum();
     sleep(IDLING).await;
     let used = processes().map(cpu_time).sum::<Duration>().saturating_sub(before);
@@ -84,6 +88,6 @@ async fn measure_nomad() -> OfNomad {
     let run = async || nomad.until(&nomad.dispatch("true").await, &["complete"]).await;
     run().await;
     sleep(SETTLING).await;
-    let idle = Bytes(resident_memory(nomad.process()));
-    OfNomad { idle, alone: Time(median_time(15, run).await), many: in_lanes(128, LANES, run).await }
+    let [resident, proportional] = ["VmRSS", "Pss"].map(|field| Bytes(family_memory(nomad.process(), field)));
+    OfNomad { resident, proportional, alone: Time(median_time(15, run).await), many: in_lanes(128, LANES, run).await }
 }

@@ -47,7 +47,9 @@ impl Nomad {
                 "chroot_env": chroot,
             },
         });
-        let mut command = world.program(tool("peers/bin/nomad").to_str().unwrap());
+        // The mounts that it leaves would slow every later sandbox.
+        let mut command = world.program("unshare");
+        command.arg("--mount").arg(tool("peers/bin/nomad"));
         command.args(["agent", "-config", &world.write("nomad.json", settings.to_string())]);
         let http = Client::builder().no_proxy().build().unwrap();
         let mut nomad = Self { agent: world.background(command), http, _world: world };

@@ -77,16 +77,17 @@ pub fn chain(length: usize, script: &str, keys: &str) -> String {
     format!("name: bench\nnodes:\n{}", (0..length).map(node).collect::<String>())
 }
 
-/// A figure of `/proc/PID/status`, in bytes.
+/// A figure of `/proc/PID/status` or `smaps_rollup`, in bytes.
 pub fn memory(process: u32, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    let read = |file| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap();
+    let status = ["status", "smaps_rollup"].map(read).concat();
     let value = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')?.trim().strip_suffix(" kB"));
     value.unwrap().parse::<u64>().unwrap() << 10
 }
 
 /// With all the processes below it.
-pub fn resident_memory(process: u32) -> u64 {
-    [process].into_iter().chain(descendants(process)).map(|each| memory(each, "VmRSS")).sum()
+pub fn family_memory(process: u32, field: &str) -> u64 {
+    [process].into_iter().chain(descendants(process)).map(|each| memory(each, field)).sum()
 }
 
 /// Of the threads that it and the processes below it have now.

@@ -110,6 +110,29 @@ async fn neither_an_unanswered_offer_nor_a_lost_grant_costs_an_attempt() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn pieces_of_a_log_may_pass_each_other_and_leave_no_gap() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    let runner = join(&world).await;
+    let run = world.start(&world.sop("nodes: { job: { run: 'true' } }"), &[]);
+    let (mut stream, _) = Stream::open(&runner).await.hello(&[]).await.unwrap();
+    let lease = stream.offer().await;
+    stream.accept(&lease).await.unwrap();
+    let append = async |offset, text: &'static str| {
+        let (lease, kind, data) = (Some(lease.clone()), v1::LogKind::Output.into(), text.into());
+        let request = v1::AppendLogRequest { lease, kind, offset, data, ..Default::default() };
+        let answer = RunnerServiceClient::new(runner.clone()).append_log(request).await;
+        answer.map(|answer| answer.into_inner().length).map_err(|status| status.code())
+    };
+
+    assert_eq!(tokio::join!(append(4, "two "), append(0, "one ")), (Ok(8), Ok(4)));
+    assert_eq!(append(14, "four").await, Ok(8));
+    assert_eq!(append(1 << 30, "far").await, Err(tonic::Code::InvalidArgument));
+    assert_eq!(append(4, "two three").await, Ok(13));
+    assert_eq!(world.log(&run, "job"), "one two three");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_runner_reads_only_what_its_lease_needs() {
     let world = World::new();
     let _server = world.server(ANY_PORT);

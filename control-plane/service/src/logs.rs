@@ -1,6 +1,7 @@
 //! Attempts' logs: appended by offset, acknowledged after commit, and read from the index.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_stream::try_stream;
 use baton_engine::NodeKey;
@@ -10,6 +11,7 @@ use baton_store::logs::Chunk;
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use tokio::time::timeout;
 
 use crate::access::Action;
 use crate::signals::{Subscription, Topic};
@@ -20,6 +22,9 @@ use crate::{Caller, ControlPlane, Error, LogKind, Result, attempts};
 const MAX_INLINE_BYTES: usize = 32 << 10;
 const MAX_CHUNK_BYTES: usize = 1 << 20;
 const MAX_APPEND_BYTES: usize = 4 << 20;
+/// A runner has several calls under way, which may pass each other.
+const MAX_GAP_BYTES: u64 = 16 << 20;
+const GAP_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_LAST_LINE_CHARS: usize = 200;
 const CHUNKS_PER_READ: usize = 64;
 
@@ -56,9 +61,10 @@ impl ControlPlane {
             let mut db = self.store.read().await?;
             (attempts::held(&mut db, caller, lease).await?, db.log_length(&lease.attempt, kind).await?)
         };
-        let Some(known) = length.checked_sub(offset) else {
+        if offset > length + MAX_GAP_BYTES {
             return Err(Error::Invalid(format!("the log has {length} bytes, so nothing can be added at {offset}")));
-        };
+        }
+        let known = length.saturating_sub(offset);
         if known >= data.len() as u64 {
             return Ok(length);
         }
@@ -68,10 +74,22 @@ impl ControlPlane {
             self.new_chunk(&attempt, kind, offset + start as u64, piece)
         });
         let chunks = futures::future::try_join_all(chunks).await?;
+        if offset > length {
+            // If the gap stays, nothing is added, and the answer says so.
+            timeout(GAP_PATIENCE, self.until_log_has(&attempt, kind, offset)).await.unwrap_or(Ok(()))?;
+        }
 
         let mut work = self.begin_in_group().await?;
         let outcome = work.add_chunks(caller, lease, kind, &chunks, last_line).await;
         work.conclude(outcome).await
+    }
+
+    async fn until_log_has(&self, attempt: &Attempt, kind: LogKind, length: u64) -> Result<()> {
+        let mut changes = self.signals.subscribe(Topic::Run(attempt.run.clone()));
+        while self.store.read().await?.log_length(&attempt.id, kind).await? < length {
+            changes.changed().await;
+        }
+        Ok(())
     }
 
     async fn new_chunk(&self, attempt: &Attempt, kind: LogKind, start_offset: u64, data: Bytes) -> Result<Chunk> {

@@ -7,20 +7,25 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use baton_proto::v1::LogKind;
+use bytes::Bytes;
 use bytesize::ByteSize;
+use futures::{TryStreamExt, stream};
 use tokio::sync::watch;
 
 use super::remote::Remote;
 use super::{Error, Result};
 
-/// How long bytes wait for company, unless a chunk is full or the log has ended.
-const MAX_CHUNK_AGE: Duration = Duration::from_millis(100);
-/// The most that the control plane takes at once. Each call costs it a sync and a commit.
-const CHUNK_BYTES: usize = 4 << 20;
+/// How long bytes wait for company, unless a piece is full or the log has ended.
+const MAX_PIECE_AGE: Duration = Duration::from_millis(100);
+/// Each costs the control plane a sync and a commit.
+const PIECE_BYTES: usize = 2 << 20;
+/// So that one travels while another waits for the control plane's disk.
+const PIECES_IN_FLIGHT: usize = 3;
 const RING_BYTES: u64 = 64 << 20;
 
 /// The writing end. Dropping it ends the log.
@@ -34,9 +39,20 @@ pub(super) struct Spool {
 /// The sending end.
 pub(super) struct Shipper {
     kind: LogKind,
+    reader: Reader,
+    sent: watch::Sender<u64>,
+}
+
+struct Reader {
     ring: Arc<Ring>,
     written: watch::Receiver<Written>,
-    sent: watch::Sender<u64>,
+    offset: u64,
+}
+
+struct Piece {
+    offset: u64,
+    data: Bytes,
+    last_line: String,
 }
 
 /// It is small enough to stay in the page cache, so reading and writing it need no other thread.
@@ -46,7 +62,7 @@ struct Ring {
     file: OnceLock<File>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Written {
     length: u64,
     last_line: String,
@@ -57,7 +73,7 @@ pub(super) fn open(folder: &Path, kind: LogKind, max_bytes: u64) -> (Spool, Ship
     let (written, sent) = (watch::Sender::new(Written::default()), watch::Sender::new(0));
     let (written_so_far, sent_so_far) = (written.subscribe(), sent.subscribe());
     let spool = Spool { ring: ring.clone(), written, sent: sent_so_far, max_bytes };
-    (spool, Shipper { kind, ring, written: written_so_far, sent })
+    (spool, Shipper { kind, reader: Reader { ring, written: written_so_far, offset: 0 }, sent })
 }
 
 /// How many bytes from this offset of the log lie in one piece in the ring.
@@ -107,22 +123,46 @@ impl Spool {
 
 impl Shipper {
     /// Returns once the log has ended and the control plane has acknowledged all of it.
-    pub async fn ship(mut self, remote: &Remote) -> Result<()> {
-        let mut sent = 0;
-        // Both waits end early when the spool is dropped. The first then fails, if all is sent.
-        while self.written.wait_for(|written| written.length > sent).await.is_ok() {
-            let full_chunk = self.written.wait_for(|written| written.length - sent >= CHUNK_BYTES as u64);
-            let _ = tokio::time::timeout(MAX_CHUNK_AGE, async { full_chunk.await.map(drop) }).await;
-
-            let (length, last_line) = {
-                let written = self.written.borrow();
-                (written.length, written.last_line.clone())
-            };
-            let mut chunk = vec![0; CHUNK_BYTES.min((length - sent) as usize).min(before_wrap(sent))];
-            self.ring.file()?.read_exact_at(&mut chunk, sent % RING_BYTES)?;
-            sent = remote.append_log(self.kind, sent, chunk.into(), last_line).await?;
-            self.sent.send_replace(sent);
+    pub async fn ship(self, remote: &Remote) -> Result<()> {
+        let Self { kind, reader, sent } = self;
+        let send = |piece: Piece| async move {
+            let length = remote.append_log(kind, piece.offset, piece.data.clone(), piece.last_line.clone()).await?;
+            Ok::<_, Error>((length >= piece.end(), piece))
+        };
+        let pieces = stream::try_unfold(reader, Reader::next_piece);
+        let mut answers = pin!(pieces.map_ok(send).try_buffered(PIECES_IN_FLIGHT));
+        while let Some((is_stored, piece)) = answers.try_next().await? {
+            let end = piece.end();
+            // It came too long before the one ahead of it, which is stored by now.
+            if !is_stored && !send(piece).await?.0 {
+                return Err(Error::Failed("the control plane has lost a part of its log".into()));
+            }
+            sent.send_replace(end);
         }
         Ok(())
+    }
+}
+
+impl Reader {
+    async fn next_piece(mut self) -> Result<Option<(Piece, Self)>> {
+        let offset = self.offset;
+        // Both waits end early when the spool is dropped. The first then fails, if all is read.
+        if self.written.wait_for(|written| written.length > offset).await.is_err() {
+            return Ok(None);
+        }
+        let full_piece = self.written.wait_for(|written| written.length - offset >= PIECE_BYTES as u64);
+        let _ = tokio::time::timeout(MAX_PIECE_AGE, async { full_piece.await.map(drop) }).await;
+
+        let Written { length, last_line } = self.written.borrow().clone();
+        let mut data = vec![0; PIECE_BYTES.min((length - offset) as usize).min(before_wrap(offset))];
+        self.ring.file()?.read_exact_at(&mut data, offset % RING_BYTES)?;
+        self.offset += data.len() as u64;
+        Ok(Some((Piece { offset, data: data.into(), last_line }, self)))
+    }
+}
+
+impl Piece {
+    fn end(&self) -> u64 {
+        self.offset + self.data.len() as u64
     }
 }
