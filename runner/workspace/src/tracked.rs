@@ -51,7 +51,7 @@ impl<'a> Suspect<'a> {
     fn parse(change: &'a [u8], path: &[u8]) -> Option<Self> {
         let mut words = str::from_utf8(change).ok()?.strip_prefix(':')?.split(' ');
         let (old_mode, new_mode, old_blob) = (words.next()?, words.next()?, words.next()?);
-        Some(Self { path: path_of(path), old_mode, new_mode, old_blob, is_deleted: words.last()? == "D" })
+        Some(Self { path: path_of(path), old_mode, new_mode, old_blob, is_deleted: words.next_back()? == "D" })
     }
 
     /// Git would convert a file that was committed against its attributes, such as with CRLF under `text`,
