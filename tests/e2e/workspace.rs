@@ -210,8 +210,11 @@ mod as_root {
     use super::*;
 
     /// Each starts from what the one before has left.
-    const EDITS: [&str; 14] = [
+    const EDITS: [&str; 17] = [
         "cp -p b/one b/two",
+        "mkdir -p new/deep; touch added b/added new/deep/file",
+        "rm added",
+        "rm -r new; mv b/added b/renamed",
         "true",
         r"printf 'edited\r\n' >> first.txt",
         "echo '*.bat eol=crlf' >> .gitattributes",
@@ -228,7 +231,7 @@ mod as_root {
     ];
 
     /// The kind of file system of each node's workspace, and the tree that it left.
-    fn trees(overlays: bool) -> (Vec<String>, Vec<String>) {
+    fn trees(edits: &[&str], overlays: bool) -> (Vec<String>, Vec<String>) {
         let world = World::new();
         world.write("home/baton.toml", format!("[sandbox]\noverlays = {overlays}"));
         let repo = world.repo(&[("top", "1"), ("build/tracked", "1"), ("e/old", "1"), ("run.bat", "1\n")]);
@@ -241,7 +244,7 @@ mod as_root {
         repo.git(&["add", ".gitattributes", ".gitignore"]);
         repo.git(&["commit", "-qm", "Rules that the files break"]);
         let mut nodes = serde_json::Map::new();
-        for (number, edit) in EDITS.iter().chain(&["true"]).enumerate() {
+        for (number, edit) in edits.iter().chain(&["true"]).enumerate() {
             let needs = Vec::from_iter(number.checked_sub(1).map(|before| format!("n{before}")));
             let look = "stat -f -c %T .; git rev-parse 'HEAD^{tree}'; test -z \"$(git status --short ':!*.txt')$(find . ! -user agent)\"";
             nodes.insert(format!("n{number}"), serde_json::json!({ "needs": needs, "run": format!("{look}\n{edit}") }));
@@ -254,10 +257,40 @@ mod as_root {
 
     #[test]
     fn an_overlay_and_a_plain_copy_give_the_same_snapshots() {
-        let ((layered_kinds, layered), (plain_kinds, mut plain)) = (trees(true), trees(false));
+        let ((layered_kinds, layered), (plain_kinds, mut plain)) = (trees(&EDITS, true), trees(&EDITS, false));
         assert!(layered_kinds.iter().all(|kind| kind == "overlayfs") && layered_kinds != plain_kinds);
         assert_eq!(layered, plain);
         plain.dedup();
         assert_eq!(plain.len(), EDITS.len(), "each edit but `true` changes something");
+    }
+
+    /// On paths of which the repository has some, so that each kind of entry comes to replace each other kind.
+    fn random_edit(random: &mut fastrand::Rng) -> String {
+        let mut path = || {
+            let names = [["a", "b", "new"], ["deep", "one", "new"], ["one", "two", "new"]];
+            let depth = random.usize(1..=names.len());
+            names.map(|choices| choices[random.usize(..choices.len())])[..depth].join("/")
+        };
+        let (first, second) = (path(), path());
+        let make_room = format!("rm -rf {first}; mkdir -p $(dirname {first})");
+        let edit = match random.u8(..8) {
+            0..3 => format!("{make_room}; echo {} > {first}", random.u8(..)),
+            3..5 => format!("rm -r {first}"),
+            5 => format!("mv {second} aside; {make_room}; mv aside {first}"),
+            6 => format!("{make_room}; ln -s ../d {first}"),
+            _ => format!("chmod +x {first}"),
+        };
+        format!("{{ {edit}; }} 2> /dev/null || true")
+    }
+
+    #[test]
+    fn random_edits_give_the_same_snapshots_in_both() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edits: Vec<_> = (0..60).map(|_| [(); 2].map(|()| random_edit(&mut random)).join("\n")).collect();
+        let edits: Vec<_> = edits.iter().map(String::as_str).collect();
+        let ((_, layered), (_, mut plain)) = (trees(&edits, true), trees(&edits, false));
+        assert_eq!(layered, plain);
+        plain.dedup();
+        assert!(plain.len() > edits.len() / 2, "most edits change something");
     }
 }

@@ -31,6 +31,8 @@ pub struct Base {
 pub(crate) struct Layers {
     lower: Option<PathBuf>,
     upper: PathBuf,
+    /// What was laid over the lower one. If that lacks it, its removal leaves no trace in the upper one.
+    laid: Vec<PathBuf>,
     /// Nothing was laid over the lower one, which has the node's own index too.
     pub is_bare: bool,
 }
@@ -74,7 +76,7 @@ impl Base {
 impl Checkout {
     /// For the commit without files.
     pub fn empty(mirror: Mirror, commit: &str, folder: &Path, private: &Path) -> Result<Self> {
-        let layers = Layers { lower: None, upper: folder.to_owned(), is_bare: true };
+        let layers = Layers { lower: None, upper: folder.to_owned(), laid: Vec::new(), is_bare: true };
         Self::unlaid(mirror, commit, folder, private, Some(layers))
     }
 
@@ -87,8 +89,7 @@ impl Checkout {
         private: &Path,
     ) -> Result<(Self, Vec<PathBuf>)> {
         let is_bare = base.commit == commit;
-        let layers = Layers { lower: Some(base.files()), upper: upper.to_owned(), is_bare };
-        let checkout = Self::unlaid(mirror, commit, folder, private, Some(layers))?;
+        let checkout = Self::unlaid(mirror, commit, folder, private, None)?;
         // Git never writes to an index, and only replaces it.
         fs::hard_link(base.folder.join("index"), private.join("index")).at(private)?;
         if !is_bare {
@@ -97,7 +98,9 @@ impl Checkout {
         }
         let written = WalkDir::new(upper).min_depth(1).into_iter().flatten();
         let written = written.filter_map(|entry| Some(entry.path().strip_prefix(upper).ok()?.to_owned()));
-        Ok((checkout, written.filter(|path| folder.join(path).symlink_metadata().is_ok()).collect()))
+        let laid: Vec<_> = written.filter(|path| folder.join(path).symlink_metadata().is_ok()).collect();
+        let layers = Layers { lower: Some(base.files()), upper: upper.to_owned(), laid: laid.clone(), is_bare };
+        Ok((Self { layers: Some(layers), ..checkout }, laid))
     }
 
     /// Paths at or below which lies all that may have changed. `None` if that is not known.
@@ -105,6 +108,7 @@ impl Checkout {
         let layers = self.layers.as_ref()?;
         let (mut touched, mut folders) = (Vec::new(), vec![PathBuf::new()]);
         while let Some(folder) = folders.pop() {
+            touched.extend(layers.vanished_from(&folder).cloned());
             for entry in fs::read_dir(layers.upper.join(&folder)).ok()? {
                 let entry = entry.ok()?;
                 let path = folder.join(entry.file_name());
@@ -113,7 +117,7 @@ impl Checkout {
                     kind if kind.is_dir() && layers.is_merged(&path) && !layers.is_repository(&path) => {
                         folders.push(path)
                     }
-                    _ if touched.len() == MAX_TOUCHED => return None,
+                    _ if touched.len() >= MAX_TOUCHED => return None,
                     _ => touched.push(path),
                 }
             }
@@ -140,6 +144,11 @@ impl Layers {
         let has_mark = |mark: &&str| rustix::fs::lgetxattr(self.upper.join(folder), *mark, &mut [0_u8; 0][..]).is_ok();
         let below = self.lower.as_ref().and_then(|lower| fs::symlink_metadata(lower.join(folder)).ok());
         below.is_some_and(|below| below.is_dir()) && !REPLACEMENT_MARKS.iter().any(has_mark)
+    }
+
+    fn vanished_from(&self, folder: &Path) -> impl Iterator<Item = &PathBuf> {
+        let laid_there = self.laid.iter().filter(move |path| path.parent() == Some(folder));
+        laid_there.filter(|path| self.upper.join(path).symlink_metadata().is_err())
     }
 
     /// Git takes no path that leads into a nested repository.
