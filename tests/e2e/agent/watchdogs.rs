@@ -45,7 +45,7 @@ fn a_silent_agent_fails_and_its_retry_goes_on_from_its_work() {
 fn huge_and_stray_lines_stop_no_parser_and_swell_no_memory() {
     let script = r#"
         echo 'not JSON'
-        for round in 1 2 3; do
+        for line in $(seq $LINES_OF_TEXT); do
           printf '{"type":"assistant","message":{"content":[{"type":"text","text":"'
           head -c $SIZE /dev/zero | tr '\0' x
           printf '"}]}}\n'
@@ -56,12 +56,14 @@ fn huge_and_stray_lines_stop_no_parser_and_swell_no_memory() {
     let _server = world.server(ANY_PORT);
     let runner = world.runner("only", &[]);
     Model::start([]).add_account(&world, &[]);
-    let run_with = |size: u32| {
-        let sop = world.sop(&format!("nodes: {{ implement: {{ agent: developer, env: {{ SIZE: '{size}' }} }} }}"));
+    let run_with = |lines: u32, size: u32| {
+        let env = format!("{{ LINES_OF_TEXT: '{lines}', SIZE: '{size}' }}");
+        let sop = world.sop(&format!("nodes: {{ implement: {{ agent: developer, env: {env} }} }}"));
         (world.succeed(&sop, &[]).id, peak_memory_of(runner.id()))
     };
-    let (_, before) = run_with(2_000_000);
-    let (run, after) = run_with(15_000_000);
+    // As many bytes in all, so that both fill the buffers on the way to the control plane.
+    let (_, before) = run_with(29, 2_000_000);
+    let (run, after) = run_with(3, 15_000_000);
 
     assert!(after - before < 10 << 20, "from {before} to {after} bytes");
     let log = world.log(&run, "implement");
