@@ -122,7 +122,8 @@ impl Ledger {
     pub fn admit_run(&mut self, run: &str, levels_below: u32) -> Result<(), String> {
         let refusal = |key: &str, cap: u32| {
             format!(
-                "another run would pass the cap `{key}: {cap}`: raise it in `budget`, or with `baton resume {run} --budget {key}=…` and `baton retry {run}`"
+                "another run would pass the cap `{key}: {cap}`: raise it in `budget`, \
+                 or with `baton resume {run} --budget {key}=…` and `baton retry {run}`"
             )
         };
         match (self.budget.depth, self.budget.runs) {

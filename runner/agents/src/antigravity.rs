@@ -128,7 +128,10 @@ mod tests {
                 r#"{"event":"init","conversation_id":"a-1","init":{"cwd":"/workspace"}}"#,
                 r#"{"event":"step_update","step_update":{"step_index":1,"state":"ACTIVE","text_delta":"Look"}}"#,
                 r#"{"event":"step_update","step_update":{"step_index":1,"state":"DONE","text_delta":"ing."}}"#,
-                r#"{"event":"step_update","step_update":{"step_index":2,"state":"DONE","tool_name":"view","tool_info":{"parameters":{"path":"x"},"output":"y"}}}"#,
+                concat!(
+                    r#"{"event":"step_update","step_update":{"step_index":2,"state":"DONE","tool_name":"view","#,
+                    r#""tool_info":{"parameters":{"path":"x"},"output":"y"}}}"#
+                ),
                 r#"{"event":"result","result":{"status":"ERROR","error":"no"}}"#,
             ],
         );

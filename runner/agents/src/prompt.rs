@@ -11,6 +11,10 @@ use crate::events::shorten;
 const MAX_PROMPT_BYTES: usize = 400 << 10;
 pub const MAX_INSTRUCTION_BYTES: usize = 64 << 10;
 pub const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+const VERDICT_BY_FILE: &str = concat!(
+    r#"Before you finish, write JSON such as {"decision": "pass", "reason": "…"} "#,
+    "to the file that the variable BATON_VERDICT names. The decision is `pass`, `reject` or `fail`."
+);
 
 pub fn assemble(sections: &[PromptSection]) -> String {
     assemble_within(sections, MAX_PROMPT_BYTES)
@@ -72,7 +76,7 @@ pub fn summary_section(summary: &Summary) -> PromptSection {
 pub fn verdict_section(tool: Option<&str>, outputs: &[DeclaredOutput]) -> PromptSection {
     let mut text = match tool {
         Some(tool) => format!("Before you finish, call the tool `{tool}` with your decision and your reason."),
-        None => r#"Before you finish, write JSON such as {"decision": "pass", "reason": "…"} to the file that the variable BATON_VERDICT names. The decision is `pass`, `reject` or `fail`."#.to_owned(),
+        None => VERDICT_BY_FILE.to_owned(),
     };
     if !outputs.is_empty() {
         text += " With a pass, give these `outputs`:\n";

@@ -81,10 +81,7 @@ impl Link {
         loop {
             let status = match timeout(self.pace.patience, self.open()).await.unwrap_or_else(|_| Err(silence())) {
                 Ok(stream) => {
-                    let (Identity { name, .. }, abilities) =
-                        (&self.identity, self.hello.capabilities.clone().unwrap_or_default());
-                    let runtimes: Vec<_> = abilities.runtimes.iter().map(|runtime| &runtime.name).collect();
-                    tracing::info!(name, server = self.identity.server(), ?runtimes, ?abilities.limits, overlays = self.surroundings.host.has_overlays, "connected");
+                    self.log_connection();
                     // A control plane that is back must hear from the runner well within a lease.
                     backoff = Backoff::up_to(self.pace.heartbeat);
                     last_complaint.clear();
@@ -103,6 +100,19 @@ impl Link {
             }
             backoff.pause().await;
         }
+    }
+
+    fn log_connection(&self) {
+        let abilities = self.hello.capabilities.clone().unwrap_or_default();
+        let runtimes: Vec<_> = abilities.runtimes.iter().map(|runtime| &runtime.name).collect();
+        tracing::info!(
+            name = self.identity.name,
+            server = self.identity.server(),
+            ?runtimes,
+            ?abilities.limits,
+            overlays = self.surroundings.host.has_overlays,
+            "connected"
+        );
     }
 
     /// Ends every attempt, and tells the control plane so that it need not wait out their leases.
