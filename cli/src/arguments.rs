@@ -4,9 +4,9 @@ use baton_proto::v1::{EventKind, Priority};
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    account, analysis, applied, artifact, backup, board, budget, chat, daemons, diff, fleet, init, logs, manual, mcp,
-    notify, pack, people, plan, price, proof, pull, release, report, retention, run, secret, shell, spec, status,
-    steer, task, trigger, upkeep, usage, validate,
+    account, analysis, applied, artifact, backup, board, budget, chat, daemons, diff, fleet, golden, init, learn, logs,
+    manual, mcp, memory, notify, pack, people, plan, playbook, price, proof, pull, release, report, retention, run,
+    secret, shell, spec, status, steer, task, trigger, upkeep, usage, validate,
 };
 
 /// Leave coding agents working overnight on your own build hosts.
@@ -74,8 +74,20 @@ pub enum Command {
     Board(board::Arguments),
     /// List all that waits for you, by what it unblocks
     Inbox,
-    /// Sum up the finished tasks: lead time, rework and cost, by SOP and by role
+    /// Sum up the finished tasks: lead time, rework and cost, by SOP and by role; and compare the models
     Report(report::Arguments),
+    /// Add, search, curate and revoke the lessons that agents are given
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// See how roles do, let them evolve, and go through the versions of their playbooks
+    #[command(subcommand)]
+    Playbook(playbook::Command),
+    /// Freeze runs as golden tasks, and measure roles and models on them
+    #[command(subcommand)]
+    Golden(golden::Command),
+    /// The steps of the SOPs `reflect`, `golden` and `evolve`, for use inside their sandboxes
+    #[command(subcommand, hide = true)]
+    Learn(learn::Command),
     /// The steps of the `proof` SOP, for use inside its sandboxes
     #[command(subcommand, hide = true)]
     Proof(proof::Command),
@@ -212,6 +224,9 @@ pub enum Event {
     TaskDropped = EventKind::TaskDropped as isize,
     Incident = EventKind::Incident as isize,
     Problem = EventKind::Problem as isize,
+    SentBack = EventKind::SentBack as isize,
+    LessonProposed = EventKind::LessonProposed as isize,
+    PlaybookChanged = EventKind::PlaybookChanged as isize,
 }
 
 /// Parses `KEY=VALUE`.

@@ -43,7 +43,11 @@ pub fn fail_with_reason(error: &anyhow::Error) -> anyhow::Result<()> {
         Some(status) => status.message().to_owned(),
         None => format!("{error:#}"),
     };
-    let verdict = serde_json::json!({ "decision": "fail", "reason": format!("{reason:.2000}") });
+    give_verdict("fail", &reason)
+}
+
+pub fn give_verdict(decision: &str, reason: &str) -> anyhow::Result<()> {
+    let verdict = serde_json::json!({ "decision": decision, "reason": format!("{reason:.2000}") });
     Ok(std::fs::write(variable("BATON_VERDICT"), verdict.to_string())?)
 }
 

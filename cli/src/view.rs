@@ -288,6 +288,20 @@ fn checkouts(workspace: Option<v1::Workspace>) -> Vec<Checkout> {
     workspace.unwrap_or_default().checkouts.into_iter().map(checkout).collect()
 }
 
+/// A rate with its sample size.
+#[derive(Serialize)]
+pub struct Share {
+    count: u32,
+    total: u32,
+}
+
+impl From<Option<v1::Share>> for Share {
+    fn from(share: Option<v1::Share>) -> Self {
+        let v1::Share { count, total } = share.unwrap_or_default();
+        Self { count, total }
+    }
+}
+
 pub fn cpu_time(footprint: &v1::Footprint) -> Duration {
     footprint.cpu_time.and_then(|time| time.try_into().ok()).unwrap_or_default()
 }

@@ -28,6 +28,7 @@ mod forges;
 mod images;
 mod kernels;
 mod language;
+mod learning;
 mod leases;
 mod local;
 mod loops;

@@ -25,6 +25,9 @@ pub struct Apply {
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Why, for the history of the roles that it changes
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    reason: String,
 }
 
 #[derive(clap::Args)]
@@ -85,7 +88,7 @@ struct Project {
     name: String,
 }
 
-pub async fn apply(context: &Context, Apply { dry_run }: Apply) -> anyhow::Result<()> {
+pub async fn apply(context: &Context, Apply { dry_run, reason }: Apply) -> anyhow::Result<()> {
     let mut library = Library::around(&std::env::current_dir()?);
     let files =
         KINDS.into_iter().flat_map(|kind| library.files(kind).into_iter().map(move |(name, path)| (kind, name, path)));
@@ -108,7 +111,8 @@ pub async fn apply(context: &Context, Apply { dry_run }: Apply) -> anyhow::Resul
             replaces_version: None,
         });
     }
-    let added = project.apply(definitions, dry_run).await?;
+    let added = project.apply(definitions.clone(), reason, dry_run).await?;
+    project.note_outgrown(&definitions, &added).await?;
     if dry_run {
         note!("Nothing was applied. These versions would be added:");
     }
@@ -156,8 +160,14 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
                 path: label(&definition),
                 content: project.get(&definition, Some(version)).await?.content,
             };
-            let restored = NewDefinition { definition: Some(definition), file: Some(file), replaces_version: None };
-            list(context, project.apply(vec![restored], false).await?, "The latest version has that text already.")
+            let replaces_version = project.get(&definition, None).await?.version.map(|latest| latest.version);
+            let reason = format!("Restores version {version} of {}.", label(&definition));
+            let restored = NewDefinition { definition: Some(definition), file: Some(file), replaces_version };
+            list(
+                context,
+                project.apply(vec![restored], reason, false).await?,
+                "The latest version has that text already.",
+            )
         }
     }
 }
@@ -170,10 +180,25 @@ impl Project {
     async fn apply(
         &self,
         definitions: Vec<NewDefinition>,
+        reason: String,
         validate_only: bool,
     ) -> anyhow::Result<Vec<DefinitionVersion>> {
-        let request = ApplyDefinitionsRequest { project: self.name.clone(), definitions, validate_only };
+        let request = ApplyDefinitionsRequest { project: self.name.clone(), definitions, validate_only, reason };
         Ok(self.client.definitions().apply_definitions(request).await?.into_inner().added)
+    }
+
+    /// Says which files were passed over, since they are as they were before an evolution.
+    async fn note_outgrown(&self, given: &[NewDefinition], added: &[DefinitionVersion]) -> anyhow::Result<()> {
+        let mut evolved = self.client.applied(&self.name).await?;
+        evolved.retain(|version| version.evolved && added.iter().all(|new| new.definition != version.definition));
+        for new in given.iter().filter(|new| evolved.iter().any(|version| version.definition == new.definition)) {
+            let Some((definition, file)) = new.definition.as_ref().zip(new.file.as_ref()) else { continue };
+            if self.get(definition, None).await?.content != file.content {
+                let remedy = "`baton playbook export` updates the file, and `baton playbook restore` goes back";
+                note!("{} has evolved since {} was written, and stays: {remedy}.", label(definition), file.path);
+            }
+        }
+        Ok(())
     }
 
     async fn get(&self, definition: &DefinitionName, version: Option<u32>) -> anyhow::Result<GetDefinitionResponse> {
@@ -229,7 +254,7 @@ fn text(context: &Context, key: &str, bytes: &[u8]) -> anyhow::Result<()> {
 }
 
 fn list(context: &Context, versions: Vec<DefinitionVersion>, if_none: &str) -> anyhow::Result<()> {
-    let shown = |DefinitionVersion { definition, version, digest, applied_by, apply_time }| Version {
+    let shown = |DefinitionVersion { definition, version, digest, applied_by, apply_time, .. }| Version {
         definition: label(&definition.unwrap_or_default()),
         version,
         digest,

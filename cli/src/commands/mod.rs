@@ -16,16 +16,20 @@ mod events;
 #[cfg(target_os = "linux")]
 pub mod exec;
 pub mod fleet;
+pub mod golden;
 pub mod inbox;
 pub mod init;
+pub mod learn;
 pub mod logs;
 pub mod manual;
 pub mod mcp;
+pub mod memory;
 pub mod notify;
 pub mod pack;
 pub mod people;
 mod place;
 pub mod plan;
+pub mod playbook;
 pub mod price;
 pub mod proof;
 pub mod pull;
@@ -89,6 +93,10 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Board(arguments) => board::run(context, arguments).await,
         Command::Inbox => inbox::run(context).await,
         Command::Report(arguments) => report::run(context, arguments).await,
+        Command::Memory(command) => memory::run(context, command).await,
+        Command::Playbook(command) => playbook::run(context, command).await,
+        Command::Golden(command) => golden::run(context, command).await,
+        Command::Learn(command) => learn::run(context, command).await,
         Command::Proof(command) => proof::run(command),
         Command::Trigger(command) => trigger::run(context, command).await,
         Command::Notify(command) => notify::run(context, command).await,

@@ -129,7 +129,11 @@ async fn add(
         medium: by.map_or(v1::Medium::Email as i32, |medium| medium as i32),
         address,
         secret,
-        interest: Some(Interest { kinds: on.iter().map(|&event| event as i32).collect(), sop: of.unwrap_or_default() }),
+        interest: Some(Interest {
+            kinds: on.iter().map(|&event| event as i32).collect(),
+            sop: of.unwrap_or_default(),
+            role: String::new(),
+        }),
         person: person.unwrap_or_default(),
     };
     let put = client.notifiers().put_notifier(request).await?.into_inner();
@@ -155,7 +159,8 @@ fn read_address() -> anyhow::Result<(String, String)> {
 
 pub fn events_in(interest: &Interest) -> String {
     let kinds = interest.kinds().map(Word::word).collect::<Vec<_>>().join(", ");
-    if interest.sop.is_empty() { kinds } else { format!("{kinds} of {}", print::one_line(&interest.sop)) }
+    let narrowing = [("of", &interest.sop), ("for", &interest.role)].into_iter().filter(|(_, name)| !name.is_empty());
+    narrowing.fold(kinds, |words, (link, name)| format!("{words} {link} {}", print::one_line(name)))
 }
 
 async fn list(context: &Context, project: String) -> anyhow::Result<()> {

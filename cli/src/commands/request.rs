@@ -52,6 +52,11 @@ impl Options {
         Self { revision, ..Self::default() }
     }
 
+    /// With the applied definitions alone.
+    pub fn applied(repo: Option<PathBuf>, inputs: Vec<(String, String)>) -> Self {
+        Self { repos: Vec::from_iter(repo), inputs, applied: true, ..Self::default() }
+    }
+
     pub fn are_given(&self) -> bool {
         let names_a_commit = !self.repos.is_empty() || self.revision.is_some() || self.pull_request.is_some();
         names_a_commit || !self.inputs.is_empty() || self.applied
@@ -119,6 +124,11 @@ impl Options {
 }
 
 impl Draft {
+    /// With no commit to upload.
+    pub fn of(request: CreateRunRequest) -> Self {
+        Self { request, sources: Vec::new(), settings: Project::default() }
+    }
+
     pub async fn upload(&mut self, context: &Context, client: &Client) -> anyhow::Result<()> {
         let (project, is_remote) = (&self.request.project.clone(), login::is_remote(context));
         for source in &self.sources {

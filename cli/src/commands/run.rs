@@ -2,11 +2,13 @@
 
 use baton_proto::reason;
 use baton_proto::v1::CreateRunRequest;
+use baton_proto::v1::create_run_request::Sop;
+use baton_workspace::LocalRepository;
 
-use super::request::Options;
+use super::request::{Draft, Options};
 use super::up::connect_or_start;
 use super::{account, source};
-use crate::arguments::Level;
+use crate::arguments::{Level, pair};
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
 use crate::{follow, print};
@@ -20,9 +22,18 @@ pub struct Arguments {
     /// Its place among the project's queued runs
     #[arg(long, value_name = "LEVEL", default_value = "normal")]
     priority: Level,
+    #[command(flatten)]
+    start: Start,
     /// Give in advance every approval that you could give
     #[arg(long, short)]
     yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Start {
+    /// A cap in place of the SOP's, such as usd=5 or time=2h; may be repeated
+    #[arg(long, value_name = "K=V", value_parser = pair)]
+    budget: Vec<(String, String)>,
     /// Print the run's id and return, without following it
     #[arg(long, short)]
     detach: bool,
@@ -36,24 +47,48 @@ pub struct WatchArguments {
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
     let mut draft = arguments.options.draft(context, |_| arguments.sop).await?;
-    let client = connect_or_start(context).await?;
-    draft.request.request_id = new_request_id();
     (draft.request.approve_in_advance, draft.request.priority) = (arguments.yes, arguments.priority as i32);
+    arguments.start.draft(context, draft).await.map(drop)
+}
 
-    // Before the upload, which for a large repository takes a while.
-    let trial = CreateRunRequest { validate_only: true, ..draft.request.clone() };
-    if let Err(refusal) = client.runs().create_run(trial).await {
-        account::add_if_lacking(context, &client, &draft.request.project, refusal).await?;
+impl Start {
+    /// Of an SOP that needs no repository, with the applied definitions alone.
+    pub async fn by_name(
+        self,
+        context: &Context,
+        sop: &str,
+        inputs: serde_json::Value,
+    ) -> anyhow::Result<Option<String>> {
+        let request = CreateRunRequest {
+            project: context.project()?,
+            sop: Some(Sop::SopName(sop.to_owned())),
+            inputs: Some(baton_proto::json::to_struct(serde_json::from_value(inputs)?)),
+            ..CreateRunRequest::default()
+        };
+        self.draft(context, Draft::of(request)).await
     }
-    draft.upload(context, &client).await?;
-    let id = create(&client, draft.request).await?;
-    let repositories =
-        draft.sources.into_iter().filter(|source| source.is_own).map(|source| source.repository).collect();
 
-    match (arguments.detach, context.json) {
-        (true, true) => print::json(&serde_json::json!({ "id": id })),
-        (true, false) => Ok(say!("{id}")?),
-        (false, _) => follow::to_the_end(context, client, &id, repositories).await,
+    /// Returns the run's id if it has succeeded, and its result is still to be printed.
+    pub async fn draft(self, context: &Context, mut draft: Draft) -> anyhow::Result<Option<String>> {
+        let client = connect_or_start(context).await?;
+        (draft.request.request_id, draft.request.budget) = (new_request_id(), self.budget.into_iter().collect());
+
+        // Before the upload, which for a large repository takes a while.
+        let trial = CreateRunRequest { validate_only: true, ..draft.request.clone() };
+        if let Err(refusal) = client.runs().create_run(trial).await {
+            account::add_if_lacking(context, &client, &draft.request.project, refusal).await?;
+        }
+        draft.upload(context, &client).await?;
+        let id = create(&client, draft.request).await?;
+        let repositories: Vec<LocalRepository> =
+            draft.sources.into_iter().filter(|source| source.is_own).map(|source| source.repository).collect();
+
+        match (self.detach, context.json) {
+            (true, true) => print::json(&serde_json::json!({ "id": id }))?,
+            (true, false) => say!("{id}")?,
+            (false, _) => follow::to_the_end(context, client, &id, repositories).await?,
+        }
+        Ok((!self.detach && !context.json).then_some(id))
     }
 }
 

@@ -82,6 +82,7 @@ impl Source {
             repository,
             commit: self.commit.clone(),
             origin: self.origin(context, uploader.client).await?,
+            root_commit: self.repository.root_of(&self.commit).await?,
             extras: Some(extras),
             folder: name_of(&self.repository).await,
             branch: self.branch.clone().unwrap_or_default(),

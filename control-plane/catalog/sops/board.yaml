@@ -92,7 +92,7 @@ nodes:
       {{ nodes.design.outputs.role
         if nodes.design.outputs.role in ['backend-developer', 'frontend-developer', 'mobile-developer']
         else 'developer' }}
-    permissions: [tasks]
+    permissions: [tasks, memory]
     setup: |
       # After a send-back, a broken install is the agent's to mend.
       bash -eo pipefail -c "$INSTALL" || test -s "$BATON_FEEDBACK"

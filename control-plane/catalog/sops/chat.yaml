@@ -23,7 +23,7 @@ nodes:
     prompt: "{{ inputs.message }}"
     runtime: "{{ inputs.runtime }}"
     model: "{{ inputs.model }}"
-    permissions: [tasks, runs]
+    permissions: [tasks, runs, memory]
     sandbox: { network: open }
     setup: mkdir -p /baton/out/files
     artifacts: { files: /baton/out/files }

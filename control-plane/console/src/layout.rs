@@ -12,17 +12,19 @@ pub(crate) enum Area {
     Runs,
     Designer,
     Fleet,
+    Learning,
     Insights,
     Settings,
 }
 
-const AREAS: [(Area, &str, &str); 8] = [
+const AREAS: [(Area, &str, &str); 9] = [
     (Area::Inbox, "Inbox", "/"),
     (Area::Board, "Board", "/board"),
     (Area::Chats, "Chats", "/chats"),
     (Area::Runs, "Runs", "/runs"),
     (Area::Designer, "Designer", "/designer"),
     (Area::Fleet, "Fleet", "/fleet"),
+    (Area::Learning, "Learning", "/memory"),
     (Area::Insights, "Insights", "/insights"),
     (Area::Settings, "Settings", "/settings/members"),
 ];

@@ -20,8 +20,8 @@ use axum::routing::{get, post};
 
 pub use self::guard::for_loopback;
 use self::pages::{
-    artifact, board, chat, decision, designer, fleet, inbox, insights, log, node, run, runs, settings, sign_in, site,
-    task,
+    artifact, board, chat, decision, designer, fleet, inbox, insights, learning, log, node, run, runs, settings,
+    sign_in, site, task,
 };
 
 const ASSETS: [(&str, &str, &str); 10] = [
@@ -80,6 +80,12 @@ pub fn routes(grpc: Router) -> Router {
         .route("/designer/{kind}/{name}/versions", get(designer::versions::page).post(designer::versions::restore))
         .route("/designer/{kind}/{name}/run", get(designer::start::page).post(designer::start::run))
         .route("/fleet", get(fleet::page).post(fleet::act_on))
+        .route("/memory", get(learning::lessons::page).post(learning::lessons::add))
+        .route("/memory/{lesson}", get(learning::lesson::page).post(learning::lesson::act_on))
+        .route("/playbooks", get(learning::roles::page))
+        .route("/playbooks/{role}", get(learning::playbook::page).post(learning::playbook::act_on))
+        .route("/golden", get(learning::golden::page))
+        .route("/golden/{run}", get(learning::golden::experiment))
         .route("/insights", get(insights::page))
         .route("/settings/{section}", get(settings::page).post(settings::change));
     for (path, media_type, content) in ASSETS {

@@ -24,6 +24,9 @@ pub enum BulletinKind {
     TaskDropped,
     Incident,
     Problem,
+    SentBack,
+    LessonProposed,
+    PlaybookChanged,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub struct Bulletin {
     pub sop: Option<String>,
     pub task: Option<String>,
     pub run: Option<String>,
+    /// That of the agent whose work was sent back.
+    #[serde(default)]
+    pub role: Option<String>,
     /// The node that waits, by its name and by what it waits for.
     pub node: Option<(String, Ticket)>,
     /// The triggers that have led to it, in order.
@@ -46,6 +52,8 @@ pub struct Interest {
     pub kinds: BTreeSet<BulletinKind>,
     /// `None` for any.
     pub sop: Option<String>,
+    #[serde(default)]
+    pub role: Option<String>,
 }
 
 impl BulletinKind {
@@ -75,12 +83,13 @@ impl BulletinKind {
 
 impl Bulletin {
     pub fn new(kind: BulletinKind, title: String, text: String) -> Self {
-        Self { kind, title, text, sop: None, task: None, run: None, node: None, chain: Vec::new() }
+        Self { kind, title, text, sop: None, task: None, run: None, role: None, node: None, chain: Vec::new() }
     }
 }
 
 impl Interest {
     pub fn covers(&self, bulletin: &Bulletin) -> bool {
-        self.kinds.contains(&bulletin.kind) && (self.sop.is_none() || self.sop == bulletin.sop)
+        let fits = |wanted: &Option<String>, given| wanted.is_none() || wanted == given;
+        self.kinds.contains(&bulletin.kind) && fits(&self.sop, &bulletin.sop) && fits(&self.role, &bulletin.role)
     }
 }

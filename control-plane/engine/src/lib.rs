@@ -12,6 +12,7 @@ mod family;
 mod forge;
 mod job;
 mod key;
+pub mod learning;
 pub mod lease;
 mod ledger;
 mod memory;

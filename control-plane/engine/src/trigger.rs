@@ -20,6 +20,9 @@ pub struct Terms {
     pub catch_up: CatchUp,
     /// Past so many runs in an hour, one without a schedule pauses itself.
     pub hourly_limit: u32,
+    /// A firing waits so long, and stands for all that come meanwhile.
+    #[serde(default)]
+    pub debounce: Duration,
     pub priority: Priority,
 }
 
@@ -63,7 +66,8 @@ impl Terms {
     pub fn new(occasion: Occasion, catch_up: CatchUp) -> Self {
         let skips = occasion.is_timed() && catch_up != CatchUp::All;
         let overlap = if skips { Overlap::Skip } else { Overlap::Queue };
-        Self { occasion, overlap, catch_up, hourly_limit: DEFAULT_HOURLY_LIMIT, priority: Priority::default() }
+        let (debounce, priority) = Default::default();
+        Self { occasion, overlap, catch_up, hourly_limit: DEFAULT_HOURLY_LIMIT, debounce, priority }
     }
 
     /// The times to fire for, now that `due` has come.

@@ -72,6 +72,9 @@ impl Server {
         if self.analyst.is_some() {
             common += Self::analysis_tools();
         }
+        if matches!(self.audience, Audience::Editor { .. }) {
+            common += Self::memory_tools();
+        }
         match self.audience {
             Audience::Editor { may_decide: true, .. } => common + Self::progress_tools() + Self::decision_tools(),
             Audience::Editor { may_decide: false, .. } => common + Self::progress_tools(),

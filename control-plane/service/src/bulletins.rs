@@ -1,11 +1,13 @@
 //! Tells triggers and notifiers what has happened, in the transaction that makes it happen.
 
 use baton_engine::board::{Cause, Stage};
+use baton_engine::learning::Performance;
 use baton_engine::{Bulletin, BulletinKind, Interest, NodeKey, NodeState, NodeStatus, RunStatus, Ticket};
 use baton_sop::{TaskType, UserRole, names};
 use baton_store::Reader;
 
 use crate::access::Right;
+use crate::playbooks::check_role_name;
 use crate::runs::{LockedRun, no_run};
 use crate::tasks::waits_for;
 use crate::work::Work;
@@ -35,7 +37,7 @@ impl Concern<'_> {
 }
 
 impl Work<'_> {
-    async fn announce(&mut self, project: &str, mut bulletin: Bulletin, concern: Concern<'_>) -> Result<()> {
+    pub(crate) async fn announce(&mut self, project: &str, mut bulletin: Bulletin, concern: Concern<'_>) -> Result<()> {
         bulletin.text = bulletin.text.chars().take(MAX_TEXT_CHARS).collect();
         self.fire_for_bulletin(project, &bulletin).await?;
         self.queue_notices(project, &bulletin, &concern).await
@@ -94,6 +96,24 @@ impl Work<'_> {
         Ok(())
     }
 
+    pub(crate) async fn announce_send_back(&mut self, run: &LockedRun, work: &Performance, reason: &str) -> Result<()> {
+        if !self.db.has_listeners(&work.project).await? {
+            return Ok(());
+        }
+        let (kind, task) = (BulletinKind::SentBack, self.db.task_of_run(&work.family).await?);
+        let sop = self.db.run(&work.family).await?.ok_or_else(|| no_run(&work.family))?.sop;
+        let subject = task.as_ref().map_or_else(|| format!("{sop} {}", work.family), subject_of);
+        let bulletin = Bulletin {
+            sop: Some(sop),
+            task: work.task.clone(),
+            run: Some(work.run.clone()),
+            role: Some(work.role.clone()),
+            chain: run.pinned.spec.chain.clone(),
+            ..Bulletin::new(kind, format!("{} to the {}: {subject}", headline(kind), work.role), reason.to_owned())
+        };
+        self.announce(&work.project, bulletin, Concern::Run(&run.row, task.as_ref())).await
+    }
+
     async fn why_it_failed(&mut self, run: &LockedRun) -> Result<String> {
         let nodes = self.db.current_nodes(&run.row.id, NODES_READ).await?.into_iter();
         let failed = nodes.filter(|(_, state)| state.status == NodeStatus::Failed && state.instance_count().is_none());
@@ -128,6 +148,12 @@ impl Work<'_> {
 
 /// A misspelt SOP would never be heard of. One that is like no other may be a file that is not applied.
 pub(crate) async fn check_interest(db: &mut Reader, project: &str, interest: &Interest) -> Result<()> {
+    if let Some(role) = &interest.role {
+        if interest.kinds.iter().any(|kind| ![BulletinKind::SentBack, BulletinKind::PlaybookChanged].contains(kind)) {
+            return Err(Error::Invalid("only the events `sent_back` and `playbook_changed` have a role".into()));
+        }
+        check_role_name(db, project, role).await?;
+    }
     let Some(name) = &interest.sop else { return Ok(()) };
     let known = Shelf::default().complete(db, project).await?.sops;
     match names::nearest(name, known.keys().map(String::as_str)).filter(|_| !known.contains_key(name)) {
@@ -162,7 +188,7 @@ fn subject_of(task: &Task) -> String {
     format!("{} {}", task.key, task.brief.title)
 }
 
-fn headline(kind: BulletinKind) -> &'static str {
+pub(crate) fn headline(kind: BulletinKind) -> &'static str {
     match kind {
         BulletinKind::Approval => "Approval needed",
         BulletinKind::Question => "Question",
@@ -176,5 +202,8 @@ fn headline(kind: BulletinKind) -> &'static str {
         BulletinKind::TaskDropped => "Dropped",
         BulletinKind::Incident => "Incident",
         BulletinKind::Problem => "Cannot start",
+        BulletinKind::SentBack => "Sent back",
+        BulletinKind::LessonProposed => "A lesson awaits approval",
+        BulletinKind::PlaybookChanged => "Playbook changed",
     }
 }

@@ -101,7 +101,7 @@ impl ControlPlane {
         Ok(values)
     }
 
-    fn open_secret(
+    pub(crate) fn open_secret(
         &self,
         SealedSecret { project, secret: Secret { name, .. }, sealed_value }: SealedSecret,
     ) -> Result<String> {

@@ -44,6 +44,10 @@ impl Work<'_> {
         if self.plane.pins.of(&mut self.db, run).await?.spec.merge.is_some() {
             return Ok(false);
         }
+        // Nobody waits for what a trial has made.
+        if self.db.experiment(&run.id).await?.is_some() {
+            return Ok(false);
+        }
         let deliveries = self.db.deliveries(&run.id).await?;
         Ok(deliveries.iter().any(|delivery| !delivery.published) || self.has_work_beyond(run, &deliveries).await?)
     }

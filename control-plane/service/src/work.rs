@@ -1,8 +1,8 @@
 //! A unit of work: one transaction, and the hints that follow its commit.
 //!
-//! Locks are taken in one order, so that transactions cannot deadlock: the turn at a chat, that at people, a board or
-//! triggers, an invite, a runner, one run, the ledgers of its lineage from the outermost in, a turn of its project, its
-//! task, an account, the day's spend, a channel, and last the outbox.
+//! Locks are taken in one order, so that transactions cannot deadlock: the turn at a chat, that at people, a board,
+//! triggers or settings, that at memory, an invite, a runner, one run, the ledgers of its lineage from the outermost in,
+//! a turn of its project, its task, an account, the day's spend, a channel, and last the outbox.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -44,6 +44,9 @@ pub(crate) enum Turn<'a> {
     /// A project's definitions, accounts, secrets, repositories, trackers, notifiers and quota.
     #[strum(to_string = "settings/{0}")]
     Settings(&'a str),
+    /// A project's lessons, or the team's.
+    #[strum(to_string = "memory/{0}")]
+    Memory(&'a str),
     #[strum(to_string = "locks/{0}")]
     NamedLocks(&'a str),
     /// A project's caps, and the nodes that wait for them.

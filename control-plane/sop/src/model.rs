@@ -198,6 +198,13 @@ pub struct Script {
     pub interpreter: Vec<String>,
 }
 
+impl Script {
+    /// As a node's `run` without a `shell`.
+    pub fn in_bash(text: String) -> Self {
+        Self { text, interpreter: crate::read::stopping_at_errors("bash") }
+    }
+}
+
 #[derive(Debug)]
 pub struct Agent {
     pub role: Template,

@@ -10,9 +10,12 @@ use crate::read::{Fields, scalars};
 use crate::yaml::Value;
 
 const MAX_QUORUM: u32 = 100;
-const PERMISSIONS: [(&str, Permission); 3] =
-    [("tasks", Permission::Tasks), ("runs", Permission::Runs), ("definitions", Permission::Definitions)];
-const RESERVED_PERMISSIONS: [&str; 1] = ["memory"];
+const PERMISSIONS: [(&str, Permission); 4] = [
+    ("tasks", Permission::Tasks),
+    ("runs", Permission::Runs),
+    ("definitions", Permission::Definitions),
+    ("memory", Permission::Memory),
+];
 
 /// Each may do all that those before it may.
 #[derive(
@@ -48,6 +51,7 @@ pub enum Permission {
     Tasks,
     Runs,
     Definitions,
+    Memory,
 }
 
 /// The people who decide an approval.
@@ -181,11 +185,6 @@ impl fmt::Display for Approver {
 
 impl Permission {
     pub(crate) fn read(value: &Value) -> Result<Self, Diagnostic> {
-        let word = scalars::text(value)?;
-        if RESERVED_PERMISSIONS.contains(&word.as_str()) {
-            let message = format!("this version of Baton does not support the permission `{word}`");
-            return Err(Diagnostic::error(value.span, message, "remove it"));
-        }
         scalars::choice(value, &PERMISSIONS)
     }
 }

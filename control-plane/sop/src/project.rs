@@ -2,7 +2,9 @@
 
 use crate::diagnostic::{Loaded, Problems, Report};
 use crate::read::{Defaults, Fields, network, release, scalars};
-use crate::{Environment, Network, Node, Object, Panel, Process, Release, Scope, TaskSops, names, source, yaml};
+use crate::{
+    Environment, MemorySettings, Network, Node, Object, Panel, Process, Release, Scope, TaskSops, names, source, yaml,
+};
 
 #[derive(Debug, Clone, Default)]
 pub struct Project {
@@ -18,6 +20,7 @@ pub struct Project {
     pub rules: Vec<String>,
     /// Whether the hooks and MCP servers that the repository sets for agents may run.
     pub trusts_agent_settings: bool,
+    pub memory: MemorySettings,
     pub task_sops: TaskSops,
     pub release: Option<Release>,
 }
@@ -93,6 +96,7 @@ fn read(text: &str, problems: &Problems) -> Option<Project> {
         lfs: fields.optional("lfs", fetching).unwrap_or_default(),
         rules: fields.list("rules", scalars::text),
         trusts_agent_settings: fields.optional("agent_settings", trust).unwrap_or(false),
+        memory: fields.take("memory").and_then(|value| MemorySettings::read(value, problems)).unwrap_or_default(),
         task_sops: TaskSops::read(&mut fields),
         release: fields.take("release").and_then(|value| release::read(value, problems)),
     };

@@ -4,25 +4,35 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Diagnostic, Loaded, Problems, Report, Span};
 use crate::read::{Fields, fields, scalars};
-use crate::{Choice, McpServer, ToolKind, choice, front_matter, source, tools, yaml};
+use crate::{Choice, Evolution, McpServer, Targets, ToolKind, choice, front_matter, source, tools, yaml};
 
 /// The keys that change what an agent runs on, or may do.
-const SETTINGS: [&str; 9] =
-    ["runtime", "model", "effort", "account", "fallbacks", "skills", "mcp", "tools", "must_execute"];
+const SETTINGS: [&str; 10] =
+    ["runtime", "model", "effort", "account", "fallbacks", "skills", "mcp", "tools", "must_execute", "evolve"];
+const LOCKED: &str = "locked";
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Role {
     pub description: String,
     pub choice: Choice,
     pub fallbacks: Vec<Choice>,
-    pub rules: Vec<String>,
+    pub rules: Vec<Rule>,
     /// `None` for all of the project's, for which [`Role::ALL_SKILLS`] stands in a list.
     pub skills: Option<Vec<String>>,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub denied_tools: BTreeSet<ToolKind>,
     /// Its pass counts only from an attempt that has run a command.
     pub must_execute: bool,
+    pub targets: Targets,
+    pub evolution: Option<Evolution>,
     pub prompt: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    pub text: String,
+    /// Evolution leaves it alone.
+    pub is_locked: bool,
 }
 
 impl Role {
@@ -59,15 +69,25 @@ fn read(text: &str, problems: &Problems) -> Option<Role> {
         description: fields.optional("description", scalars::text).unwrap_or_default(),
         choice: Choice::read(&mut fields),
         fallbacks: choice::read_fallbacks(&mut fields).unwrap_or_default(),
-        rules: fields.list("rules", scalars::text),
+        rules: fields.list("rules", rule),
         skills: fields.optional("skills", |value| fields::items(value).iter().map(skill_name).collect()),
         mcp_servers: tools::read_servers(&mut fields),
         denied_tools: tools::read_denied(&mut fields).unwrap_or_default(),
         must_execute: fields.optional("must_execute", scalars::boolean).unwrap_or(false),
+        targets: fields.take("targets").and_then(|value| Targets::read(value, problems)).unwrap_or_default(),
+        evolution: fields.take("evolve").and_then(|value| Evolution::read(value, problems)),
         prompt: prompt.trim().to_owned(),
     };
     fields.finish();
     Some(role)
+}
+
+fn rule(value: &yaml::Value) -> Result<Rule, Diagnostic> {
+    let (value, is_locked) = match &value.content {
+        yaml::Content::Map(entries) if entries.len() == 1 && &*entries[0].key == LOCKED => (&entries[0].value, true),
+        _ => (value, false),
+    };
+    Ok(Rule { text: scalars::text(value)?.trim().to_owned(), is_locked })
 }
 
 fn skill_name(value: &yaml::Value) -> Result<String, Diagnostic> {
@@ -110,6 +130,8 @@ mod tests {
             ("mcp: { baton: { command: other } }", "another name"),
             ("mcp: { docs: { url: 'https://docs.test', token: a-b.c } }", "baton secret set"),
             ("effort: extreme", "`max`"),
+            ("targets: { first_pass: 80 }", "80% or 0.8"),
+            ("evolve: { trails: 3 }", "`trials`"),
         ];
         for (front_matter, remedy) in mistakes {
             assert!(load(front_matter).unwrap_err().contains(remedy), "{front_matter}");

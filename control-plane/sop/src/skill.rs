@@ -11,6 +11,10 @@ const MAX_SKILL_BYTES: usize = 256 << 10;
 pub struct Skill {
     /// An agent decides by it when the skill applies.
     pub description: String,
+    /// Set if it is a part of that role's playbook. No other role then gets it without naming it.
+    pub for_role: Option<String>,
+    /// Evolution leaves it alone.
+    pub is_locked: bool,
     pub instructions: String,
 }
 
@@ -31,5 +35,10 @@ fn read(text: &str, problems: &Problems) -> Option<Skill> {
     let document = problems.keep(yaml::parse(front_matter))?;
     let mut fields = Fields::of(&document, "a skill's front matter", problems)?;
     let description = fields.required("description", "Use when writing a migration", scalars::text)?;
-    Some(Skill { description, instructions: instructions.trim().to_owned() })
+    Some(Skill {
+        description,
+        for_role: fields.optional("for_role", scalars::name),
+        is_locked: fields.optional("locked", scalars::boolean).unwrap_or(false),
+        instructions: instructions.trim().to_owned(),
+    })
 }

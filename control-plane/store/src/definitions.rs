@@ -2,7 +2,7 @@
 
 use baton_engine::Timestamp;
 
-use crate::database::int;
+use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
 #[derive(
@@ -26,9 +26,11 @@ pub struct Version {
     pub digest: String,
     pub applied_by: String,
     pub apply_time: Timestamp,
+    /// The digests of the texts that it has evolved from. A checkout's copy of one of these stands for it.
+    pub forebears: Vec<String>,
 }
 
-from_row!(Version { kind, name, version, digest, applied_by, apply_time });
+from_row!(Version { kind, name, version, digest, applied_by, apply_time } json { forebears });
 
 impl Reader {
     pub async fn definition(&mut self, project: &str, digest: &str) -> Result<Vec<u8>> {
@@ -78,9 +80,9 @@ impl Writer {
         self.retire_definition(project, new.kind, name).await?;
         let kind: &str = new.kind.into();
         let sql =
-            "INSERT INTO definition_versions (project, kind, name, version, digest, applied_by, apply_time, latest)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, TRUE)";
-        execute!(self, sql, project, kind, name, int(*version), digest, applied_by, apply_time.0);
+            "INSERT INTO definition_versions (project, kind, name, version, digest, applied_by, apply_time, forebears, latest)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, TRUE)";
+        execute!(self, sql, project, kind, name, int(*version), digest, applied_by, apply_time.0, Json(&new.forebears));
         Ok(())
     }
 }

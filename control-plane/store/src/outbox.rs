@@ -33,6 +33,21 @@ pub enum Errand {
     Notify {
         notifier: String,
     },
+    /// Flag the open tasks and pull requests of the attempts that used it.
+    Recall {
+        source: String,
+        notice: String,
+    },
+    FlagPullRequest {
+        remote: String,
+        number: u64,
+        source: String,
+        notice: String,
+    },
+    /// Roll the role's adopted version back, if it proves worse.
+    WatchPlaybook {
+        role: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -65,6 +80,9 @@ impl Errand {
             Self::SyncIssue { task } => format!("issue/{task}"),
             Self::Follow { remote } => format!("follow/{remote}"),
             Self::Notify { notifier } => format!("notifier/{notifier}"),
+            Self::Recall { source, .. } => format!("recall/{source}"),
+            Self::FlagPullRequest { remote, number, source, .. } => format!("flag/{remote}/{number}/{source}"),
+            Self::WatchPlaybook { role } => format!("playbook/{role}"),
         }
     }
 

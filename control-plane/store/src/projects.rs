@@ -31,6 +31,7 @@ impl Reader {
             UNION ALL SELECT 'notifiers' WHERE EXISTS (SELECT 1 FROM notifiers WHERE project = $1)
             UNION ALL SELECT 'tasks' WHERE EXISTS (SELECT 1 FROM tasks WHERE project = $1)
             UNION ALL SELECT 'definitions' WHERE EXISTS (SELECT 1 FROM definition_versions WHERE project = $1)
+            UNION ALL SELECT 'lessons' WHERE EXISTS (SELECT 1 FROM lessons WHERE project = $1)
             UNION ALL SELECT 'accounts' WHERE EXISTS (SELECT 1 FROM accounts WHERE project = $1)
             UNION ALL SELECT 'secrets' WHERE EXISTS (SELECT 1 FROM secrets WHERE project = $1)";
         Ok(rows!(self, fetch_all, sql, name))

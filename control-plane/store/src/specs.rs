@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use baton_engine::learning::FrozenTask;
 use baton_engine::{Act, Artifact, Checkout, Home, Homes, Inheritance, Object, Resumption, Tag, Ticket, Workspace};
 use baton_sop::{Network, Permission, TaskFacts, UserRole};
 use serde::{Deserialize, Serialize};
 
 use crate::attempts::Attempt;
+use crate::playbooks::PlaybookContent;
 
 /// What a run was started with. It never changes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,9 @@ pub struct RunSpec {
     pub origin: Option<Origin>,
     #[serde(default)]
     pub homes: Homes,
+    /// As in [`Base`].
+    #[serde(default)]
+    pub roots: BTreeMap<String, String>,
     pub author: Author,
     /// Its starter gives each approval that they could give, as soon as it is asked for.
     pub approve_in_advance: bool,
@@ -65,6 +70,19 @@ pub struct RunSpec {
     /// Set if a chat's agent has led to it: the user who is asked before it acts outside.
     #[serde(default)]
     pub consenter: Option<String>,
+    /// Set if it is one try at a golden task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Box<Trial>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub task: FrozenTask,
+    /// The family that the task was frozen from. What that has taught is kept from the agent.
+    pub source: String,
+    /// As [`RunSpec::repositories`] gave them there.
+    pub repositories: Vec<String>,
+    pub playbook: PlaybookContent,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -131,8 +149,17 @@ pub struct CalledBy {
 
 impl RunSpec {
     pub fn to_start_another_from(&self) -> Base {
-        let Self { base: workspace, extras, origin, homes, .. } = self.clone();
-        Base { workspace, extras, origin, homes, roots: BTreeMap::new() }
+        let Self { base: workspace, extras, origin, homes, roots, .. } = self.clone();
+        Base { workspace, extras, origin, homes, roots }
+    }
+
+    /// What a lesson's scope may call its repositories: their first commits, which all clones share, and their names.
+    pub fn repositories(&self) -> Vec<String> {
+        if let Some(trial) = &self.trial {
+            return trial.repositories.clone();
+        }
+        let names = self.homes.values().filter_map(|home| home.remote.as_ref());
+        names.chain(self.roots.values()).filter(|name| !name.is_empty()).cloned().collect()
     }
 
     /// The chat that this very run is a turn of.

@@ -83,6 +83,11 @@ pub fn task_tools_section(tools: &[String]) -> Section {
     section("The board", text, 0)
 }
 
+pub fn memory_tools_section(tools: &[String]) -> Section {
+    let text = format!("To find lessons, and to keep one that cost you time, you have `{}`.", tools.join("` and `"));
+    section("Memory", text, 0)
+}
+
 pub fn comments_section(comments: &str, owes_verdict: bool) -> Section {
     let again = if owes_verdict { " Then give your verdict again, if it has changed." } else { "" };
     let text = format!("These came while you worked. Act on what concerns your step.{again}\n\n{comments}");

@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use globset::GlobSet;
 use similar::{ChangeTag, TextDiff};
 
 use crate::{Error, Result, git, test_code};
@@ -88,6 +89,41 @@ impl Change {
             }
         }
         Ok(())
+    }
+
+    /// Undoes what HEAD has done to the tests, and to all else that decides how `commands` judge it. They are then as
+    /// in the commit that the change is compared with. `base` is where the work began. Returns the paths.
+    pub fn undo_in_checks(&self, base: &str, commands: &str, protected: &GlobSet) -> Result<Vec<PathBuf>> {
+        let mut undone = Vec::new();
+        let commands = format!("{commands}\n{}", self.recipes());
+        for repository in &self.repositories {
+            let has_solution = git::commit_of(&repository.folder, base).as_ref() != Some(&repository.since);
+            for path in repository.changed_paths()? {
+                let [wanted, present] = [&repository.since, &repository.head].map(|it| repository.text(it, &path));
+                let name = path.to_string_lossy();
+                let texts = [&wanted, &present].map(|text| text.as_deref().unwrap_or_default());
+                // A command also names the very file that is to be changed.
+                let is_no_product = repository.text(base, &path) == wanted && (has_solution || name.ends_with(".sh"));
+                let naming = if is_no_product { commands.as_str() } else { "" };
+                let is_a_check = test_code::is_test_file(&name) || test_code::is_check_script(&name, naming, texts);
+                if is_a_check || protected.is_match(&path) {
+                    let restore = ["restore", "--source", &repository.since, "--staged", "--worktree", "--"];
+                    repository.git(restore.map(OsStr::new).into_iter().chain([path.as_os_str()]))?;
+                } else if let Some(text) = present.and_then(|present| test_code::grafted(&name, &present, &wanted?)) {
+                    fs::write(repository.folder.join(&path), text)?;
+                } else {
+                    continue;
+                }
+                undone.push(path);
+            }
+        }
+        Ok(undone)
+    }
+
+    /// Of all its repositories.
+    pub fn patch(&self) -> Result<String> {
+        let patches = self.repositories.iter().map(|it| it.git(["diff-tree", "-p", "-M", &it.since, &it.head]));
+        Ok(String::from_utf8_lossy(&patches.collect::<Result<Vec<_>>>()?.concat()).into_owned())
     }
 }
 

@@ -37,6 +37,7 @@ pub use sarif::Sarif;
 pub use score::{Measure, Scorecard};
 use serde_saphyr::UserMessageFormatter;
 pub use settings::{SETTINGS_FILE, Settings};
+pub use source::paths::globs;
 pub use source::{Skipped, Tree, own_folders};
 pub use trial::Trial;
 

@@ -1,5 +1,5 @@
-//! Knows tests and check scripts by the conventions of the common languages. It only decides what a person is shown:
-//! whether a test passes is always found by running it.
+//! Knows tests and check scripts by the conventions of the common languages. It only decides what a person is shown,
+//! and what a golden task protects: whether a test passes is always found by running it.
 
 use std::sync::LazyLock;
 

@@ -5,6 +5,7 @@
 mod control_plane;
 mod dial;
 mod egress;
+mod memory_tools;
 mod model;
 mod outside;
 mod policy;
@@ -15,10 +16,11 @@ mod verdict;
 
 pub use control_plane::serve_control_plane;
 pub use dial::Egress;
+pub use memory_tools::memory_tools;
 pub use model::{Ledger, ModelGateway, Refusal, Usage};
 pub use outside::Outside;
 pub use policy::{Forward, Policy};
 pub use server::Tasks;
-pub use task_tools::{TaskLine, task_tools};
+pub use task_tools::{ToolLine, task_tools};
 pub use tools::{Tools, may_ask};
 pub use verdict::Submission;

@@ -4,7 +4,7 @@
 
 use std::pin::Pin;
 
-use baton_proto::v1::use_task_tool_request::Tool as Call;
+use baton_proto::v1::use_tool_request::Tool as Call;
 use baton_proto::v1::{self, AgentTask, LinkKind};
 use rmcp::model::Tool;
 use schemars::JsonSchema;
@@ -20,7 +20,7 @@ const PROPOSE_TASK: &str = "propose_task";
 const SET_CRITERIA: &str = "set_criteria";
 
 /// The way to the control plane. Without a call the task is read. Either text is for the agent.
-pub type TaskLine = dyn Fn(Option<Call>) -> Pin<Box<dyn Future<Output = Result<String, String>> + Send>> + Send + Sync;
+pub type ToolLine = dyn Fn(Option<Call>) -> Pin<Box<dyn Future<Output = Result<String, String>> + Send>> + Send + Sync;
 
 #[derive(Deserialize, JsonSchema)]
 struct Nothing {}
@@ -94,7 +94,7 @@ pub fn task_tools(task: &AgentTask) -> Vec<Tool> {
     tools
 }
 
-/// `name` is one of [`task_tools`].
+/// `None` for the tool that reads the task, and for any that is not one of [`task_tools`].
 pub(crate) fn call_for(name: &str, arguments: &Value) -> Result<Option<Call>, String> {
     Ok(match name {
         COMMENT => Some(Call::Comment(read::<Comment>(arguments)?.text)),
@@ -108,6 +108,6 @@ pub(crate) fn call_for(name: &str, arguments: &Value) -> Result<Option<Call>, St
     })
 }
 
-fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
+pub(crate) fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
     T::deserialize(arguments).map_err(|error| error.to_string())
 }

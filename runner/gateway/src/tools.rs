@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use baton_proto::v1::{Agent, AgentTask, DeclaredOutput, ToolKind};
+use baton_proto::v1::{Agent, DeclaredOutput, ToolKind};
 use http_body_util::BodyExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
@@ -20,7 +20,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::Tasks;
-use crate::task_tools::{TaskLine, call_for, task_tools};
+use crate::memory_tools::{self, memory_tools};
+use crate::task_tools::{self, ToolLine, task_tools};
 use crate::verdict::{Decision, Submission};
 
 const SUBMIT_VERDICT: &str = "submit_verdict";
@@ -38,7 +39,8 @@ pub struct Tools {
     criteria: Arc<[String]>,
     must_execute: bool,
     may_ask: bool,
-    task: Option<(AgentTask, Arc<TaskLine>)>,
+    /// The tools that the control plane carries out, and the way there.
+    remote: Option<(Arc<[Tool]>, Arc<ToolLine>)>,
     verdict: Arc<Mutex<Option<Submission>>>,
     was_listed: Arc<AtomicBool>,
     has_executed: Arc<AtomicBool>,
@@ -47,13 +49,13 @@ pub struct Tools {
 
 impl Tools {
     /// A pass must come with these outputs.
-    pub fn new(agent: &Agent, outputs: &[DeclaredOutput], line: Arc<TaskLine>) -> Self {
+    pub fn new(agent: &Agent, outputs: &[DeclaredOutput], line: Arc<ToolLine>) -> Self {
         Self {
             outputs: outputs.into(),
             criteria: agent.criteria.clone().into(),
             must_execute: agent.must_execute,
             may_ask: may_ask(agent),
-            task: agent.task.map(|task| (task, line)),
+            remote: Some((agent.task.iter().flat_map(task_tools).chain(memory_tools(agent)).collect(), line)),
             ..Self::default()
         }
     }
@@ -159,7 +161,7 @@ impl ServerHandler for Tools {
         tools.extend(
             self.may_ask.then(|| Tool::new(ASK, ASK_DESCRIPTION, question.as_object().cloned().unwrap_or_default())),
         );
-        tools.extend(self.task.iter().flat_map(|(task, _)| task_tools(task)));
+        tools.extend(self.remote.iter().flat_map(|(tools, _)| tools.to_vec()));
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -169,14 +171,16 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default().into();
-        let offered =
-            |name: &str| self.task.as_ref().filter(|(task, _)| task_tools(task).iter().any(|tool| tool.name == name));
+        let offered = |name: &str| self.remote.as_ref().filter(|(tools, _)| tools.iter().any(|tool| tool.name == name));
+        let call_for = |name| {
+            Ok::<_, String>(task_tools::call_for(name, &arguments)?.or(memory_tools::call_for(name, &arguments)?))
+        };
         let answer = match (&*request.name, offered(&request.name)) {
             (SUBMIT_VERDICT, _) => self.submit(&arguments).map(|()| "Your verdict is recorded.".to_owned()),
             (ASK, _) if self.may_ask => self
                 .ask(&arguments)
                 .map(|()| "It is asked. End your turn now: the answer is your next message.".to_owned()),
-            (name, Some((_, line))) => async { line(call_for(name, &arguments)?).await }.await,
+            (name, Some((_, line))) => async { line(call_for(name)?).await }.await,
             (other, None) => return Err(ErrorData::invalid_params(format!("there is no tool `{other}`"), None)),
         };
         let result = match answer {

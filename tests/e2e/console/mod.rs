@@ -4,6 +4,7 @@ mod browser;
 mod browsing;
 mod chatting;
 mod designing;
+mod learning;
 mod night;
 mod provider;
 mod scores;

@@ -28,7 +28,7 @@ fn the_inspector_lists_and_calls_tools_resources_and_prompts() {
         let inspect =
             |method: &[&str]| world.client("mcp-inspector", &[], &[transport, &["--method"], method].concat()).ok();
         let tools: Value = serde_json::from_str(&inspect(&["tools/list"])).unwrap();
-        assert_eq!(tools["tools"].as_array().unwrap().len(), if transport == stdio { 22 } else { 16 });
+        assert_eq!(tools["tools"].as_array().unwrap().len(), if transport == stdio { 24 } else { 18 });
         let added = inspect(&["tools/call", "--tool-name", "add_task", "--tool-arg", "title=Export as CSV"]);
         assert_has(&added, &format!("Added {key}"));
         assert_has(&inspect(&["resources/read", "--uri", &format!("baton://tasks/{key}")]), "Export as CSV");

@@ -94,7 +94,7 @@ fn callers(admin: &World, member: &World) -> Vec<(Who, &'static str, Web)> {
     ];
     // No node is more than a maintainer.
     for (world, name, starter) in [(admin, "admin", UserRole::Maintainer), (member, "ada", UserRole::Member)] {
-        for permission in ["tasks", "runs", "definitions"] {
+        for permission in ["tasks", "runs", "definitions", "memory"] {
             callers.push((Who::Node { starter, permission }, name, with(&token_of_node(world, permission))));
         }
     }
@@ -112,8 +112,8 @@ fn the_table_has_every_call() {
 #[tokio::test]
 async fn every_call_answers_every_caller_as_the_table_says() {
     let mut admin = World::new();
-    // For the six nodes that go on running, and the runs that the calls start.
-    admin.set("BATON_SLOTS", "8");
+    // For the eight nodes that go on running, and the runs that the calls start.
+    admin.set("BATON_SLOTS", "10");
     admin.baton(&["up"]).ok();
     let (member, bystander) = (admin.colleague("ada", &[]), admin.colleague("bystander", &[]));
     bystander.add_task("Started", &["--sop", &bystander.sop("nodes: { accept: { approval: Fine? } }"), "--start"]);
@@ -126,6 +126,7 @@ async fn every_call_answers_every_caller_as_the_table_says() {
         ("$OTHERS", bystander.succeed(&bystander.sop(JOB), &[]).id),
         ("$TOKEN", bystander.json(&["whoami"])["token"]["id"].as_str().unwrap().to_owned()),
         ("$WORD", admin.baton(&["user", "invite", "late"]).ok().trim().to_owned()),
+        ("$LESSON", bystander.baton(&["memory", "add", "Rotate logs."]).ok().trim().to_owned()),
         ("$DIGEST", "0".repeat(64)),
         ("$SOP", SOP.to_owned()),
     ];

@@ -82,6 +82,7 @@ impl Detail {
         let mut lines: Vec<_> = self.links.iter().map(|link| link.readable(&self.task.key)).collect();
         lines.extend(self.task.attachments.iter().map(|attachment| format!("Attached: {}", attachment.name)));
         lines.extend((!self.task.issue.is_empty()).then(|| format!("Issue: {}", self.task.issue)));
+        lines.extend(self.task.recalls.iter().cloned());
         lines.extend((!self.runs.is_empty()).then(|| format!("Runs: {}", self.runs.join(", "))));
         lines.extend(self.deliveries().lines().map(str::to_owned));
         lines.join("\n")

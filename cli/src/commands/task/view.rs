@@ -46,6 +46,7 @@ pub struct TaskInFull<'a> {
     links: Vec<Link<'a>>,
     /// The page of the one that it comes from, or null.
     issue: Option<&'a str>,
+    recalls: &'a [String],
     pull_requests: Vec<PullRequest<'a>>,
     runs: &'a [String],
     questions: Vec<Question<'a>>,
@@ -141,6 +142,7 @@ impl<'a> From<&'a Detail> for TaskInFull<'a> {
             attachments: detail.task.attachments.iter().cloned().map(Artifact::from).collect(),
             links: detail.links.iter().map(link).collect(),
             issue: Some(&*detail.task.issue).filter(|url| !url.is_empty()),
+            recalls: &detail.task.recalls,
             pull_requests: detail.pull_requests.iter().map(pull_request).collect(),
             runs: &detail.runs,
             questions: detail.questions.iter().map(question).collect(),

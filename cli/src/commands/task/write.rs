@@ -226,10 +226,6 @@ pub async fn run_request(
     draft.request.sop.take_if(|_| !has_own_sop);
     let client = connect_or_start(context).await?;
     draft.upload(context, &client).await?;
-    let uploaded = draft.request.sources.iter_mut().filter(|message| message.remote.is_empty());
-    for (message, source) in uploaded.zip(&draft.sources) {
-        message.root_commit = source.repository.root_of(&source.commit).await?;
-    }
     Ok((client, draft.request))
 }
 

@@ -31,6 +31,12 @@ pub struct Add {
     /// With `--on`: only for the runs and tasks of this SOP
     #[arg(long, value_name = "SOP")]
     of: Option<String>,
+    /// With `--on sent_back` or `playbook_changed`: only for this role
+    #[arg(long)]
+    role: Option<String>,
+    /// Wait so long after it fires, and start one run for all the firings of that time
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with_all = ["cron", "every", "alerts"], help_heading = "Policies")]
+    debounce: Option<Duration>,
     /// While its last run goes on [default: skip for a schedule, else queue]
     #[arg(long, value_name = "POLICY", conflicts_with = "alerts", help_heading = "Policies")]
     overlap: Option<Overlap>,
@@ -94,6 +100,7 @@ impl Add {
         let companions = [
             (self.zone.is_some() && cron.is_none(), "`--zone` goes with `--cron`"),
             (self.of.is_some() && on.is_empty(), "`--of` goes with `--on`"),
+            (self.role.is_some() && on.is_empty(), "`--role` goes with `--on`"),
             (self.start && !alerts, "`--start` goes with `--alerts`"),
         ];
         if let Some((_, rule)) = companions.into_iter().find(|(is_alone, _)| *is_alone) {
@@ -111,7 +118,8 @@ impl Add {
             _ if *alerts => Occasion::Alerts(Alerts { start: self.start }),
             _ => {
                 let kinds = on.iter().map(|&event| event as i32).collect();
-                Occasion::Events(Interest { kinds, sop: self.of.clone().unwrap_or_default() })
+                let [sop, role] = [&self.of, &self.role].map(|name| name.clone().unwrap_or_default());
+                Occasion::Events(Interest { kinds, sop, role })
             }
         })
     }
@@ -123,6 +131,7 @@ pub async fn add(context: &Context, arguments: Add) -> anyhow::Result<()> {
         overlap: arguments.overlap.map_or(0, |policy| policy as i32),
         catch_up: arguments.catch_up.map_or(0, |policy| policy as i32),
         hourly_limit: arguments.hourly_limit.map_or(0, NonZeroU32::get),
+        debounce: arguments.debounce.map(TryInto::try_into).transpose()?,
     };
     let (client, mut run) = run_request(context, arguments.run, arguments.sop, Some(Kind::Incident)).await?;
     run.priority = arguments.priority as i32;

@@ -87,7 +87,11 @@ fn card(task: &Task, may_move: bool) -> Markup {
     html! {
         a.card id=(format!("card-{}", task.key)) href=(paths::task(&task.key))
             data-task=[may_move.then_some(&task.key)] draggable=(may_move) {
-            .facts { span.key { (task.key) } @if task.priority() != Priority::Normal { (badge(task.priority())) } }
+            .facts {
+                span.key { (task.key) }
+                @if !task.recalls.is_empty() { span.badge data-is="warning" { "recall" } }
+                @if task.priority() != Priority::Normal { (badge(task.priority())) }
+            }
             p { (task.title) }
             @if let Some(block) = &task.block { p.blocked { (format!("{:.140}", block.reason)) } }
             .facts.muted {

@@ -9,6 +9,7 @@ pub mod designer;
 pub mod fleet;
 pub mod inbox;
 pub mod insights;
+pub mod learning;
 pub mod log;
 pub mod node;
 pub mod run;

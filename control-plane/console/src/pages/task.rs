@@ -117,6 +117,7 @@ fn facts(task: &Task, found: &GetTaskResponse, may_edit: bool) -> Markup {
             dt { "Owner" } dd { (task.owner) }
             dt { "SOP" } dd { (task.sop) }
             dt { "Cost" } dd { (usd(task.usd)) span.muted { " · " (task.tokens) " tokens" } }
+            @for notice in &task.recalls { dt { span.badge data-is="warning" { "recall" } } dd { (notice) } }
             @if !task.issue.is_empty() { dt { "From" } dd { (outside_link(&task.issue, &task.issue)) } }
             @for pull in &found.pull_requests {
                 dt { "Pull request" }

@@ -61,7 +61,7 @@ pub fn of_texts(name: &str, old: &str, new: &str) -> Markup {
     }
 }
 
-fn of_patch(patch: &str, takes_comments: bool) -> Markup {
+pub fn of_patch(patch: &str, takes_comments: bool) -> Markup {
     let mut files = files_in(patch);
     leave_out_what_does_not_fit(&mut files);
     html! { @for file in files { (file.render(takes_comments)) } }

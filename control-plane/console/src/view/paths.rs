@@ -24,6 +24,18 @@ pub fn task(key: &str) -> String {
     format!("/tasks/{}", segment(key))
 }
 
+pub fn lesson(id: &str) -> String {
+    format!("/memory/{}", segment(id))
+}
+
+pub fn playbook(role: &str) -> String {
+    format!("/playbooks/{}", segment(role))
+}
+
+pub fn experiment(run_id: &str) -> String {
+    format!("/golden/{}", segment(run_id))
+}
+
 pub fn blob(project: &str, digest: &str, name: &str) -> String {
     format!("/blobs/{}/{}/{}", segment(project), segment(digest), segment(name))
 }

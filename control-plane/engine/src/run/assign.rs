@@ -55,7 +55,7 @@ impl Planner<'_> {
     }
 
     fn role_prompt(&self, role: &Role) -> String {
-        let rules = self.step.procedure.project.rules.iter().chain(&role.rules);
+        let rules = self.step.procedure.project.rules.iter().chain(role.rules.iter().map(|rule| &rule.text));
         match rules.map(|rule| format!("\n- {}", rule.trim())).collect::<String>() {
             rules if rules.is_empty() => role.prompt.clone(),
             rules => format!("{}\n\n# Rules\n{rules}", role.prompt),

@@ -4,6 +4,7 @@ mod analysis;
 mod decisions;
 mod files;
 mod lead;
+mod memory;
 mod progress;
 mod runs;
 mod status;

@@ -4,7 +4,7 @@ use baton_service::{NewDefinition, PageRequest};
 use tonic::{Request, Status};
 
 use super::{Api, Reply, admitted, reply, status};
-use crate::convert::{FromProto, ToProto, definition_name, required};
+use crate::convert::{FromProto, ToProto, definition_name, non_zero, required};
 
 #[tonic::async_trait]
 impl DefinitionService for Api {
@@ -18,7 +18,8 @@ impl DefinitionService for Api {
             Ok(NewDefinition { kind, name, file: required(file, "file")?.into_domain(), replaces_version })
         };
         let definitions = request.definitions.into_iter().map(new).collect::<Result<_, Status>>()?;
-        let added = self.plane.apply_definitions(&caller, &request.project, definitions, request.validate_only).await;
+        let change = (definitions, request.reason.as_str());
+        let added = self.plane.apply_definitions(&caller, &request.project, change, request.validate_only).await;
         reply(v1::ApplyDefinitionsResponse { added: added.map_err(status)?.into_proto() })
     }
 
@@ -50,7 +51,7 @@ impl DefinitionService for Api {
     async fn get_definition(&self, request: Request<v1::GetDefinitionRequest>) -> Reply<v1::GetDefinitionResponse> {
         let (caller, request) = admitted(request)?;
         let (kind, name) = definition_name(request.definition)?;
-        let number = Some(request.version).filter(|&number| number != 0);
+        let number = non_zero(request.version);
         let (version, content) =
             self.plane.definition(&caller, &request.project, (kind, &name), number).await.map_err(status)?;
         reply(v1::GetDefinitionResponse { version: Some(version.into_proto()), content: content.into() })

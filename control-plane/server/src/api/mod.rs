@@ -8,8 +8,12 @@ mod board;
 mod chats;
 mod definitions;
 mod fleet;
+mod golden;
 mod integrations;
+mod memory;
 mod notifiers;
+mod performances;
+mod playbooks;
 mod projects;
 mod pump;
 mod releases;
@@ -39,8 +43,12 @@ use baton_proto::v1::board_service_server::BoardServiceServer;
 use baton_proto::v1::chat_service_server::ChatServiceServer;
 use baton_proto::v1::definition_service_server::DefinitionServiceServer;
 use baton_proto::v1::fleet_service_server::FleetServiceServer;
+use baton_proto::v1::golden_service_server::GoldenServiceServer;
 use baton_proto::v1::integration_service_server::IntegrationServiceServer;
+use baton_proto::v1::memory_service_server::MemoryServiceServer;
 use baton_proto::v1::notifier_service_server::NotifierServiceServer;
+use baton_proto::v1::performance_service_server::PerformanceServiceServer;
+use baton_proto::v1::playbook_service_server::PlaybookServiceServer;
 use baton_proto::v1::project_service_server::ProjectServiceServer;
 use baton_proto::v1::release_service_server::ReleaseServiceServer;
 use baton_proto::v1::repository_service_server::RepositoryServiceServer;
@@ -95,8 +103,12 @@ impl Api {
             ChatServiceServer,
             DefinitionServiceServer,
             FleetServiceServer,
+            GoldenServiceServer,
             IntegrationServiceServer,
+            MemoryServiceServer,
             NotifierServiceServer,
+            PerformanceServiceServer,
+            PlaybookServiceServer,
             ProjectServiceServer,
             ReleaseServiceServer,
             RepositoryServiceServer,

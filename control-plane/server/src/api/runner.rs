@@ -72,11 +72,14 @@ impl RunnerService for Api {
         reply(v1::SaveCheckpointResponse {})
     }
 
-    async fn use_task_tool(&self, request: Request<v1::UseTaskToolRequest>) -> Reply<v1::UseTaskToolResponse> {
-        let (caller, v1::UseTaskToolRequest { lease, call, tool }) = admitted(request)?;
+    async fn use_tool(&self, request: Request<v1::UseToolRequest>) -> Reply<v1::UseToolResponse> {
+        let (caller, v1::UseToolRequest { lease, call, tool }) = admitted(request)?;
         let lease = required(lease, "lease")?.into_domain();
-        let text = self.plane.use_task_tool(&caller, &lease, call, convert::task_tool(tool)?).await.map_err(status)?;
-        reply(v1::UseTaskToolResponse { text })
+        let answer = match convert::agent_tool(tool)? {
+            convert::AgentTool::Task(tool) => self.plane.use_task_tool(&caller, &lease, call, tool).await,
+            convert::AgentTool::Memory(tool) => self.plane.use_memory_tool(&caller, &lease, tool).await,
+        };
+        reply(v1::UseToolResponse { text: answer.map_err(status)? })
     }
 
     async fn read_comments(&self, request: Request<v1::ReadCommentsRequest>) -> Reply<v1::ReadCommentsResponse> {

@@ -32,9 +32,10 @@ impl ToProto for Version {
     type Message = v1::DefinitionVersion;
 
     fn into_proto(self) -> v1::DefinitionVersion {
-        let Self { kind, name, version, digest, applied_by, apply_time } = self;
+        let Self { kind, name, version, digest, applied_by, apply_time, forebears } = self;
+        let (apply_time, evolved) = (Some(apply_time.into_proto()), !forebears.is_empty());
         let definition = Some(v1::DefinitionName { kind: kind.into_proto(), name });
-        v1::DefinitionVersion { definition, version, digest, applied_by, apply_time: Some(apply_time.into_proto()) }
+        v1::DefinitionVersion { definition, version, digest, applied_by, apply_time, evolved }
     }
 }
 

@@ -41,9 +41,12 @@ mod chat;
 mod definition;
 mod delivery;
 mod fleet;
+mod golden;
 mod integration;
+mod memory;
 mod notifier;
 mod people;
+mod performance;
 mod plan;
 mod release;
 mod report;
@@ -51,6 +54,7 @@ mod run;
 mod snapshot;
 mod spend;
 mod task;
+mod tool;
 mod trigger;
 mod verdict;
 
@@ -62,6 +66,8 @@ use tonic::Status;
 
 pub(crate) use self::account::{new_account, rebuff};
 pub(crate) use self::definition::definition_name;
+pub(crate) use self::golden::preference;
+pub(crate) use self::memory::{lesson_query, new_lesson};
 pub(crate) use self::notifier::new_notifier;
 pub(crate) use self::people::{token_scope, user_role};
 pub use self::plan::{network, sandbox_spec};
@@ -69,7 +75,8 @@ pub(crate) use self::release::deployment_state;
 pub(crate) use self::report::report;
 pub(crate) use self::run::{new_run, node};
 pub(crate) use self::spend::usage_query;
-pub(crate) use self::task::{new_task, run_of_task, task_changes, task_tool};
+pub(crate) use self::task::{new_task, run_of_task, task_changes};
+pub(crate) use self::tool::{AgentTool, agent_tool};
 pub(crate) use self::trigger::new_trigger;
 pub(crate) use self::verdict::opinion;
 
@@ -152,6 +159,10 @@ pub(crate) fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {
 
 pub(crate) fn duration(field: Option<prost_types::Duration>, name: &str) -> Result<Option<Duration>, Status> {
     field.map(Duration::try_from).transpose().map_err(|_| invalid(format!("`{name}` cannot be negative")))
+}
+
+pub(crate) fn non_zero(number: u32) -> Option<u32> {
+    Some(number).filter(|&number| number != 0)
 }
 
 /// Protobuf spells an absent string as an empty one.

@@ -7,7 +7,7 @@ use tonic::Status;
 
 use super::{ToProto, invalid, non_empty};
 
-const KINDS: [(BulletinKind, v1::EventKind); 12] = [
+const KINDS: [(BulletinKind, v1::EventKind); 15] = [
     (BulletinKind::Approval, v1::EventKind::Approval),
     (BulletinKind::Question, v1::EventKind::Question),
     (BulletinKind::Help, v1::EventKind::Help),
@@ -20,6 +20,9 @@ const KINDS: [(BulletinKind, v1::EventKind); 12] = [
     (BulletinKind::TaskDropped, v1::EventKind::TaskDropped),
     (BulletinKind::Incident, v1::EventKind::Incident),
     (BulletinKind::Problem, v1::EventKind::Problem),
+    (BulletinKind::SentBack, v1::EventKind::SentBack),
+    (BulletinKind::LessonProposed, v1::EventKind::LessonProposed),
+    (BulletinKind::PlaybookChanged, v1::EventKind::PlaybookChanged),
 ];
 
 const MEDIA: [(Medium, v1::Medium); 8] = [
@@ -43,10 +46,10 @@ pub(super) fn value_in<T: Copy, M: Into<i32> + Copy>(pairs: &[(T, M)], number: i
     pairs.iter().find(|&&(_, message)| message.into() == number).map(|&(own, _)| own)
 }
 
-pub(super) fn interest(v1::Interest { kinds, sop }: v1::Interest) -> Result<Interest, Status> {
+pub(super) fn interest(v1::Interest { kinds, sop, role }: v1::Interest) -> Result<Interest, Status> {
     let kinds =
         kinds.into_iter().map(|kind| value_in(&KINDS, kind).ok_or_else(|| invalid("`kinds` has an unknown event")));
-    Ok(Interest { kinds: kinds.collect::<Result<_, _>>()?, sop: non_empty(sop) })
+    Ok(Interest { kinds: kinds.collect::<Result<_, _>>()?, sop: non_empty(sop), role: non_empty(role) })
 }
 
 pub(crate) fn new_notifier(request: v1::PutNotifierRequest) -> Result<NewNotifier, Status> {
@@ -64,7 +67,7 @@ impl ToProto for Interest {
 
     fn into_proto(self) -> v1::Interest {
         let kinds = self.kinds.into_iter().map(|kind| number_in(&KINDS, kind)).collect();
-        v1::Interest { kinds, sop: self.sop.unwrap_or_default() }
+        v1::Interest { kinds, sop: self.sop.unwrap_or_default(), role: self.role.unwrap_or_default() }
     }
 }
 

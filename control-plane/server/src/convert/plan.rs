@@ -44,6 +44,7 @@ fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
         cache_key,
         time_left,
         attachments,
+        hides_other_commits,
     } = setting;
     let image_credentials = secrets.image_credentials.unwrap_or_default();
     let api_secret = secrets.api_secret.unwrap_or_default();
@@ -69,6 +70,7 @@ fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
         outputs: job.outputs.into_iter().map(declared_output).collect(),
         time_left: time_left.into_proto(),
         attachments: attachments.into_proto(),
+        hides_other_commits,
         terminal: job.terminal.map(|it| v1::Terminal { user: it.user, size: Some(it.size.into_proto()) }),
     }
 }
@@ -86,13 +88,15 @@ fn declared_output((name, Declared { kind, description, default }): (String, Dec
 
 fn agent(assignment: Assignment, setting: AgentSetting) -> v1::Agent {
     let section = |PromptSection { title, text, rank }| v1::PromptSection { title, text, rank };
-    let skill = |(name, Skill { description, instructions })| v1::Skill { name, description, instructions };
+    let skill = |(name, Skill { description, instructions, .. })| v1::Skill { name, description, instructions };
     let mut prompt = assignment.prompt;
     let task = setting.task.map(|AgentTask { prompt: of_task, may_comment, may_plan, thread_cursor }| {
         prompt.extend(of_task);
         v1::AgentTask { may_comment, may_plan, thread_cursor }
     });
+    prompt.extend(setting.memory);
     v1::Agent {
+        may_remember: setting.may_remember,
         runtime: setting.runtime,
         model: setting.model.unwrap_or_default(),
         effort: setting.effort.map(|effort| effort.to_string()).unwrap_or_default(),

@@ -54,6 +54,7 @@ pub(crate) fn new_run(request: v1::CreateRunRequest) -> NewRun {
         author: request.author.unwrap_or_default().into_domain(),
         approve_in_advance: request.approve_in_advance,
         priority,
+        caps: request.budget,
         task: super::non_empty(request.task),
         traceparent: String::new(),
     }

@@ -3,10 +3,9 @@
 use baton_engine::board::Cause as BlockCause;
 use baton_proto::v1;
 use baton_proto::v1::task_entry::Happening as Happened;
-use baton_proto::v1::use_task_tool_request::Tool;
 use baton_service::{
-    Brief, CriterionStanding, Happening, InboxItem, InboxKind, Link, LinkKind, NewRun, NewTask, Proposal, Task,
-    TaskChanges, TaskEntry, TaskTool, WorkGroup,
+    Brief, CriterionStanding, Happening, InboxItem, InboxKind, Link, LinkKind, NewRun, NewTask, Task, TaskChanges,
+    TaskEntry, WorkGroup,
 };
 use baton_sop::TaskType;
 use tonic::Status;
@@ -50,28 +49,15 @@ pub(crate) fn task_changes(request: v1::UpdateTaskRequest) -> Result<TaskChanges
 }
 
 pub(crate) fn run_of_task(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
-    if request.approve_in_advance || request.validate_only {
-        return Err(invalid("the `run` of a task or a trigger takes neither `approve_in_advance` nor `validate_only`"));
+    if request.approve_in_advance || request.validate_only || !request.budget.is_empty() {
+        return Err(invalid(
+            "the `run` of a task or a trigger takes no `approve_in_advance`, `validate_only` or `budget`",
+        ));
     }
     Ok(new_run(request))
 }
 
-pub(crate) fn task_tool(tool: Option<Tool>) -> Result<TaskTool, Status> {
-    Ok(match tool {
-        None => TaskTool::Read,
-        Some(Tool::Comment(text)) => TaskTool::Comment(text),
-        Some(Tool::SetCriteria(given)) => TaskTool::SetCriteria(given.criteria),
-        Some(Tool::Propose(proposal)) => {
-            let (r#type, relation) =
-                (task_type(proposal.r#type()).unwrap_or_default(), link_kind(proposal.relation())?);
-            let v1::TaskProposal { title, description, criteria, blocked_by, .. } = proposal;
-            let brief = Brief { r#type, title, description, criteria, ..Brief::default() };
-            TaskTool::Propose(Proposal { brief, blocked_by, relation })
-        }
-    })
-}
-
-fn task_type(given: v1::TaskType) -> Option<TaskType> {
+pub(super) fn task_type(given: v1::TaskType) -> Option<TaskType> {
     match given {
         v1::TaskType::Unspecified => None,
         v1::TaskType::Feature => Some(TaskType::Feature),
@@ -81,7 +67,7 @@ fn task_type(given: v1::TaskType) -> Option<TaskType> {
     }
 }
 
-fn link_kind(given: v1::LinkKind) -> Result<LinkKind, Status> {
+pub(super) fn link_kind(given: v1::LinkKind) -> Result<LinkKind, Status> {
     match given {
         v1::LinkKind::Unspecified => Err(invalid("a link needs a `kind`")),
         v1::LinkKind::BlockedBy => Ok(LinkKind::BlockedBy),
@@ -115,6 +101,7 @@ impl ToProto for Task {
             attachments: self.brief.attachments.into_proto(),
             issue: self.brief.issue.map(|issue| issue.url).unwrap_or_default(),
             dedupe: self.dedupe,
+            recalls: self.brief.recalls,
             column,
             block: self.card.block.map(|block| v1::Block {
                 cause: block.cause.into_proto(),

@@ -39,6 +39,7 @@ pub(crate) fn new_trigger(
     let terms = Terms {
         overlap: value_in(&OVERLAPS, given.overlap).unwrap_or(usual.overlap),
         hourly_limit: Some(given.hourly_limit).filter(|&limit| limit > 0).unwrap_or(usual.hourly_limit),
+        debounce: duration(given.debounce, "debounce")?.unwrap_or_default(),
         priority: run.priority,
         ..usual
     };
@@ -62,6 +63,7 @@ impl ToProto for Terms {
             overlap: number_in(&OVERLAPS, self.overlap),
             catch_up: number_in(&CATCH_UPS, self.catch_up),
             hourly_limit: self.hourly_limit,
+            debounce: Some(self.debounce).filter(|time| !time.is_zero()).into_proto(),
         }
     }
 }

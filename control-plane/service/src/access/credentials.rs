@@ -112,6 +112,7 @@ impl ControlPlane {
             consenter: asks_first.then(|| run.started_by.clone()).or(pinned.spec.consenter.clone()),
             user: narrowed(starter, &run.project, pinned.spec.starter_role),
             node: format!("{}/{}", run.id, pinned.procedure.name(ticket.node)),
+            attempt: Some(attempt.id.clone()),
             permissions,
             payers: pinned.spec.payers(&run.id),
             family: run.family,

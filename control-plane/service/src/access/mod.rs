@@ -28,6 +28,8 @@ pub enum Caller {
         user: User,
         /// As `RUN/NODE`.
         node: String,
+        /// `None` where Baton finishes what the node has asked for.
+        attempt: Option<String>,
         permissions: BTreeSet<Permission>,
         /// The runs whose budgets bind it.
         payers: Vec<String>,
@@ -125,6 +127,21 @@ impl Caller {
     pub(crate) fn run(&self) -> Option<&str> {
         match self {
             Self::Sandbox { node, .. } => node.split('/').next(),
+            _ => None,
+        }
+    }
+
+    /// A sandbox's outermost run.
+    pub(crate) fn family(&self) -> Option<&str> {
+        match self {
+            Self::Sandbox { family, .. } => Some(family),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn attempt(&self) -> Option<&str> {
+        match self {
+            Self::Sandbox { attempt, .. } => attempt.as_deref(),
             _ => None,
         }
     }

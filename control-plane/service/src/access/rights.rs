@@ -1,6 +1,6 @@
 //! What each caller may do. Every call asks here, and nothing else compares a role with a need.
 
-use baton_sop::Permission::{self, Definitions, Runs, Tasks};
+use baton_sop::Permission::{self, Definitions, Memory, Runs, Tasks};
 use baton_sop::UserRole::{self, Admin, Maintainer, Member, Viewer};
 
 use super::check_project_name;
@@ -32,6 +32,7 @@ pub(crate) enum Right {
     ReadRuns,
     ReadTasks,
     ReadDefinitions,
+    ReadLessons,
     /// Members, the budget, usage, and the names of accounts and secrets.
     ReadSettings,
     Upload,
@@ -44,6 +45,9 @@ pub(crate) enum Right {
     /// Also answer questions, and raise the budget of a run that one may steer.
     Decide,
     Converse,
+    AddLessons,
+    /// Rate and approve any, and edit and revoke one's own and those of agents.
+    CurateLessons,
     /// On a run that one may steer.
     OpenShells,
     KeepOwnSubscription,
@@ -66,6 +70,9 @@ impl Right {
             Self::ReadRuns => (Viewer, &[Runs], "read runs"),
             Self::ReadDefinitions => (Viewer, &[Definitions, Runs, Tasks], "read definitions"),
             Self::ReadTasks => (Viewer, &[Tasks], "read tasks"),
+            Self::ReadLessons => (Viewer, &[Memory], "read lessons"),
+            Self::AddLessons => (Member, &[Memory], "add lessons"),
+            Self::CurateLessons => (Member, &[], "rate, approve, edit or revoke a lesson"),
             Self::Upload => (Member, &[Runs, Tasks], "upload commits"),
             Self::AddTasks => (Member, &[Tasks], "add tasks or comment"),
             Self::EditTasks => (Member, &[], "change or move tasks"),
@@ -118,7 +125,7 @@ impl Caller {
                 _ => objection_to_role(user, project, right),
             },
             (Self::Sandbox { .. }, _) => {
-                Some("a node may act only on its project's tasks, runs and definitions".into())
+                Some("a node may act only on its project's tasks, runs, definitions and lessons".into())
             }
 
             (Self::Outside { user, .. }, Action::In(project, right)) => objection_to_role(user, project, right),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use baton_engine::placement::Pick;
 use baton_engine::{Assignment, NodeKey, Payment, PromptSection};
-use baton_sop::{Effort, Role, Skill};
+use baton_sop::{Effort, Permission, Role, Skill};
 use baton_store::attempts::{Attempt, Payer};
 
 use crate::runs::LockedRun;
@@ -24,6 +24,9 @@ pub struct AgentSetting {
     pub task: Option<AgentTask>,
     /// Whether it is the lead agent of a chat.
     pub converses: bool,
+    /// Its lessons and its checklist.
+    pub memory: Vec<PromptSection>,
+    pub may_remember: bool,
 }
 
 /// An agent's task as it is now, which a job that was queued long ago cannot know.
@@ -50,7 +53,10 @@ impl Work<'_> {
     ) -> Result<AgentSetting> {
         let pick =
             attempt.pick.clone().ok_or_else(|| Error::Internal("an agent was offered without a runtime".into()))?;
+        let process = attempt.ticket().and_then(|ticket| run.pinned.procedure.node(ticket.node).process());
         let mut setting = AgentSetting {
+            memory: Vec::new(),
+            may_remember: process.is_some_and(|process| process.permissions.contains(&Permission::Memory)),
             runtime: pick.runtime,
             model: pick.choice.model,
             effort: pick.choice.effort,
@@ -79,16 +85,16 @@ impl Work<'_> {
 
     async fn skills_for(&mut self, run: &LockedRun, assignment: &Assignment) -> Result<Vec<(String, Skill)>> {
         let RunSpec { skills: own, built_in_skills, .. } = &run.pinned.spec;
-        let mut names: BTreeSet<_> = assignment.skills.iter().flatten().cloned().collect();
-        if names.remove(Role::ALL_SKILLS) || assignment.skills.is_none() {
-            names.extend(own.keys().cloned());
-        }
+        let mut named: BTreeSet<_> = assignment.skills.iter().flatten().map(String::as_str).collect();
+        let takes_all = named.remove(Role::ALL_SKILLS) || assignment.skills.is_none();
         let mut skills = Vec::new();
-        for name in names {
-            let digest = own.get(&name).or(built_in_skills.get(&name));
-            let digest = digest.ok_or_else(|| crate::runs::no_skill(&assignment.role, &name, own))?;
-            let skill = Skill::load(&name, &self.db.definition(&run.row.project, digest).await?)?.value;
-            skills.push((name, skill));
+        for name in &named | &own.keys().map(String::as_str).collect() {
+            let digest = own.get(name).or(built_in_skills.get(name));
+            let digest = digest.ok_or_else(|| crate::runs::no_skill(&assignment.role, name, own))?;
+            let skill = Skill::load(name, &self.db.definition(&run.row.project, digest).await?)?.value;
+            if named.contains(name) || skill.for_role.as_ref().map_or(takes_all, |role| *role == assignment.role) {
+                skills.push((name.to_owned(), skill));
+            }
         }
         Ok(skills)
     }

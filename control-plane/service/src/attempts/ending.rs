@@ -90,6 +90,7 @@ impl Work<'_> {
         if attempt.sandboxed && attempt.ticket().is_some() {
             self.charge(run, |ledger| ledger.attempt_ended(now)).await?;
         }
+        self.end_performance(&attempt, &report).await?;
         if attempt.ticket().is_none() || run.pinned.spec.chat().is_some() {
             self.db.delete_inputs(&attempt.id).await?;
         }

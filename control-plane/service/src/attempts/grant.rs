@@ -46,6 +46,8 @@ pub struct SandboxSetting {
     pub cache_key: String,
     pub time_left: Option<Duration>,
     pub attachments: Vec<Artifact>,
+    /// A runner's mirror has the commits of other runs too, and so a golden task's solution.
+    pub hides_other_commits: bool,
 }
 
 impl Work<'_> {
@@ -103,8 +105,9 @@ impl Work<'_> {
             setting.project_network.clone_from(&spec.network);
             setting.allows_any_path = Right::UseRunnersPaths.is_had_by(spec.starter_role);
             let of_task = self.task_of(run).await?.map(|task| task.brief.attachments);
-            setting.attachments =
-                of_task.or(spec.turn.as_ref().map(|turn| turn.attachments.clone())).unwrap_or_default();
+            let of_turn = spec.turn.as_ref().map(|turn| turn.attachments.clone());
+            let of_trial = spec.trial.as_ref().map(|trial| trial.task.attachments.clone());
+            setting.attachments = of_trial.or(of_task).or(of_turn).unwrap_or_default();
         }
         if let (Job::Process(process), Some(key)) = (&job, key) {
             if run.pinned.procedure.node(key).process().is_some_and(|node| !node.permissions.is_empty()) {
@@ -115,6 +118,9 @@ impl Work<'_> {
         }
         if let Some(assignment) = job.assignment() {
             setting.agent = self.equip(run, attempt, assignment).await?;
+            setting.hides_other_commits = spec.trial.is_some();
+            let performance = self.begin_performance(run, attempt, &job, &setting.agent).await?;
+            setting.agent.memory = self.memory_for(run, &performance, assignment).await?;
             self.mark_outside_text(run, &mut job).await?;
         }
         let (mut target, mut fetch) = Default::default();

@@ -111,6 +111,7 @@ impl Work<'_> {
         let lead = Caller::Sandbox {
             user: narrowed(user, &chat.project, recipe.starter.role),
             node: format!("{}/{}", run.id, run.sop),
+            attempt: None,
             permissions: BTreeSet::new(),
             payers: Vec::new(),
             family: run.id.clone(),

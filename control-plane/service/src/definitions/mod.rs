@@ -36,7 +36,7 @@ impl ControlPlane {
         &self,
         caller: &Caller,
         project: &str,
-        definitions: Vec<NewDefinition>,
+        (definitions, reason): (Vec<NewDefinition>, &str),
         is_trial: bool,
     ) -> Result<Vec<Version>> {
         let project = project_or_default(project);
@@ -52,6 +52,9 @@ impl ControlPlane {
         for new in &added {
             let (subject, detail) = (format!("{} {}", new.kind, new.name), format!("version {}", new.version));
             work.record(caller, project, Act::DefinitionApplied, &subject, &detail).await?;
+        }
+        if !added.is_empty() {
+            work.record_playbooks(project, caller.name(), reason).await?;
         }
         if added.iter().any(|new| new.kind == DefinitionKind::Project) {
             work.follow_profile(project, caller.name()).await?;
@@ -161,18 +164,30 @@ impl Work<'_> {
             let digest = digest_of(&new.file.content);
             // A followed repository takes over even a text that is the same, so that it can remove it later.
             let is_as_good = |old: &Version| old.digest == digest && (old.applied_by == author || !is_followed(author));
-            if in_force.iter().any(|old| new.replaces(old) && is_as_good(old)) {
+            // A file that has not been exported since must not undo an evolution, unless that is what is asked for.
+            let is_outgrown = |old: &Version| new.replaces_version.is_none() && old.forebears.contains(&digest);
+            if in_force.iter().any(|old| new.replaces(old) && (is_as_good(old) || is_outgrown(old))) {
                 continue;
             }
-            let NewDefinition { kind, name, file, .. } = new;
-            let last = self.db.versions(project, kind, &name, u32::MAX, 1).await?.pop().map_or(0, |last| last.version);
-            let new =
-                Version { kind, name, version: last + 1, digest, applied_by: author.to_owned(), apply_time: self.now };
-            self.db.insert_definition(project, &new.digest, &file.content).await?;
-            self.db.insert_version(project, &new).await?;
-            added.push(new);
+            self.db.insert_definition(project, &digest, &new.file.content).await?;
+            added.push(self.add_version(project, (new.kind, new.name), digest, author, Vec::new()).await?);
         }
         Ok(added)
+    }
+
+    pub(crate) async fn add_version(
+        &mut self,
+        project: &str,
+        (kind, name): (DefinitionKind, String),
+        digest: String,
+        author: &str,
+        forebears: Vec<String>,
+    ) -> Result<Version> {
+        let last = self.db.versions(project, kind, &name, u32::MAX, 1).await?.pop().map_or(0, |last| last.version);
+        let (applied_by, apply_time) = (author.to_owned(), self.now);
+        let new = Version { kind, name, version: last + 1, digest, applied_by, apply_time, forebears };
+        self.db.insert_version(project, &new).await?;
+        Ok(new)
     }
 
     /// The next look at the repository would undo the change.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use baton_sop::{Callee, Known, Loaded, Lookup, Project, Report, Role, Sop, names};
 use baton_store::Reader;
+use baton_store::blobs::digest_of;
 use bytes::Bytes;
 
 use crate::{DefinitionKind, Error, Result, Version};
@@ -41,6 +42,7 @@ impl Shelf {
 
     pub(super) async fn complete_with(mut self, db: &mut Reader, project: &str, applied: Vec<Version>) -> Result<Self> {
         for applied in applied {
+            self.drop_if_outgrown(&applied);
             if applied.kind != DefinitionKind::Skill {
                 self.add_applied(applied.kind, &applied.name, db.definition(project, &applied.digest).await?.into());
             }
@@ -56,6 +58,14 @@ impl Shelf {
             }
         }
         Ok(self)
+    }
+
+    /// A role that has opted in to evolution would otherwise gain nothing in the checkout that it came from.
+    fn drop_if_outgrown(&mut self, Version { kind, name, forebears, .. }: &Version) {
+        let own = if *kind == DefinitionKind::Skill { &mut self.skills } else { &mut self.roles };
+        if !forebears.is_empty() && own.get(name).is_some_and(|file| forebears.contains(&digest_of(&file.content))) {
+            own.remove(name);
+        }
     }
 
     /// Applied SOPs lie in one made-up folder, so that one may call another by its file's name.

@@ -67,6 +67,9 @@ impl Work<'_> {
                 let subject = format!("{} {}", version.kind, version.name);
                 self.record_own_in(project, Act::DefinitionRemoved, &subject, &format!("by {commit:.10}")).await?;
             }
+            if !added.is_empty() || !gone.is_empty() {
+                self.record_playbooks(project, &author, &format!("From the commit {commit:.10}.")).await?;
+            }
             if added.iter().chain(&gone).any(|version| version.kind == DefinitionKind::Project) {
                 self.follow_profile(project, &remote.set_by).await?;
             }

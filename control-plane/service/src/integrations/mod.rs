@@ -63,6 +63,11 @@ impl<'a> Trip<'a> {
             Errand::SyncIssue { task } => self.sync_issue(task).await,
             Errand::Follow { remote } => self.follow(remote).await,
             Errand::Notify { notifier } => self.notify(notifier).await,
+            Errand::Recall { source, notice } => self.flag_work(source, notice).await,
+            Errand::FlagPullRequest { remote, number, source, notice } => {
+                self.flag_pull_request((remote, *number), source, notice).await
+            }
+            Errand::WatchPlaybook { role } => self.watch_playbook(role).await,
         }
     }
 

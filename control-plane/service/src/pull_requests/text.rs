@@ -65,6 +65,7 @@ impl ControlPlane {
                     .filter(|issue| !issue.is_alert)
                     .map(|issue| format!("\n\nIt comes from <{}>.", issue.url)),
             );
+            lead.extend(task.brief.recalls.iter().map(|notice| format!("\n\n{}", inert(notice))));
             criteria = self.standing_of_criteria(db, &task).await?.iter().map(criterion_line).collect();
             spend = task.spend;
         }

@@ -26,7 +26,7 @@ impl Work<'_> {
 
     async fn create_child(&mut self, caller: &LockedRun, ticket: Ticket, child: ChildRun) -> Result<String> {
         let (above, project) = (&caller.pinned.spec, &caller.row.project);
-        let PinnedSop { path, digest, .. } = pinned_callee(above, &child.sop)?.clone();
+        let PinnedSop { path, mut digest, .. } = pinned_callee(above, &child.sop)?.clone();
         let called_by = CalledBy {
             ticket,
             lineage: above.lineage(&caller.row.id),
@@ -37,6 +37,7 @@ impl Work<'_> {
         let spec = RunSpec { sop_path: path, base, task, called_by: Some(called_by), resumes: None, ..above.clone() };
         let mut pinned = Pinned::load(&mut self.db, project, &digest, spec).await?;
         pinned.spec.inputs = checked_inputs(&pinned.procedure.sop, &child.inputs)?;
+        let trial = self.make_trial(&caller.row, &mut pinned, &mut digest).await?;
 
         self.admit_run(project, &above.payers(&caller.row.id)).await?;
 
@@ -52,7 +53,11 @@ impl Work<'_> {
         };
         let ledger = Ledger::new(pinned.procedure.sop.budget);
         let child = self.insert_run(row, pinned, &ledger, &request_id(&caller.row, ticket)).await?;
-        Ok(child.ok_or_else(|| Error::Refused("the call has made a run already".into()))?.row.id)
+        let child = child.ok_or_else(|| Error::Refused("the call has made a run already".into()))?.row;
+        if let Some(number) = trial {
+            self.db.put_trial(&child, number).await?;
+        }
+        Ok(child.id)
     }
 
     pub(super) async fn tell_child(

@@ -1,6 +1,6 @@
 //! Starting a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use baton_engine::placement::{Owner, Priority};
 use baton_engine::{Event, Ledger, Object};
@@ -36,6 +36,8 @@ pub struct NewRun {
     pub author: Author,
     pub approve_in_advance: bool,
     pub priority: Priority,
+    /// Keys of `budget` with values that win over its SOP's.
+    pub caps: BTreeMap<String, String>,
     /// The key of one that it counts toward.
     pub task: Option<String>,
     /// The caller's own trace, to go on with. Empty for none.
@@ -45,7 +47,7 @@ pub struct NewRun {
 impl NewRun {
     fn authorize(&self, caller: &Caller, project: &str) -> Result<()> {
         caller.authorize(Action::In(project, Right::StartRuns))?;
-        if self.approve_in_advance {
+        if self.approve_in_advance || !self.caps.is_empty() {
             caller.authorize(Action::In(project, Right::Decide))?;
         }
         self.authorize_sources(caller, project)
@@ -123,7 +125,7 @@ impl Work<'_> {
         new: NewRun,
         (selection, mut base): (Selection, Base),
     ) -> Result<RunView> {
-        let NewRun { request_id, inputs, author, approve_in_advance, priority, task, traceparent, .. } = new;
+        let NewRun { request_id, inputs, author, approve_in_advance, priority, caps, task, traceparent, .. } = new;
         let request_id = ids::of_request(caller, &request_id)?;
         if let Some(run) = self.db.run_of_request(project, &request_id).await? {
             return self.plane.view_of(&mut self.db, run).await;
@@ -141,6 +143,10 @@ impl Work<'_> {
             return self.plane.view_of(&mut self.db, run).await;
         };
         self.admit_run(project, &run.pinned.spec.sponsors).await?;
+        if !caps.is_empty() {
+            let caps: Vec<_> = caps.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect();
+            self.set_caps(&run, &caps).await?;
+        }
         let in_advance = if approve_in_advance { ", with its approvals given in advance" } else { "" };
         self.record(caller, project, Act::RunStarted, &run.row.id, &format!("{}{in_advance}", run.row.sop)).await?;
         self.apply(&mut run, caller.principal(), Event::Started).await?;
@@ -162,6 +168,7 @@ impl Work<'_> {
             extras: base.extras,
             origin: base.origin,
             homes: base.homes,
+            roots: base.roots,
             starter_role: starter.role,
             sponsors: starter.sponsors,
             permissions: starter.permissions,

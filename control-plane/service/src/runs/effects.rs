@@ -18,7 +18,10 @@ impl Work<'_> {
     pub(super) async fn record_effect(&mut self, run: &LockedRun, principal: &Principal, effect: Effect) -> Result<()> {
         let row = &run.row;
         match effect {
-            Effect::Dispatch { ticket, attempt, job } => self.enqueue(run, Some(ticket), attempt, &job).await.map(drop),
+            Effect::Dispatch { ticket, attempt, mut job } => {
+                self.fit_to_experiment(run, ticket.node, &mut job).await?;
+                self.enqueue(run, Some(ticket), attempt, &job).await.map(drop)
+            }
             Effect::Stop { ticket, reason } => self.stop_attempt(&row.id, ticket, reason).await,
             Effect::Wake { ticket, at } => {
                 self.raise(Topic::Mail);

@@ -114,7 +114,7 @@ impl Work<'_> {
         Ok(())
     }
 
-    async fn has_protected_secret(&mut self, family: &str) -> Result<bool> {
+    pub(crate) async fn has_protected_secret(&mut self, family: &str) -> Result<bool> {
         let (run, spec) = (self.db.run(family).await?.ok_or_else(|| no_run(family))?, self.db.run_spec(family).await?);
         if spec.unapplied.is_some() {
             return Ok(false);
@@ -142,7 +142,7 @@ impl Work<'_> {
     }
 }
 
-async fn is_any_protected(db: &mut Reader, project: &str, secrets: BTreeSet<String>) -> Result<bool> {
+pub(crate) async fn is_any_protected(db: &mut Reader, project: &str, secrets: BTreeSet<String>) -> Result<bool> {
     for name in secrets {
         if db.sealed_secret(project, &name).await?.is_some_and(|sealed| sealed.secret.protected) {
             return Ok(true);

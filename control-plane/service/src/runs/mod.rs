@@ -14,7 +14,7 @@ mod transition;
 mod watch;
 
 pub(crate) use self::create::{Start, checked_inputs, owner};
-pub(crate) use self::gates::{DETOUR, is_by_maintainer};
+pub(crate) use self::gates::{DETOUR, is_any_protected, is_by_maintainer};
 pub(crate) use self::selection::{Selection, no_skill};
 pub use create::NewRun;
 pub(crate) use deliveries::default_branch_objection;

@@ -117,6 +117,7 @@ impl Work<'_> {
         for verdict in &verdicts {
             self.db.insert_verdict(&run.row, verdict).await?;
         }
+        self.appraise(run, &entry, &verdicts, &sent_back).await?;
         self.note_stints(run, &effects, &sent_back).await?;
         for effect in effects {
             self.record_effect(run, &entry.principal, effect).await?;

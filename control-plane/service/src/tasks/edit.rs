@@ -49,6 +49,7 @@ impl TaskChanges {
             criteria: self.criteria.as_ref().unwrap_or(&brief.criteria).clone(),
             attachments,
             issue: brief.issue.clone(),
+            recalls: brief.recalls.clone(),
         })
     }
 }

@@ -112,6 +112,18 @@ impl Work<'_> {
         Ok(self.db.insert_task_entry(task, &entry, None).await?)
     }
 
+    /// Marks its card, and tells the people and the agents who read its thread. It does so once for each notice.
+    pub(crate) async fn flag_task(&mut self, key: &str, notice: &str) -> Result<()> {
+        let task = self.db.task(key).await?.ok_or_else(|| no_task(key))?;
+        let mut task = self.lock_task(&task).await?.task;
+        if task.brief.recalls.iter().any(|earlier| earlier == notice) {
+            return Ok(());
+        }
+        task.brief.recalls.push(notice.to_owned());
+        self.db.update_brief(&task).await?;
+        self.note(&task, &Principal::System, Happening::Comment(notice.to_owned())).await
+    }
+
     /// Hold the lock of its run.
     pub(crate) async fn note_on_task(&mut self, key: &str, by: &Principal, change: String) -> Result<()> {
         let task = self.db.lock_task(key).await?.ok_or_else(|| no_task(key))?;

@@ -51,11 +51,13 @@ impl ControlPlane {
 
 impl Work<'_> {
     pub(crate) async fn fire_for_bulletin(&mut self, project: &str, bulletin: &Bulletin) -> Result<()> {
-        let Bulletin { kind, title, text, sop, task, run, node, chain } = bulletin;
+        let Bulletin { kind, title, text, sop, task, run, role, node, chain } = bulletin;
         for trigger in self.db.triggers(project).await?.iter().filter(|trigger| !trigger.is_paused) {
             if matches!(&trigger.terms.occasion, Occasion::Events(interest) if interest.covers(bulletin)) {
                 let node = node.as_ref().map(|(name, _)| name);
-                let facts = json!({ "title": title, "text": text, "sop": sop, "task": task, "run": run, "node": node });
+                let facts = json!({
+                    "title": title, "text": text, "sop": sop, "task": task, "run": run, "node": node, "role": role,
+                });
                 let firing = self.firing(ids::long()?, &kind.to_string(), object(facts));
                 self.fire(trigger, Firing { chain: chain.clone(), ..firing }).await?;
             }

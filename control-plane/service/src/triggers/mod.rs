@@ -121,9 +121,12 @@ impl Work<'_> {
 
     /// One that can start no run is recorded too, with the reason.
     async fn fire(&mut self, trigger: &Trigger, mut firing: Firing) -> Result<()> {
+        let pending = self.db.count_pending_firings(trigger).await?;
         if let Some(reason) = circle_of(trigger, &firing.chain) {
             firing = self.ended(firing, FiringState::Skipped, reason);
-        } else if self.db.count_pending_firings(trigger).await? >= MAX_PENDING {
+        } else if pending > 0 && !trigger.terms.debounce.is_zero() {
+            firing = self.ended(firing, FiringState::Skipped, "a firing that waits stands for it".to_owned());
+        } else if pending >= MAX_PENDING {
             firing = self.ended(firing, FiringState::Skipped, format!("{MAX_PENDING} firings were waiting already"));
         }
         self.raise(Topic::Triggers);

@@ -178,6 +178,9 @@ fn checked_terms(name: &str, mut terms: Terms, run: &NewRun) -> Result<Terms> {
             "an interval is from a second to a year".to_owned()
         }
         Occasion::Events(interest) if interest.kinds.is_empty() => "name an event to fire on".to_owned(),
+        Occasion::Alerts { .. } | Occasion::Cron(_) | Occasion::Interval(_) if !terms.debounce.is_zero() => {
+            "only events, pushes and webhooks are debounced".to_owned()
+        }
         Occasion::Alerts { .. } => return Ok(terms),
         _ if run.sop.is_none() => "name the SOP that the trigger is to start".to_owned(),
         _ => return Ok(terms),

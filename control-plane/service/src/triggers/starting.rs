@@ -55,6 +55,10 @@ impl Work<'_> {
     }
 
     async fn start(&mut self, trigger: &mut Trigger, firing: &Firing) -> Result<Outcome> {
+        let quiet_until = firing.create_time + trigger.terms.debounce;
+        if !trigger.terms.debounce.is_zero() && self.now < quiet_until {
+            return Ok(Outcome::Waits(format!("it gathers others until {quiet_until}")));
+        }
         if let Some(outcome) = self.meet_last_run(trigger, firing).await? {
             return Ok(outcome);
         }

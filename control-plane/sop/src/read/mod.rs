@@ -18,6 +18,7 @@ mod sandbox;
 pub(crate) mod scalars;
 mod sop;
 
+pub(crate) use self::process::stopping_at_errors;
 pub(crate) use defaults::Defaults;
 pub(crate) use fields::Fields;
 pub use sop::{Known, Lookup};

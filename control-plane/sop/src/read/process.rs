@@ -62,7 +62,7 @@ pub(super) fn interpreter(value: &Value) -> Result<Vec<String>, Diagnostic> {
 }
 
 /// A shell that is named without flags gets those that make it stop at the first failure.
-fn stopping_at_errors(program: &str) -> Vec<String> {
+pub(crate) fn stopping_at_errors(program: &str) -> Vec<String> {
     let flags: &[&str] = match program_name(program) {
         "bash" => &["-eo", "pipefail"],
         name if POSIX_SHELLS.contains(&name) => &["-e"],

@@ -24,8 +24,18 @@ pub struct ProjectFile {
     pub rules: Option<Texts>,
     /// Whether the hooks and MCP servers that the repository sets for agents may run.
     pub agent_settings: Option<Trust>,
+    pub memory: Option<Memory>,
     pub task_types: Option<TaskTypes>,
     pub release: Option<Release>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Memory {
+    /// What lessons may take of a prompt. With 0, no prompt has any.
+    pub tokens: Option<u32>,
+    /// Whether an agent with a network still counts as having read no outside text.
+    pub trust_network: Option<bool>,
 }
 
 /// The name of the SOP for each type of task.

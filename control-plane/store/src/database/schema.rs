@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0004_loops.sql"),
     include_str!("../../migrations/0005_sign_in.sql"),
     include_str!("../../migrations/0006_chats.sql"),
+    include_str!("../../migrations/0007_learning.sql"),
 ];
 
 pub const SCHEMA_VERSION: u32 = MIGRATIONS.len() as u32;

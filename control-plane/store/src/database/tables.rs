@@ -20,6 +20,7 @@ pub const TABLES: &[&str] = &[
     "task_numbers", "tasks", "task_recipes", "task_holds", "task_links", "task_entries", "task_runs", "stints",
     "board_limits", "remotes", "fetches", "pull_requests", "trackers", "issues", "outbox", "channels",
     "triggers", "firings", "notifiers", "notices", "deployments", "passwords", "identities", "chats", "chat_turns", "inputs",
+    "lessons", "lesson_terms", "performances", "uses", "outside_readers", "playbooks", "golden_tasks", "experiments", "trials",
 ];
 /// Wherever the database numbers the rows.
 const SERIAL: &str = "serial";

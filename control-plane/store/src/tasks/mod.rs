@@ -64,6 +64,9 @@ pub struct Brief {
     /// The issue or the alert that its title and its description come from, or that they were written after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issue: Option<IssueLink>,
+    /// A sentence for each revoked lesson or playbook that its work was done with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recalls: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,9 @@
 //! Keeps a mirror and the control plane in step: commits come down, and go up, as bundles.
 
+use std::path::PathBuf;
+
 use baton_proto::bundles::{Chain, Step};
+use baton_proto::v1::plan::Job;
 use baton_proto::v1::{Bundle, Checkout, Workspace};
 use baton_workspace::Mirror;
 
@@ -17,10 +20,18 @@ pub(super) struct History<'a> {
 
 impl Attempt {
     pub(super) async fn history<'a>(&'a self, repository: &'a str) -> Result<History<'a>> {
-        let path = self.host.mirror(&self.plan.project, repository);
+        let path = self.mirror_path(repository);
         let in_use = self.host.shelf.borrow(&path);
         let _turn = self.host.lock(&path).await;
         Ok(History { attempt: self, repository, mirror: self.host.open_mirror(&path)?, _in_use: in_use })
+    }
+
+    /// A sandbox can read every object of its mirror. So one that must not see other runs' work gets its own.
+    fn mirror_path(&self, repository: &str) -> PathBuf {
+        match &self.plan.job {
+            Some(Job::Process(job)) if job.hides_other_commits => self.folder.join("mirrors").join(repository),
+            _ => self.host.mirror(&self.plan.project, repository),
+        }
     }
 }
 
@@ -39,8 +50,8 @@ impl History<'_> {
     }
 
     async fn download(&self, commit: &str) -> Result<()> {
-        let Attempt { host, remote, plan, .. } = self.attempt;
-        let _turn = host.lock(&host.mirror(&plan.project, self.repository)).await;
+        let Attempt { host, remote, .. } = self.attempt;
+        let _turn = host.lock(&self.attempt.mirror_path(self.repository)).await;
         let file = self.attempt.scratch_file()?;
         let mut chain = Chain::to(commit);
         while let Some(step) = chain.next_step() {

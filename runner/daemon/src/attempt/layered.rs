@@ -28,7 +28,8 @@ impl Process<'_> {
         let has_cache = self.job.cache.as_ref().is_some_and(|cache| !cache.patterns.is_empty());
         let has_submodules = self.attempt.plan.extras.as_ref().is_some_and(|extras| !extras.submodules.is_empty());
         let is_one_repository = !has_submodules && checkouts(&self.job.input).len() == 1;
-        self.attempt.host.has_overlays && !has_cache && is_one_repository && self.attempt.lfs() != Lfs::Fetch
+        let shares_a_base = self.attempt.host.has_overlays && !self.job.hides_other_commits;
+        shares_a_base && !has_cache && is_one_repository && self.attempt.lfs() != Lfs::Fetch
     }
 
     pub(super) async fn lay_overlay(

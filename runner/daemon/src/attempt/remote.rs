@@ -96,9 +96,9 @@ impl Remote {
         self.call(request, save).await.map(drop)
     }
 
-    pub async fn use_task_tool(&self, call: u32, tool: Option<v1::use_task_tool_request::Tool>) -> Result<String> {
-        let send = |connection, request| async { RunnerServiceClient::new(connection).use_task_tool(request).await };
-        Ok(self.call(v1::UseTaskToolRequest { lease: self.lease(), call, tool }, send).await?.text)
+    pub async fn use_tool(&self, call: u32, tool: Option<v1::use_tool_request::Tool>) -> Result<String> {
+        let send = |connection, request| async { RunnerServiceClient::new(connection).use_tool(request).await };
+        Ok(self.call(v1::UseToolRequest { lease: self.lease(), call, tool }, send).await?.text)
     }
 
     pub async fn read_comments(&self, cursor: u64) -> Result<v1::ReadCommentsResponse> {

@@ -53,9 +53,13 @@ struct Script {
     steps: VecDeque<Step>,
     /// For agents that run side by side: the steps for a conversation that has these words.
     by_prompt: Vec<(&'static str, Vec<Step>)>,
+    rule: Option<Box<Rule>>,
     turns: Vec<Turn>,
     gate: Arc<SetOnce<()>>,
 }
+
+/// Given a request as JSON, the steps of its whole conversation.
+type Rule = dyn Fn(&str) -> Vec<Step> + Send;
 
 pub struct Model {
     server: Server,
@@ -93,6 +97,13 @@ impl Model {
     pub fn by_prompt(parts: Vec<(&'static str, Vec<Step>)>) -> Self {
         let model = Self::start([]);
         model.script.lock().unwrap().by_prompt = parts;
+        model
+    }
+
+    /// Past the steps that the rule gives, it says that it is done.
+    pub fn by_rule(rule: impl Fn(&str) -> Vec<Step> + Send + 'static) -> Self {
+        let model = Self::start([]);
+        model.script.lock().unwrap().rule = Some(Box::new(rule));
         model
     }
 
@@ -170,13 +181,16 @@ impl Script {
     /// as a limit is.
     fn next_step(&mut self, request: &Value) -> Option<Step> {
         let text = request.to_string();
-        let Some((_, steps)) = self.by_prompt.iter_mut().find(|(words, _)| text.contains(words)) else {
-            return self.steps.pop_front();
-        };
         // Claude Code makes one up where it resumes after a request that got no answer.
         let is_ours =
             |message: &&Value| message["role"] == "assistant" && !message.to_string().contains("No response requested");
-        let answered = request["messages"].as_array()?.iter().filter(is_ours).count();
+        let answered = request["messages"].as_array().into_iter().flatten().filter(is_ours).count();
+        if let Some(rule) = &self.rule {
+            return Some(rule(&text).get(answered).cloned().unwrap_or(Step::Say("Done.")));
+        }
+        let Some((_, steps)) = self.by_prompt.iter_mut().find(|(words, _)| text.contains(words)) else {
+            return self.steps.pop_front();
+        };
         let step = steps.get(answered)?.clone();
         if text.contains("You review a change") && matches!(step, Step::Say(_)) {
             steps.drain(..=answered);

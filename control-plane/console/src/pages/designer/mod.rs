@@ -73,7 +73,7 @@ impl Named {
     async fn publish(&self, session: &Session, content: Vec<u8>, base: u32) -> Result<()> {
         let file = Some(DefinitionFile { path: self.name.clone(), content: content.into() });
         let definitions = vec![NewDefinition { definition: self.definition(), file, replaces_version: Some(base) }];
-        let request = ApplyDefinitionsRequest { project: session.project.clone(), definitions, validate_only: false };
+        let request = ApplyDefinitionsRequest { project: session.project.clone(), definitions, ..Default::default() };
         Ok(session.api.definitions().apply_definitions(request).await.map(drop)?)
     }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use baton_agents::brief::{Brief, Request, Section, Span};
 use baton_agents::{Invocation, Launch, OWN_SERVER, Reads, SYSTEM_PROMPT_FILE, Traits, prompt};
-use baton_gateway::{Tools, may_ask, task_tools};
+use baton_gateway::{Tools, may_ask, memory_tools, task_tools};
 use baton_proto::v1::{Agent, McpServer};
 use baton_sandbox::Mount;
 use baton_workspace::{files, live};
@@ -56,6 +56,10 @@ impl Process<'_> {
             agent.task.iter().flat_map(task_tools).filter_map(|tool| traits.tool(&tool.name)).collect();
         if !of_task.is_empty() {
             sections.push(prompt::task_tools_section(&of_task));
+        }
+        let for_memory: Vec<_> = memory_tools(agent).iter().filter_map(|tool| traits.tool(&tool.name)).collect();
+        if !for_memory.is_empty() {
+            sections.push(prompt::memory_tools_section(&for_memory));
         }
         if agent.owes_verdict {
             sections.push(prompt::verdict_section(verdict_tool.as_deref(), agent, &self.job.outputs));

@@ -1,25 +1,29 @@
-//! An agent's way to its task: its tools' calls go up, and new comments come down.
+//! An agent's way to its task and to lessons: its tools' calls go up, and new comments come down.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use baton_gateway::TaskLine;
-use baton_proto::v1::use_task_tool_request::Tool;
+use baton_gateway::ToolLine;
+use baton_proto::v1::use_tool_request::Tool;
 use baton_secrets::Secrets;
 use tokio::runtime::Handle;
 
 use crate::attempt::script::Stage;
 use crate::attempt::{Error, Remote, Result};
 
-pub(super) fn line(remote: Remote, secrets: Arc<Secrets>) -> Arc<TaskLine> {
+pub(super) fn line(remote: Remote, secrets: Arc<Secrets>) -> Arc<ToolLine> {
     let calls = AtomicU32::new(1);
     Arc::new(move |mut tool| {
+        let unmasked = tool.clone();
         for text in tool.iter_mut().flat_map(texts_of) {
             *text = secrets.mask(text);
         }
+        if matches!(tool, Some(Tool::Remember(_))) && tool != unmasked {
+            return Box::pin(async { Err("it holds a secret: name the variable that has it instead".to_owned()) });
+        }
         let (remote, call) = (remote.clone(), calls.fetch_add(1, Ordering::Relaxed));
         Box::pin(async move {
-            remote.use_task_tool(call, tool).await.map_err(|error| match error {
+            remote.use_tool(call, tool).await.map_err(|error| match error {
                 Error::Refused(why) => why,
                 other => other.to_string(),
             })
@@ -29,7 +33,8 @@ pub(super) fn line(remote: Remote, secrets: Arc<Secrets>) -> Arc<TaskLine> {
 
 fn texts_of(tool: &mut Tool) -> Vec<&mut String> {
     match tool {
-        Tool::Comment(text) => vec![text],
+        Tool::Comment(text) | Tool::SearchMemory(text) => vec![text],
+        Tool::Remember(new) => vec![&mut new.text, &mut new.reason],
         Tool::SetCriteria(given) => given.criteria.iter_mut().collect(),
         Tool::Propose(new) => [&mut new.title, &mut new.description].into_iter().chain(&mut new.criteria).collect(),
     }

@@ -1,5 +1,7 @@
 //! `baton report`.
 
+mod models;
+
 use std::time::Duration;
 
 use baton_proto::v1::{ReportWorkRequest, WorkGroup};
@@ -18,7 +20,7 @@ pub struct Arguments {
     /// Count only the tasks that were done within this time, such as 12h or 30d
     #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<Duration>,
-    /// Only one of the two
+    /// Only one table; `model` compares the models on each kind of task
     #[arg(long, value_name = "GROUP")]
     by: Option<Grouping>,
     /// Print CSV
@@ -32,6 +34,7 @@ pub struct Arguments {
 enum Grouping {
     Sop,
     Role,
+    Model,
 }
 
 #[derive(Serialize)]
@@ -49,6 +52,14 @@ pub async fn run(context: &Context, Arguments { since, by, csv }: Arguments) -> 
     if csv && context.json {
         return Err(usage("choose either `--csv` or `--json`"));
     }
+    if by == Some(Grouping::Model) {
+        let rows = models::rows(context, since).await?;
+        return if csv {
+            write_csv(models::CSV_HEADER, rows.into_iter().map(models::Row::for_csv))
+        } else {
+            models::list(context, rows)
+        };
+    }
     let request = ReportWorkRequest { project: context.project()?, since: ago(since) };
     let report = Client::connect(context)?.board().report_work(request).await?.into_inner();
     let groups = [(Grouping::Sop, report.sops), (Grouping::Role, report.roles)].into_iter();
@@ -56,7 +67,7 @@ pub async fn run(context: &Context, Arguments { since, by, csv }: Arguments) -> 
     let rows: Vec<_> =
         wanted.flat_map(|(by, groups)| groups.into_iter().map(move |group| Row::of(by, group))).collect();
     if csv {
-        return write_csv(rows);
+        return write_csv(CSV_HEADER, rows.into_iter().map(|row| Row { name: as_text(&row.name), ..row }));
     }
     let cells = |row: Row| {
         let (rework, first_pass) = (format!("{:.2}", row.rework_rate), format!("{:.0}%", row.first_pass_rate * 100.0));
@@ -79,7 +90,13 @@ pub async fn run(context: &Context, Arguments { since, by, csv }: Arguments) -> 
     } else {
         "No task has been done in that time."
     };
-    print::list(context.json, rows, if_none, header, cells)
+    print::list(context.json, rows, if_none, header, cells)?;
+    let models = if by.is_none() && !context.json { models::rows(context, since).await? } else { Vec::new() };
+    if models.is_empty() {
+        return Ok(());
+    }
+    say!()?;
+    models::list(context, models)
 }
 
 impl Row {
@@ -89,11 +106,11 @@ impl Row {
     }
 }
 
-fn write_csv(rows: Vec<Row>) -> anyhow::Result<()> {
+fn write_csv<const N: usize>(header: [&str; N], rows: impl Iterator<Item = impl Serialize>) -> anyhow::Result<()> {
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    csv.write_record(CSV_HEADER)?;
+    csv.write_record(header)?;
     for row in rows {
-        csv.serialize(Row { name: as_text(&row.name), ..row })?;
+        csv.serialize(row)?;
     }
     Ok(print::bytes(&csv.into_inner()?)?)
 }

@@ -1,0 +1,36 @@
+//! Whether a run may have read text from outside the team, which could have talked its agents into a lesson.
+
+use baton_store::Reader;
+
+use crate::{Result, RunSpec, Task};
+
+/// What it was, in words that follow "it has read". That of the runs which led to it counts too.
+pub(crate) async fn outside_text_of(db: &mut Reader, family: &str) -> Result<Option<String>> {
+    let mut families = vec![family.to_owned()];
+    for sponsor in db.run_spec(family).await?.sponsors {
+        families.extend(db.run(&sponsor).await?.map(|run| run.family));
+    }
+    families.dedup();
+    for family in families {
+        if let Some(source) = read_by(db, &family).await? {
+            return Ok(Some(source));
+        }
+    }
+    Ok(None)
+}
+
+async fn read_by(db: &mut Reader, family: &str) -> Result<Option<String>> {
+    let RunSpec { homes, inputs, .. } = db.run_spec(family).await?;
+    let event = |key: &str| inputs.get("event")?.get(key)?.as_str();
+    let issue_of = |task: Option<Task>| Some(format!("the issue or alert {}", task?.brief.issue?.name));
+    let has_pull_request =
+        homes.values().any(|home| home.pull_request().is_some()) || !db.pulls_of_family(family).await?.is_empty();
+    let sources = [
+        issue_of(db.task_of_run(family).await?),
+        issue_of(db.task(event("task").unwrap_or_default()).await?),
+        has_pull_request.then(|| "a pull request".to_owned()),
+        (event("kind") == Some("webhook")).then(|| "a webhook".to_owned()),
+        db.outside_text_met_by(family).await?,
+    ];
+    Ok(sources.into_iter().flatten().next())
+}

@@ -1,0 +1,101 @@
+//! A role's playbook is its file, its own skills, and what evolution has done to its lessons. Each change to one of
+//! these is a version.
+
+mod effect;
+mod files;
+mod record;
+mod steer;
+
+use baton_engine::learning::Effect;
+use baton_sop::names;
+use baton_store::Reader;
+
+pub use self::files::PlaybookFiles;
+pub(crate) use self::files::texts_of;
+pub(crate) use self::record::{EVOLUTION, Shelved, Step};
+use crate::access::{Action, Right, project_or_default};
+use crate::{Caller, ControlPlane, Error, ExperimentView, Page, PageRequest, PlaybookVersion, Result, Shelf};
+
+/// For the errands that call no outside service.
+pub(crate) const CHANNEL: &str = "learning";
+
+pub struct PlaybookView {
+    pub version: PlaybookVersion,
+    /// Both only for one that evolution has adopted.
+    pub evidence: Option<ExperimentView>,
+    pub effect: Option<Effect>,
+}
+
+impl ControlPlane {
+    /// Newest first.
+    pub async fn playbook_versions(
+        &self,
+        caller: &Caller,
+        named: (&str, &str),
+        page: PageRequest,
+    ) -> Result<Page<PlaybookView>> {
+        let (project, role) = (project_or_default(named.0), named.1);
+        caller.authorize(Action::In(project, Right::ReadDefinitions))?;
+        let (mut db, mut views) = (self.store.read().await?, Vec::new());
+        version_of(&mut db, (project, role), None).await?;
+        let newest = page.number_before()?.saturating_sub(1).try_into().unwrap_or(u32::MAX);
+        for version in db.playbooks(project, role, newest, page.limit() + 1).await? {
+            views.push(PlaybookView::of(&mut db, version).await?);
+        }
+        Ok(page.cut(views, |last| last.version.version.to_string()))
+    }
+
+    /// Without a number, the latest. Its diff is from the one before.
+    pub async fn playbook(
+        &self,
+        caller: &Caller,
+        named: (&str, &str),
+        number: Option<u32>,
+    ) -> Result<(PlaybookView, PlaybookFiles)> {
+        let (project, role) = (project_or_default(named.0), named.1);
+        caller.authorize(Action::In(project, Right::ReadDefinitions))?;
+        let mut db = self.store.read().await?;
+        let version = version_of(&mut db, (project, role), number).await?;
+        let before = db.playbooks(project, role, version.version - 1, 1).await?.pop().map(|before| before.content);
+        let files = PlaybookFiles::of(&mut db, (project, role), before.as_ref(), &version.content).await?;
+        Ok((PlaybookView::of(&mut db, version).await?, files))
+    }
+}
+
+impl PlaybookView {
+    async fn of(db: &mut Reader, version: PlaybookVersion) -> Result<Self> {
+        let Some(experiment) = db.experiment(version.experiment.as_deref().unwrap_or_default()).await? else {
+            return Ok(Self { version, evidence: None, effect: None });
+        };
+        let (evidence, effect) = (ExperimentView::of(db, experiment).await?, effect::of(db, &version).await?);
+        Ok(Self { version, evidence: Some(evidence), effect: Some(effect) })
+    }
+}
+
+/// Without a number, the latest.
+pub(crate) async fn version_of(
+    db: &mut Reader,
+    (project, role): (&str, &str),
+    number: Option<u32>,
+) -> Result<PlaybookVersion> {
+    let Some(latest) = db.latest_playbook(project, role).await? else {
+        check_role_name(db, project, role).await?;
+        let remedy = format!("write .baton/roles/{role}.md, and publish it with `baton apply`");
+        return Err(Error::NotFound(format!("the role `{role}` has no playbook of the project's own: {remedy}")));
+    };
+    let number = number.unwrap_or(latest.version);
+    let found = db.playbooks(project, role, number, 1).await?.pop().filter(|found| found.version == number);
+    found.ok_or_else(|| Error::NotFound(format!("the versions of `{role}` go from 1 to {}", latest.version)))
+}
+
+/// A misspelt role would never be heard of. One that is like no other may be a file that is not applied.
+pub(crate) async fn check_role_name(db: &mut Reader, project: &str, name: &str) -> Result<()> {
+    if !names::is_name(name) {
+        return Err(Error::Invalid(format!("`{name:.80}` cannot be a role's name: {}", names::NAME_RULE)));
+    }
+    let known = Shelf::default().complete(db, project).await?.roles;
+    match names::nearest(name, known.keys().map(String::as_str)).filter(|_| !known.contains_key(name)) {
+        Some(near) => Err(Error::NotFound(format!("no role `{name}` is applied: apply it, or did you mean `{near}`?"))),
+        None => Ok(()),
+    }
+}
