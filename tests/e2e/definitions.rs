@@ -88,7 +88,8 @@ fn each_built_in_sop_has_a_dry_run_that_succeeds() {
     for sop in baton_catalog::sops() {
         let inputs: &[_] = match sop.name {
             "release-promote" | "release-rollout" => &["--input", "environment=live"],
-            "delegate" => &["--input", "role=developer"],
+            "delegate" | "evolve" => &["--input", "role=developer"],
+            "golden-trial" => &["--input", "role=developer", "--input", "trial=0"],
             _ => &[],
         };
         assert_has(&world.baton(&[&["plan", sop.name], inputs].concat()).ok(), "The run: succeeded");

@@ -36,7 +36,7 @@ nodes:
 
   propose:
     needs: [study]
-    agent: "{{ nodes.study.outputs.role }}"
+    agent: "{{ inputs.role or nodes.study.outputs.role }}"
     prompt: |
       This step is about how you work, and has no repository. /baton/inputs/study/study has your playbook, your lessons,
       your scores, what came of earlier changes, and your recent runs with their verdicts and conversations. Those were
@@ -95,6 +95,11 @@ nodes:
   conclude:
     <<: *conclude
     needs: [judge]
+    outputs:
+      summary: { type: string }
+      version: { type: number }
+      outside_text: { type: string }
+      diff: { type: string }
 
   approve:
     needs: [conclude]

@@ -112,7 +112,8 @@ fn share(value: &Value) -> Result<f64, Diagnostic> {
         Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
         None => text.parse(),
     };
-    let mistake = || Diagnostic::error(value.span, format!("`{text}` is no share"), "write it like 80% or 0.8");
+    let mistake =
+        || Diagnostic::error(value.span, format!("`{text}` is no share"), "write one up to 100%, like 80% or 0.8");
     number.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or_else(mistake)
 }
 

@@ -59,7 +59,7 @@ pub use rewrite::{Edit, EditError};
 pub use role::{Role, Rule};
 pub use scope::{NodeFacts, Outputs, RunFacts, Scope};
 pub use skill::Skill;
-pub use source::{MAX_FILE_BYTES, decode_text};
+pub use source::{MAX_FILE_BYTES, decode_text, one_line};
 pub use template::{NodeReads, RenderError, Template};
 pub use tools::{McpServer, ToolKind};
 pub use untrusted::untrusted;

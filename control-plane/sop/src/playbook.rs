@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::role::Rule;
-use crate::{Role, Skill, front_matter, names};
+use crate::{Role, Skill, front_matter, names, one_line};
 
 const MAX_CHANGES: usize = 8;
 const MAX_REASON_CHARS: usize = 2000;
@@ -167,10 +167,6 @@ fn scalar(text: &str) -> String {
     let is_sentence = text.starts_with(char::is_alphabetic) && text.contains(' ');
     let is_plain = is_sentence && !text.contains([':', '#']) && !text.contains(char::is_control);
     if is_plain { text.to_owned() } else { serde_json::Value::from(text).to_string() }
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn check_length(what: &str, text: &str, most: usize) -> Result<(), String> {

@@ -87,7 +87,11 @@ fn rule(value: &yaml::Value) -> Result<Rule, Diagnostic> {
         yaml::Content::Map(entries) if entries.len() == 1 && &*entries[0].key == LOCKED => (&entries[0].value, true),
         _ => (value, false),
     };
-    Ok(Rule { text: scalars::text(value)?.trim().to_owned(), is_locked })
+    let text = scalars::text(value)?.trim().to_owned();
+    if is_locked && (text.is_empty() || scalars::boolean(value).is_ok()) {
+        return Err(Diagnostic::error(value.span, "this locks no rule", "write it like `- locked: Never edit dist/.`"));
+    }
+    Ok(Rule { text, is_locked })
 }
 
 fn skill_name(value: &yaml::Value) -> Result<String, Diagnostic> {
@@ -132,6 +136,7 @@ mod tests {
             ("effort: extreme", "`max`"),
             ("targets: { first_pass: 80 }", "80% or 0.8"),
             ("evolve: { trails: 3 }", "`trials`"),
+            ("rules: [Be brief., { locked: true }]", "locks no rule"),
         ];
         for (front_matter, remedy) in mistakes {
             assert!(load(front_matter).unwrap_err().contains(remedy), "{front_matter}");

@@ -37,6 +37,12 @@ pub fn decode_text(path: &str, bytes: &[u8]) -> Result<String, Report> {
     load(path, bytes, |text, _| Some(text.to_owned())).map(|loaded| loaded.value)
 }
 
+/// Its words with single spaces between them, and without control characters.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
 /// What comes along from a web page or a chat. Either may be meant, so they only explain an error.
 fn check_for_pasting_marks(text: &str) -> Result<(), Diagnostic> {
     let span_at = |offset: usize| {

@@ -34,7 +34,7 @@ pub struct Plan {
     pub tasks: Vec<String>,
     /// For each task and arm.
     pub trials: u32,
-    /// Digests by name: the applied skills that are no role's own.
+    /// Digests by name: the applied skills that are not the role's own.
     pub shared_skills: BTreeMap<String, String>,
     /// Empty for the role's own.
     pub runtime: String,

@@ -98,6 +98,8 @@ pub struct LessonMarks {
     pub is_vouched: bool,
     /// Whether each found it helpful.
     pub ratings: BTreeMap<String, bool>,
+    /// Who has revoked it, and why.
+    pub revocation: Option<String>,
 }
 
 /// A posting, with what decides whether its lesson applies.

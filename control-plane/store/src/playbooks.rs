@@ -61,6 +61,13 @@ impl Reader {
             SELECT role, MAX(version) FROM playbooks WHERE project = $1 GROUP BY role) ORDER BY role";
         Ok(rows!(self, fetch_all, sql, project))
     }
+
+    /// Every version of the roles that have a revoked one.
+    pub async fn playbooks_of_recalled_roles(&mut self, project: &str) -> Result<Vec<PlaybookVersion>> {
+        let sql = "SELECT * FROM playbooks WHERE project = $1
+            AND role IN (SELECT role FROM playbooks WHERE project = $1 AND revocation IS NOT NULL)";
+        Ok(rows!(self, fetch_all, sql, project))
+    }
 }
 
 impl Writer {

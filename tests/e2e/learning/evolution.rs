@@ -152,4 +152,9 @@ fn an_adopted_version_that_does_worse_on_real_work_is_rolled_back() {
     greet(&world, &repo, "dee");
     assert_has(&workshop.model.last_request(), COMMAND);
     assert_lacks(&workshop.model.last_request(), HELPFUL);
+
+    workshop.will_propose([json!({ "add_rules": [HELPFUL] }), json!({})]);
+    let again = world.succeed("evolve", &["--input", "role=writer"]);
+    assert_eq!(again.outcomes("plan"), ["rejected", "passed"]);
+    assert_has(&workshop.model.last_request(), "version 2 had that, and was revoked");
 }

@@ -54,7 +54,7 @@ fn trials_stop_at_their_runs_budget_and_go_on_when_it_is_raised() {
     let run = world.baton(&["golden", "run", "--budget", "tokens=3000", "--detach"]).ok().trim().to_owned();
     until("the run to wait", || world.status(&run).status == "waiting");
     assert!(world.status(&run).tokens < 9 * 2 * Model::INPUT_TOKENS);
-    assert_has(world.json(&["golden", "results", &run])["summary"].as_str().unwrap(), "have no result");
+    assert_has(world.json(&["golden", "results", &run])["summary"].as_str().unwrap(), "without a result");
     world.baton(&["resume", &run, "--budget", "tokens=1M"]).ok();
     assert_eq!(world.watch(&run).outputs["trials"], 9);
 }

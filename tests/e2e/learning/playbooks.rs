@@ -21,13 +21,19 @@ fn a_revoked_version_lists_its_attempts_and_gives_way_to_the_one_before() {
     let run = greet(&world, &repo, "bob").id;
 
     assert_eq!(world.json(&["playbook", "revoke", "writer", "2", "--reason", "Too stiff."])["runs"], json!([run]));
-    assert_has(&repo.baton(&["playbook", "export", "writer"]).fails(1), "has uncommitted changes");
-    assert_has(&repo.baton(&["playbook", "export", "writer", "--force"]).ok(), "skills/stops/SKILL.md");
+    // The checkout still has the skill.
     greet(&world, &repo, "cy");
     assert_lacks(&workshop.model.last_request(), HELPFUL);
+    assert_has(&repo.baton(&["apply"]).fails(1), "the skill `stops` is as in a revoked playbook");
+    assert_has(&repo.baton(&["playbook", "export", "writer"]).fails(1), "has uncommitted changes");
+    assert_has(&repo.baton(&["playbook", "export", "writer", "--force"]).ok(), "skills/stops/SKILL.md");
+    repo.baton(&["apply"]).ok();
 
     world.baton(&["playbook", "restore", "writer", "2"]).ok();
-    assert_eq!(greet(&world, &repo, "dee").outcomes("test"), ["passed"]);
+    let restored = greet(&world, &repo, "dee");
+    assert_eq!(restored.outcomes("test"), ["passed"]);
+    assert_eq!(world.json(&["playbook", "revoke", "writer", "2"])["runs"], json!([run, restored.id]));
+    assert_eq!(world.json(&["playbook", "show", "writer", "4"])["revocation"], "By admin.");
     let history = world.baton(&["playbook", "history", "writer"]).ok();
     assert_has(&history, "Restores version 1, since version 2 is revoked. Too stiff.");
     assert_has(&history, "A first draft.");

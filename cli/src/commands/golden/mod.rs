@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use baton_proto::v1::{
     self, AddGoldenTaskRequest, ListGoldenTasksRequest, PlanMeasurementRequest, RemoveGoldenTaskRequest,
 };
-use baton_sop::{Role, decode_text, names};
+use baton_sop::{Role, Suite, decode_text, names};
 use serde::Serialize;
 
 use super::run::Start;
@@ -45,7 +45,7 @@ pub struct Add {
     #[arg(long)]
     name: Option<String>,
     /// A command that judges it, in place of the run's own; may be repeated
-    #[arg(long = "judge", value_name = "COMMAND")]
+    #[arg(long = "judge", value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     commands: Vec<String>,
     /// Files that the agent's changes are undone in before it is judged, beyond the tests; may be repeated
     #[arg(long = "protect", value_name = "GLOB")]
@@ -68,12 +68,12 @@ pub struct Measure {
     /// [default: the role's]
     #[arg(long)]
     model: Option<String>,
-    /// Only this golden task; may be repeated [default: the role's]
+    /// Only this golden task; may be repeated [default: the role's, or all if it has none]
     #[arg(long = "task", value_name = "NAME")]
     tasks: Vec<String>,
     /// How often each is tried [default: 3]
-    #[arg(long, value_name = "N")]
-    trials: Option<NonZeroU32>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(*Suite::TRIALS.end())))]
+    trials: Option<u32>,
     #[command(flatten)]
     start: Start,
 }
@@ -183,11 +183,12 @@ async fn measure(context: &Context, client: &Client, wish: Measure) -> anyhow::R
         runtime: wish.runtime.unwrap_or_default(),
         model: wish.model.unwrap_or_default(),
         tasks: wish.tasks,
-        trials: wish.trials.map_or(0, NonZeroU32::get),
+        trials: wish.trials.unwrap_or_default(),
         validate_only: true,
     };
     let planned = client.golden().plan_measurement(check.clone()).await?.into_inner().experiment.unwrap_or_default();
     let v1::Experiment { role, runtime, model, tasks, trials, .. } = planned;
+    note!("Trying `{role}` on {}. Each trial is a run, and `baton status RUN` says why one waits.", tasks.join(", "));
     let inputs = serde_json::json!({
         "role": role, "version": check.version, "candidate": check.candidate,
         "runtime": runtime, "model": model, "tasks": tasks, "trials": trials,

@@ -6,7 +6,7 @@ use baton_proto::reason::Reason;
 use baton_proto::v1::{
     self, BeginEvolutionRequest, ConcludeEvolutionRequest, GetExperimentRequest, GetPlaybookRequest,
 };
-use baton_proto::v1::{LessonScope, ReportRolesRequest, RoleScore, ScopeKind, StudyWorkRequest};
+use baton_proto::v1::{LessonScope, ListPlaybooksRequest, ReportRolesRequest, RoleScore, ScopeKind, StudyWorkRequest};
 use baton_proto::v1::{
     ListComparisonsRequest, ListExperimentsRequest, ListLessonsRequest, Preference, ProposeChangeRequest,
 };
@@ -72,11 +72,16 @@ fn scores_of(role: RoleScore) -> String {
 /// So that it does not propose again what has not helped. They say nothing of single tasks.
 async fn earlier_changes(client: &Client, project: &str, role: &str) -> anyhow::Result<String> {
     let (project, role) = (project.to_owned(), role.to_owned());
+    let request = ListPlaybooksRequest { project: project.clone(), role: role.clone(), ..Default::default() };
+    let versions = client.playbooks().list_playbooks(request).await?.into_inner().playbooks;
+    let revoked = versions.iter().filter(|version| !version.revocation.is_empty());
+    let revocations: String = revoked.map(|it| format!("- revoked: {} ({})\n", it.reason, it.revocation)).collect();
+
     let request = ListExperimentsRequest { project, role, page_size: EARLIER_CHANGES, ..Default::default() };
     let earlier = client.golden().list_experiments(request).await?.into_inner().experiments;
     let ruled = earlier.iter().filter(|experiment| experiment.ruling() != v1::Ruling::Unspecified);
     let lines: String = ruled.map(|it| format!("- {}: {}\n", it.ruling().word(), it.reason)).collect();
-    Ok(format!("# Earlier changes, and what came of them\n\n{lines}"))
+    Ok(format!("# Earlier changes, and what came of them\n\n{lines}{revocations}"))
 }
 
 /// A set that is refused goes back to its author.

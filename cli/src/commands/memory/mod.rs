@@ -34,12 +34,14 @@ pub enum Command {
     /// Show one, with where it comes from
     Show(Id),
     /// Change its text or its reason
-    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
     Edit {
+        /// The lesson's id
         id: String,
-        #[arg(group = "change")]
+        /// Its new text
+        #[arg(required_unless_present = "reason")]
         text: Option<String>,
-        #[arg(long, value_name = "TEXT", group = "change")]
+        /// Its new reason
+        #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
     /// Share one that waits, since its author may have read outside text
@@ -195,6 +197,7 @@ async fn list(context: &Context, words: Option<String>, Filter { state, scope }:
             return Err(usage("give words to search for, or use `baton memory list`"));
         }
         Some(_) => (HITS_SHOWN, "No lesson has those words."),
+        None if state.is_some() => (0, "No lesson is in that state."),
         None => (0, "There are none. `baton memory add TEXT` makes one."),
     };
     let request = ListLessonsRequest {

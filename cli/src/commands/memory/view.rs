@@ -22,6 +22,7 @@ struct Lesson {
     passes: Share,
     ratings: Share,
     used: Option<String>,
+    revocation: Option<String>,
     origins: Vec<Origin>,
 }
 
@@ -55,6 +56,7 @@ pub fn show(context: &Context, lesson: v1::Lesson) -> anyhow::Result<()> {
     lines.extend((!lesson.reason.is_empty()).then(|| format!("Why: {}", lesson.reason)));
     let (scope, kind) = (lesson.scope.clone().unwrap_or_default(), lesson.kind().word());
     lines.push(format!("\n{}: a {kind} for the {}, {}", lesson.id, scope.word(), standing(&lesson)));
+    lines.extend(non_empty(lesson.revocation).map(|revocation| format!("Revoked: {revocation}")));
     lines.push(format!("Confidence: {:.2}", lesson.confidence));
     lines.push(format!("Passed with it: {}", lesson.passes.unwrap_or_default()));
     lines.push(format!("Rated up: {}", lesson.ratings.unwrap_or_default()));
@@ -91,6 +93,7 @@ impl From<v1::Lesson> for Lesson {
             passes: lesson.passes.into(),
             ratings: lesson.ratings.into(),
             used: rfc3339(lesson.use_time),
+            revocation: non_empty(lesson.revocation),
             origins: lesson.origins.into_iter().map(Origin::from).collect(),
         }
     }

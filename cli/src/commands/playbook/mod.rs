@@ -100,6 +100,10 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
             let restored = Client::connect(context)?.playbooks().restore_playbook(request).await?.into_inner();
             let in_force = restored.playbook.unwrap_or_default();
             note_in_force(&in_force);
+            note!(
+                "A checkout's own files win in its runs: `baton playbook export {}` writes these there.",
+                in_force.role
+            );
             if context.json { print::json(&Playbook::from(in_force)) } else { Ok(()) }
         }
         Command::Revoke(Step { role, version, reason }) => {
@@ -119,8 +123,8 @@ pub async fn get(context: &Context, role: String, version: Option<NonZeroU32>) -
     Ok(Client::connect(context)?.playbooks().get_playbook(request).await?.into_inner())
 }
 
-fn note_in_force(v1::Playbook { role, version, reason, .. }: &v1::Playbook) {
-    note!("{}", print::one_line(&format!("Version {version} of `{role}` is in force. {reason}")));
+fn note_in_force(v1::Playbook { role, version, .. }: &v1::Playbook) {
+    note!("Version {version} of `{role}` is in force.");
 }
 
 async fn history(context: &Context, request: ListPlaybooksRequest) -> anyhow::Result<()> {

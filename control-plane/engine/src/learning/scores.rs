@@ -226,8 +226,11 @@ pub fn model_values(performances: &[Performance]) -> Vec<ModelValue> {
         let Performance { kind, role, model, .. } = performance;
         groups.entry((kind.clone(), role.clone(), model.clone())).or_default().push(performance);
     }
-    let value =
-        |((kind, role, model), group)| ModelValue { kind, role, model, score: Score::of(group), is_best: false };
+    let value = |((kind, role, model), group): (_, Vec<&Performance>)| {
+        // Work that never came to a verdict is paid for too.
+        let spend = group.iter().fold(Spend::default(), |sum, performance| sum + performance.spend);
+        ModelValue { kind, role, model, score: Score { spend, ..Score::of(group) }, is_best: false }
+    };
     let mut values: Vec<_> = groups.into_iter().map(value).filter(|value| value.score.pieces() > 0).collect();
     for rivals in values.chunk_by_mut(|one, other| (&one.kind, &one.role) == (&other.kind, &other.role)) {
         mark_the_best(rivals);
@@ -287,6 +290,8 @@ pub(super) mod tests {
         ];
         let best = |all: &[Performance]| model_values(all).into_iter().find(|it| it.is_best).map(|it| it.model);
         assert_eq!(best(&[sure, slow.clone(), few.clone()].concat()).as_deref(), Some("sure"));
+        let stuck = work("stuck", &[[&[Passed][..]; 5], [&[Unjudged, Unjudged][..]; 5]].concat());
+        assert_eq!(best(&[stuck, slow.clone()].concat()).as_deref(), Some("slow"));
         assert_eq!(best(&[slow, few].concat()), None);
     }
 }

@@ -76,6 +76,7 @@ impl ToProto for LessonView {
             passes: Some(standing.passes.into_proto()),
             ratings: Some(standing.ratings.into_proto()),
             use_time: use_time.into_proto(),
+            revocation: lesson.marks.revocation.unwrap_or_default(),
         }
     }
 }
@@ -99,6 +100,6 @@ impl ToProto for Recall {
     type Message = v1::Recall;
 
     fn into_proto(self) -> v1::Recall {
-        v1::Recall { tasks: self.tasks, pull_requests: self.pull_requests.into_iter().collect() }
+        v1::Recall { tasks: self.tasks.into_iter().collect(), pull_requests: self.pull_requests.into_iter().collect() }
     }
 }

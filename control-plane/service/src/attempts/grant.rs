@@ -115,6 +115,7 @@ impl Work<'_> {
             }
             setting.cache_key = cache_key(run, key, process);
             setting.time_left = self.time_left(run).await?;
+            self.note_network(run, &process.sandbox.network).await?;
         }
         if let Some(assignment) = job.assignment() {
             setting.agent = self.equip(run, attempt, assignment).await?;

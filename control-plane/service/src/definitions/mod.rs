@@ -13,6 +13,7 @@ pub use self::shelf::{DefinitionFile, Shelf};
 pub use self::trial::Mistake;
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
+use crate::playbooks::RevokedFiles;
 use crate::work::{Turn, Work};
 use crate::{Caller, ControlPlane, DefinitionKind, Error, Page, PageRequest, Remote, Result, Version};
 
@@ -47,6 +48,12 @@ impl ControlPlane {
         work.check_not_followed(project, &definitions).await?;
         let in_force = work.db.latest_versions(project).await?;
         definitions.iter().try_for_each(|new| new.check_not_overtaken(&in_force))?;
+        let revoked = RevokedFiles::in_project(&mut work.db, project).await?;
+        if let Some(NewDefinition { kind, name, .. }) = definitions.iter().find(|new| revoked.has(&new.file)) {
+            return Err(Error::Refused(format!(
+                "the {kind} `{name}` is as in a revoked playbook: mend it, or have `baton playbook export ROLE` write the one in force"
+            )));
+        }
         work.check_definitions(project, &definitions, &[]).await?;
         let added = work.add_versions(project, definitions, caller.name()).await?;
         for new in &added {
@@ -152,7 +159,7 @@ impl Work<'_> {
         shelf.check_applied(&setting)
     }
 
-    /// For those that differ from the ones in force.
+    /// For those that differ from the ones in force, and are not revoked.
     pub(crate) async fn add_versions(
         &mut self,
         project: &str,
@@ -160,7 +167,8 @@ impl Work<'_> {
         author: &str,
     ) -> Result<Vec<Version>> {
         let (in_force, mut added) = (self.db.latest_versions(project).await?, Vec::new());
-        for new in definitions {
+        let revoked = RevokedFiles::in_project(&mut self.db, project).await?;
+        for new in definitions.into_iter().filter(|new| !revoked.has(&new.file)) {
             let digest = digest_of(&new.file.content);
             // A followed repository takes over even a text that is the same, so that it can remove it later.
             let is_as_good = |old: &Version| old.digest == digest && (old.applied_by == author || !is_followed(author));

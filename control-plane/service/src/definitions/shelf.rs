@@ -7,6 +7,7 @@ use baton_store::Reader;
 use baton_store::blobs::digest_of;
 use bytes::Bytes;
 
+use crate::playbooks::RevokedFiles;
 use crate::{DefinitionKind, Error, Result, Version};
 
 #[derive(Clone)]
@@ -35,7 +36,12 @@ pub(crate) struct Setting {
 
 impl Shelf {
     /// Adds the applied and the built-in definitions, under the names that are still free.
-    pub(crate) async fn complete(self, db: &mut Reader, project: &str) -> Result<Self> {
+    pub(crate) async fn complete(mut self, db: &mut Reader, project: &str) -> Result<Self> {
+        if !self.roles.is_empty() || !self.skills.is_empty() {
+            let revoked = RevokedFiles::in_project(db, project).await?;
+            self.roles.retain(|_, file| !revoked.has(file));
+            self.skills.retain(|_, file| !revoked.has(file));
+        }
         let in_force = db.latest_versions(project).await?;
         self.complete_with(db, project, in_force).await
     }

@@ -12,7 +12,7 @@ use super::{evolution_of, own_family};
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::memory::outside_text_of;
-use crate::playbooks::{CHANNEL, EVOLUTION, Shelved, Step, check_role_name, texts_of};
+use crate::playbooks::{CHANNEL, EVOLUTION, Shelved, Step, check_role_name, revoked_twin, texts_of};
 use crate::work::{Turn, Work};
 use crate::{Caller, Conclusion, ControlPlane, Error, ExperimentView, LessonScope, LessonSource, LessonState};
 use crate::{NewLesson, Preference, Result, ids};
@@ -36,7 +36,7 @@ impl ControlPlane {
                 "`{role}` has {count} golden tasks, and fewer than {fewest} are too little evidence: `baton golden add RUN` makes one"
             )));
         }
-        let (shared_skills, proposal) = (shelved.shared_skills, Some(Proposal::default()));
+        let (shared_skills, proposal) = (shelved.foreign_skills(role), Some(Proposal::default()));
         let plan = Plan { arms: vec![arm], tasks, trials, shared_skills, proposal, ..Plan::default() };
         let run = work.lock_run(own_family(caller)?).await?.row.id;
         let view = work.begin_trials(Experiment { run, ..work.new_experiment(project, role.to_owned(), plan) }).await?;
@@ -51,6 +51,13 @@ impl ControlPlane {
         if set.size() > 0 {
             let content = work.changed_playbook(caller, &experiment, &set).await?;
             let is_a_change = content != experiment.plan.arms[0].content;
+            if is_a_change
+                && let Some(number) = revoked_twin(&mut work.db, (project, &experiment.role), &content).await?
+            {
+                return Err(Error::Refused(format!(
+                    "version {number} had that, and was revoked: propose something else"
+                )));
+            }
             experiment.plan.arms.extend(is_a_change.then_some(Arm { version: 0, content }));
         }
         self.refuse_secrets(&mut work.db, project, &set.texts().cloned().collect::<Vec<_>>().join("\n")).await?;
@@ -122,8 +129,8 @@ impl Work<'_> {
     /// Stores its files, and its new lessons as retired ones, which only a trial is given.
     async fn changed_playbook(&mut self, caller: &Caller, of: &Experiment, set: &ChangeSet) -> Result<PlaybookContent> {
         let (Experiment { project, role, .. }, mut content) = (of, of.plan.arms[0].content.clone());
-        let shelved = Shelved::in_project(&mut self.db, project).await?;
-        let is_taken = |name: &&String| shelved.has_foreign_skill(role, name) || baton_catalog::skill(name).is_some();
+        let foreign = Shelved::in_project(&mut self.db, project).await?.foreign_skills(role);
+        let is_taken = |name: &&String| foreign.contains_key(*name) || baton_catalog::skill(name).is_some();
         if let Some(name) = set.skills.iter().map(|skill| &skill.name).find(is_taken) {
             return Err(Error::Invalid(format!("the skill `{name}` is not this role's own: give yours another name")));
         }

@@ -74,7 +74,9 @@ impl Work<'_> {
         }
         let suite = self.db.golden_tasks(project).await?;
         if suite.iter().any(|task| task.name == name) {
-            return Err(Error::Refused(format!("`{name}` is a golden task already: remove it, or pass `--name`")));
+            return Err(Error::Refused(format!(
+                "`{name}` is a golden task already: remove it, or pass another `--name`"
+            )));
         }
         match suite.len() < MAX_TASKS {
             true => Ok(()),

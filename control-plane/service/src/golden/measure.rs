@@ -79,7 +79,7 @@ impl Work<'_> {
         let mut tasks: Vec<_> = suite.into_iter().take(Suite::MOST_TASKS as usize).map(|task| task.name).collect();
         tasks.sort();
         tasks.dedup();
-        let (Measurement { runtime, model, .. }, shared_skills) = (wish, shelved.shared_skills);
+        let (Measurement { runtime, model, .. }, shared_skills) = (wish, shelved.foreign_skills(&role));
         Ok((role, Plan { arms: vec![arm], tasks, trials, shared_skills, runtime, model, proposal: None }))
     }
 

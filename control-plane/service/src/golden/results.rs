@@ -124,8 +124,13 @@ impl ExperimentView {
 
 fn measured(total: Share, planned: u32) -> String {
     let [low, high] = [total.interval().low, total.interval().high].map(|end| 100.0 * end);
-    let lacking = if total.of < planned { format!(" {} have no result.", planned - total.of) } else { String::new() };
-    format!("{} of {} trials passed: {low:.0}% to {high:.0}%, at 95% confidence.{lacking}", total.count, total.of)
+    let passed = format!("{} of {} trials passed: {low:.0}% to {high:.0}%, at 95% confidence.", total.count, total.of);
+    let lacking = format!("Trials without a result: {}.", planned.saturating_sub(total.of));
+    match total.of {
+        0 => lacking,
+        ended if ended < planned => format!("{passed} {lacking}"),
+        _ => passed,
+    }
 }
 
 fn judged(Preferences { old, new, neither, unanswered }: Preferences, model: &str) -> String {

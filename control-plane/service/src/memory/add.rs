@@ -1,7 +1,8 @@
 //! Adding a lesson, or merging it into the one that says the same.
 
 use baton_engine::learning::Terms;
-use baton_engine::{Bulletin, BulletinKind};
+use baton_engine::{Bulletin, BulletinKind, Principal};
+use baton_sop::one_line;
 use baton_store::lessons::{LessonMarks, TEAM};
 
 use super::{LessonView, outside_text_of, search};
@@ -151,10 +152,14 @@ impl Work<'_> {
         }
     }
 
-    /// The one of its scope that says the same. Only a person may bring back what was revoked.
+    /// The one of its scope that says the same. Only a person may bring back what was revoked, in any scope.
     pub(crate) async fn twin_of(&mut self, new: &Lesson) -> Result<Option<Lesson>> {
         let (terms, mut revoked) = (Terms::of(&new.text), None);
-        let is_comparable = |scope: &LessonScope, state| *scope == new.scope && state != LessonState::Retired;
+        let is_comparable = |scope: &LessonScope, state| match state {
+            LessonState::Proposed | LessonState::Active => *scope == new.scope,
+            LessonState::Retired => false,
+            LessonState::Revoked => true,
+        };
         let ranked = search::ranked(&mut self.db, &new.project, &terms.keywords(), is_comparable).await?;
         for (id, _) in ranked.into_iter().take(DUPLICATES_CONSIDERED) {
             match self.db.lesson(&id).await?.filter(|old| Terms::of(&old.text).says_the_same_as(&terms)) {
@@ -194,8 +199,7 @@ fn merged(mut old: Lesson, new: Lesson) -> Lesson {
     if (old.state, new.state, old.marks.is_locked) == (LessonState::Proposed, LessonState::Active, false) {
         (old.kind, old.text, old.reason, old.state) = (new.kind, new.text, new.reason, new.state);
         old.marks.is_vouched = new.marks.is_vouched;
-    } else if old.reason.is_empty() && new.state == LessonState::Active && !old.marks.is_locked {
-        old.marks.is_vouched &= new.marks.is_vouched || new.reason.is_empty();
+    } else if old.reason.is_empty() && new.state == LessonState::Active && may_give_reason(&old, &new) {
         (old.kind, old.reason) = (new.kind, new.reason);
     }
     if new.state == LessonState::Active {
@@ -209,9 +213,10 @@ fn merged(mut old: Lesson, new: Lesson) -> Lesson {
     old
 }
 
-pub(super) fn one_line(text: &str) -> String {
-    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+/// To repeat a lesson must not do what its author could not by editing it.
+fn may_give_reason(old: &Lesson, new: &Lesson) -> bool {
+    let is_anothers = matches!(old.origins[0].by, Principal::User(_)) && old.origins[0].by != new.origins[0].by;
+    !old.marks.is_locked && (new.marks.is_vouched || !(old.marks.is_vouched || is_anothers))
 }
 
 fn is_commit(name: &str) -> bool {

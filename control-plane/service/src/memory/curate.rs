@@ -1,11 +1,12 @@
 //! What people do to a lesson.
 
 use baton_engine::Principal;
+use baton_sop::one_line;
 use baton_store::lessons::TEAM;
 use baton_store::uses;
 
-use super::add::{TEAMS_LESSONS, one_line};
-use super::{LessonView, Recall, lesson_for};
+use super::add::TEAMS_LESSONS;
+use super::{LessonView, Recall, lesson_for, revocation_by};
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::work::{Turn, Work};
@@ -46,7 +47,8 @@ impl ControlPlane {
             authorize_change(caller, &before)?;
             lesson.text = changes.text.as_deref().map_or(lesson.text, one_line);
             lesson.reason = changes.reason.as_deref().map_or(lesson.reason, one_line);
-            work.check_words(project_or_default(named.0), &lesson).await?;
+            let project = if before.project == TEAM { project_or_default(named.0) } else { &before.project };
+            work.check_words(project, &lesson).await?;
             (lesson.marks.is_vouched, lesson.touch_time) = (is_maintainer, work.now);
             acts.push(format!("edited, and was: {}", before.text));
         }
@@ -85,11 +87,12 @@ impl ControlPlane {
         let source = uses::of_lesson(&lesson.id);
         if lesson.state != LessonState::Revoked {
             lesson.state = LessonState::Revoked;
+            lesson.marks.revocation = Some(revocation_by(caller.name(), reason));
             work.db.put_lesson(&lesson, None).await?;
             work.record(caller, &lesson.project, Act::LessonRevoked, &lesson.id, reason).await?;
             work.begin_recall(&source, &format!("the lesson {}", lesson.id), (caller.name(), reason)).await?;
         }
-        let recall = Recall::of(&mut work.db, &source).await?;
+        let recall = Recall::of(&mut work.db, &[source]).await?;
         work.commit().await.map(|()| recall)
     }
 

@@ -17,6 +17,7 @@ use baton_store::{Reader, uses};
 pub use self::add::NewLesson;
 pub use self::curate::LessonChanges;
 pub(crate) use self::outside::outside_text_of;
+pub(crate) use self::recall::revocation_by;
 pub use self::recall::{Recall, Recalled};
 pub use self::search::LessonQuery;
 use crate::access::{Action, Right, project_or_default};

@@ -1,8 +1,23 @@
 //! Whether a run may have read text from outside the team, which could have talked its agents into a lesson.
 
+use baton_sop::Network;
 use baton_store::Reader;
 
+use crate::runs::LockedRun;
+use crate::work::Work;
 use crate::{Result, RunSpec, Task};
+
+impl Work<'_> {
+    /// When a process is granted. What a script fetches, a later agent may read.
+    pub(crate) async fn note_network(&mut self, run: &LockedRun, Network { open, hosts }: &Network) -> Result<()> {
+        // What an agent under test reads goes no further than the judge, which can only object.
+        let is_trusted = run.pinned.procedure.project.memory.trusts_network || run.pinned.spec.trial.is_some();
+        if (*open || !hosts.is_empty()) && !is_trusted {
+            self.db.note_outside_text(&run.row.project, &run.row.family, "the network").await?;
+        }
+        Ok(())
+    }
+}
 
 /// What it was, in words that follow "it has read". That of the runs which led to it counts too.
 pub(crate) async fn outside_text_of(db: &mut Reader, family: &str) -> Result<Option<String>> {

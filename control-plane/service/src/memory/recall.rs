@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use baton_engine::learning::Performance;
 use baton_integrations::Thread;
 use baton_integrations::text::inert;
+use baton_sop::one_line;
 use baton_store::blobs::digest_of;
 use baton_store::outbox::Errand;
 use baton_store::{Reader, uses};
 
-use super::add::one_line;
 use super::lesson_for;
 use crate::access::{Action, Right, project_or_default};
 use crate::integrations::{Trip, channel_of_remote};
 use crate::outbox::Next;
-use crate::playbooks::{CHANNEL, version_of};
+use crate::playbooks::{CHANNEL, sources_of, version_of};
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Page, PageRequest, Pull, Result};
 
@@ -28,7 +28,7 @@ pub enum Recalled {
 /// What is flagged.
 #[derive(Default)]
 pub struct Recall {
-    pub tasks: Vec<String>,
+    pub tasks: BTreeSet<String>,
     /// Their pages.
     pub pull_requests: BTreeSet<String>,
 }
@@ -43,16 +43,21 @@ impl ControlPlane {
         page: PageRequest,
     ) -> Result<Page<Performance>> {
         let (project, mut db) = (project_or_default(project), self.store.read().await?);
-        let source = match of {
+        let sources = match of {
             Recalled::Lesson(id) => {
-                uses::of_lesson(&lesson_for(&mut db, caller, (project, &id), Right::ReadRuns).await?.id)
+                vec![uses::of_lesson(&lesson_for(&mut db, caller, (project, &id), Right::ReadRuns).await?.id)]
             }
             Recalled::Playbook { role, version } => {
                 caller.authorize(Action::In(project, Right::ReadRuns))?;
-                uses::of_playbook(project, &role, version_of(&mut db, (project, &role), Some(version)).await?.version)
+                let version = version_of(&mut db, (project, &role), Some(version)).await?;
+                sources_of(&mut db, &version).await?
             }
         };
-        let found = db.uses_after(&source, page.number()?, page.limit() + 1).await?;
+        let mut found = Vec::new();
+        for source in sources {
+            found.extend(db.uses_after(&source, page.number()?, page.limit() + 1).await?);
+        }
+        found.sort_by_key(|it| it.serial);
         let Page { items, next_token } = page.cut(found, |last| last.serial.to_string());
         let is_readable = |it: &Performance| caller.may(Action::In(&it.project, Right::ReadRuns));
         Ok(Page { items: items.into_iter().map(|it| it.performance).filter(is_readable).collect(), next_token })
@@ -60,14 +65,21 @@ impl ControlPlane {
 }
 
 impl Recall {
-    pub(crate) async fn of(db: &mut Reader, source: &str) -> Result<Self> {
+    pub(crate) async fn of(db: &mut Reader, sources: &[String]) -> Result<Self> {
         let mut recall = Self::default();
-        for project in db.projects_using(source).await? {
-            recall.tasks.extend(db.open_tasks_using(&project, source).await?);
-            recall.pull_requests.extend(db.open_pulls_using(&project, source).await?.into_iter().map(|pull| pull.url));
+        for source in sources {
+            for project in db.projects_using(source).await? {
+                recall.tasks.extend(db.open_tasks_using(&project, source).await?);
+                let pulls = db.open_pulls_using(&project, source).await?;
+                recall.pull_requests.extend(pulls.into_iter().map(|pull| pull.url));
+            }
         }
         Ok(recall)
     }
+}
+
+pub(crate) fn revocation_by(name: &str, reason: &str) -> String {
+    format!("By {name}. {:.MAX_REASON_CHARS$}", one_line(reason)).trim_end().to_owned()
 }
 
 impl Work<'_> {

@@ -34,13 +34,16 @@ impl ControlPlane {
         caller.authorize(Action::In(project, Right::ReadLessons))?;
         query.state = caller.run().map(|_| LessonState::Active).or(query.state);
         let (mut db, now) = (self.store.read().await?, self.store.now());
-        let found = match query.words.trim() {
+        let mut found = match query.words.trim() {
             "" => query.list(&mut db, project, &page, now).await?,
             _ => Page { items: query.search(&mut db, project, page.limit(), now).await?, next_token: String::new() },
         };
         drop(db);
-        if let Some(attempt) = caller.attempt().filter(|_| !found.items.is_empty()) {
+        if let Some((attempt, family)) = caller.attempt().zip(caller.family()).filter(|_| !found.items.is_empty()) {
             let mut work = self.begin().await?;
+            if work.has_protected_secret(family).await? {
+                found.items.retain(|view| view.lesson.marks.is_vouched);
+            }
             for view in &found.items {
                 work.db.insert_use(&uses::of_lesson(&view.lesson.id), attempt).await?;
             }
@@ -80,7 +83,7 @@ impl LessonQuery {
     async fn search(&self, db: &mut Reader, project: &str, limit: usize, now: Timestamp) -> Result<Vec<LessonView>> {
         let terms = Terms::of(&self.words);
         if terms.keywords().is_empty() {
-            return Err(Error::Invalid(format!("`{:.80}` has only words that say nothing: add others", self.words)));
+            return Err(Error::Invalid(format!("`{:.80}` is too common to search by: add other words", self.words)));
         }
         let mut ranked = ranked(db, project, &terms.keywords(), |scope, state| self.admits(scope, state)).await?;
         ranked.truncate(limit);

@@ -6,7 +6,7 @@ mod study;
 
 use baton_engine::learning::Performance;
 use baton_engine::{Job, Report, Workspace};
-use baton_sop::{Access, Network};
+use baton_sop::Access;
 use baton_store::attempts::Attempt;
 use baton_store::blobs::digest_of;
 use baton_store::uses;
@@ -26,7 +26,7 @@ impl Work<'_> {
         job: &Job,
         agent: &AgentSetting,
     ) -> Result<Performance> {
-        let (Job::Process(process), Some(assignment), Some(ticket)) = (job, job.assignment(), attempt.ticket()) else {
+        let (Some(assignment), Some(ticket)) = (job.assignment(), attempt.ticket()) else {
             return Err(Error::Internal("an agent's attempt has no node".into()));
         };
         let (row, spec, procedure) = (&run.row, &run.pinned.spec, &run.pinned.procedure);
@@ -58,11 +58,6 @@ impl Work<'_> {
         if performance.playbook > 0 {
             let source = uses::of_playbook(&row.project, &performance.role, performance.playbook);
             self.db.insert_use(&source, &attempt.id).await?;
-        }
-        // What an agent under test reads goes no further than the judge, which can only object.
-        let Network { open, hosts } = &process.sandbox.network;
-        if (*open || !hosts.is_empty()) && !procedure.project.memory.trusts_network && spec.trial.is_none() {
-            self.db.note_outside_text(&row.project, &row.family, "the network").await?;
         }
         Ok(performance)
     }

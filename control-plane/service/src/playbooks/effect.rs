@@ -47,7 +47,7 @@ impl Work<'_> {
         let PlaybookVersion { project, role, version, .. } = adopted;
         let reason = effect.to_string();
         let news = match self.revoke_version(adopted, EVOLUTION, &reason).await {
-            Ok(()) => {
+            Ok(_) => {
                 self.record_own_in(project, Act::PlaybookRevoked, role, &format!("version {version} {reason}")).await?;
                 format!("Version {version} is rolled back. {reason}")
             }

@@ -4,15 +4,17 @@
 mod effect;
 mod files;
 mod record;
+mod revoked;
 mod steer;
 
 use baton_engine::learning::Effect;
 use baton_sop::names;
-use baton_store::Reader;
+use baton_store::{Reader, uses};
 
 pub use self::files::PlaybookFiles;
 pub(crate) use self::files::texts_of;
 pub(crate) use self::record::{EVOLUTION, Shelved, Step};
+pub(crate) use self::revoked::{RevokedFiles, revoked_twin};
 use crate::access::{Action, Right, project_or_default};
 use crate::{Caller, ControlPlane, Error, ExperimentView, Page, PageRequest, PlaybookVersion, Result, Shelf};
 
@@ -86,6 +88,14 @@ pub(crate) async fn version_of(
     let number = number.unwrap_or(latest.version);
     let found = db.playbooks(project, role, number, 1).await?.pop().filter(|found| found.version == number);
     found.ok_or_else(|| Error::NotFound(format!("the versions of `{role}` go from 1 to {}", latest.version)))
+}
+
+/// What its uses are recorded under. One that restores it, or that it restores, is the same playbook.
+pub(crate) async fn sources_of(db: &mut Reader, version: &PlaybookVersion) -> Result<Vec<String>> {
+    let PlaybookVersion { project, role, content, .. } = version;
+    let all = db.playbooks(project, role, u32::MAX, usize::MAX).await?;
+    let same = all.into_iter().filter(|other| other.content == *content);
+    Ok(same.map(|other| uses::of_playbook(project, role, other.version)).collect())
 }
 
 /// A misspelt role would never be heard of. One that is like no other may be a file that is not applied.

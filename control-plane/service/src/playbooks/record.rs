@@ -52,10 +52,10 @@ impl Shelved {
         Ok(shelved)
     }
 
-    /// Whether the skill of this name is the project's, or another role's.
-    pub fn has_foreign_skill(&self, role: &str, name: &str) -> bool {
+    /// The project's, and other roles'.
+    pub fn foreign_skills(&self, role: &str) -> BTreeMap<String, String> {
         let of_others = self.own_skills.iter().filter(|(owner, _)| *owner != role).map(|(_, skills)| skills);
-        of_others.chain([&self.shared_skills]).any(|skills| skills.contains_key(name))
+        of_others.chain([&self.shared_skills]).flat_map(BTreeMap::clone).collect()
     }
 }
 
@@ -117,7 +117,8 @@ impl Work<'_> {
         step: Step<'_>,
     ) -> Result<PlaybookVersion> {
         let shelved = Shelved::in_project(&mut self.db, project).await?;
-        if let Some(name) = content.skills.keys().find(|name| shelved.has_foreign_skill(role, name)) {
+        let foreign = shelved.foreign_skills(role);
+        if let Some(name) = content.skills.keys().find(|name| foreign.contains_key(*name)) {
             return Err(Error::Refused(format!(
                 "the skill `{name}` is no longer this role's own: rename one of the two"
             )));

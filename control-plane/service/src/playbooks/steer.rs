@@ -2,9 +2,10 @@
 
 use baton_store::uses;
 
-use super::{PlaybookView, Step, version_of};
+use super::{PlaybookView, Step, sources_of, version_of};
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
+use crate::memory::revocation_by;
 use crate::work::{Turn, Work};
 use crate::{Caller, ControlPlane, Error, PlaybookVersion, Recall, Result};
 
@@ -42,11 +43,11 @@ impl ControlPlane {
     ) -> Result<(Recall, PlaybookView)> {
         let (mut work, version) = self.lock_playbook(caller, named, number).await?;
         let (project, role) = (&version.project, &version.role);
-        if version.revocation.is_none() {
-            work.revoke_version(&version, caller.name(), reason).await?;
+        if work.revoke_version(&version, caller.name(), reason).await? {
             work.record(caller, project, Act::PlaybookRevoked, role, &format!("version {number} {reason}")).await?;
         }
-        let recall = Recall::of(&mut work.db, &uses::of_playbook(project, role, number)).await?;
+        let sources = sources_of(&mut work.db, &version).await?;
+        let recall = Recall::of(&mut work.db, &sources).await?;
         let latest = version_of(&mut work.db, (project, role), None).await?;
         let view = PlaybookView::of(&mut work.db, latest).await?;
         work.commit().await.map(|()| (recall, view))
@@ -68,25 +69,29 @@ impl ControlPlane {
 }
 
 impl Work<'_> {
-    /// If it is in force, the latest other one that stands takes its place.
-    pub(super) async fn revoke_version(&mut self, version: &PlaybookVersion, by: &str, reason: &str) -> Result<()> {
+    /// With all that have the same content. If it is in force, the latest other one that stands takes its place.
+    /// Returns whether any still stood.
+    pub(super) async fn revoke_version(&mut self, version: &PlaybookVersion, by: &str, reason: &str) -> Result<bool> {
         let PlaybookVersion { project, role, version: number, content, .. } = version;
         let all = self.db.playbooks(project, role, u32::MAX, usize::MAX).await?;
-        if all.first().is_some_and(|latest| latest.content == *content) {
-            let stands = |other: &&PlaybookVersion| {
-                let is_tainted = |it: &PlaybookVersion| it.content == other.content && it.revocation.is_some();
-                other.content != *content && !all.iter().any(is_tainted)
-            };
-            let none =
-                || Error::Refused(format!("`{role}` has no other version to go back to: first apply a mended file"));
-            let earlier = all.iter().find(stands).ok_or_else(none)?;
+        let is_in_force = all.first().is_some_and(|latest| latest.content == *content);
+        let standing = all.into_iter().filter(|other| other.revocation.is_none());
+        let (same, others): (Vec<_>, Vec<_>) = standing.partition(|other| other.content == *content);
+        if is_in_force {
+            let earlier = others.first().ok_or_else(|| {
+                let problem = format!("`{role}` works as in version {number}, and has no other version to go back to");
+                Error::Refused(format!("{problem}: first apply a mended file"))
+            })?;
             let reason = format!("Restores version {}, since version {number} is revoked. {reason}", earlier.version);
             let step = Step { author: by, reason: &reason, experiment: None };
             self.put_in_force((project, role), earlier.content.clone(), step).await?;
         }
-        let revocation = Some(format!("By {by}. {reason:.1000}").trim_end().to_owned());
-        self.db.put_playbook(&PlaybookVersion { revocation, ..version.clone() }).await?;
-        let what = format!("version {number} of the playbook of `{role}`");
-        self.begin_recall(&uses::of_playbook(project, role, *number), &what, (by, reason)).await
+        for version in &same {
+            let revocation = Some(revocation_by(by, reason));
+            self.db.put_playbook(&PlaybookVersion { revocation, ..version.clone() }).await?;
+            let what = format!("version {} of the playbook of `{role}`", version.version);
+            self.begin_recall(&uses::of_playbook(project, role, version.version), &what, (by, reason)).await?;
+        }
+        Ok(!same.is_empty())
     }
 }

@@ -1,6 +1,7 @@
 //! The bounds of what is written on a task.
 
 use baton_engine::board::Stage;
+use baton_sop::one_line;
 
 use crate::{Brief, Error, Result, Task};
 
@@ -66,11 +67,6 @@ fn fitted(text: &str, most_bytes: usize) -> String {
         true => format!("{}{CUT}", &text[..text.floor_char_boundary(most_bytes - CUT.len())]),
         false => text,
     }
-}
-
-fn one_line(text: &str) -> String {
-    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// `what` completes "too late to …".

@@ -44,6 +44,7 @@ pub async fn page(session: Session, Path(id): Path<String>) -> Result<Markup> {
             }
             dl.panel {
                 dt { "State" } dd { (standing(&lesson)) }
+                @if !lesson.revocation.is_empty() { dt { "Revoked" } dd { (lesson.revocation) } }
                 dt { "For the" } dd { (words(&lesson.scope.clone().unwrap_or_default())) }
                 dt { "Confidence" } dd { (format!("{:.2}", lesson.confidence)) }
                 dt { "Passed with it" } dd { (share(lesson.passes)) }
