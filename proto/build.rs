@@ -9,6 +9,31 @@ use prost::Message;
 const PACKAGE_DIR: &str = "baton/v1";
 const SERDE: &str = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "kebab-case")]"#;
 
+/// What these hold must not reach a log, so their `Debug` shows no field.
+const WITH_CREDENTIALS: &[&str] = &[
+    "CreateInviteResponse",
+    "CreateTokenResponse",
+    "GitOrigin",
+    "InviteUserResponse",
+    "JoinRequest",
+    "LoginRequest",
+    "LoginResponse",
+    "LoginWithPasswordRequest",
+    "LoginWithPasswordResponse",
+    "LoginWithProviderRequest",
+    "LoginWithProviderResponse",
+    "ModelAccess",
+    "PutAccountRequest",
+    "PutNotifierRequest",
+    "PutNotifierResponse",
+    "PutRepositoryRequest",
+    "PutTrackerRequest",
+    "SecretValues",
+    "SetPasswordRequest",
+    "SetSecretRequest",
+    "Webhook",
+];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={PACKAGE_DIR}");
     let mut files = Vec::new();
@@ -20,28 +45,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, ["."])?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    fs::write(out_dir.join("debug.rs"), format!("debug_without_fields!({});", WITH_CREDENTIALS.join(", ")))?;
 
     tonic_prost_build::configure()
         .bytes(".baton.v1")
         .btree_map(".baton.v1")
-        // These hold credentials, which must not reach a log.
-        .skip_debug([
-            "GitOrigin",
-            "ModelAccess",
-            "PutNotifierRequest",
-            "PutNotifierResponse",
-            "PutRemoteRequest",
-            "PutTrackerRequest",
-            "Webhook",
-            "PutAccountRequest",
-            "JoinRequest",
-            "LoginRequest",
-            "LoginWithPasswordRequest",
-            "LoginWithProviderRequest",
-            "SetPasswordRequest",
-            "SecretValues",
-            "SetSecretRequest",
-        ])
+        .skip_debug(WITH_CREDENTIALS.iter().copied())
         // These are in baton.toml, or in the settings of the agents that Baton itself runs.
         .type_attribute("McpServer", SERDE)
         .type_attribute("Provider", SERDE)

@@ -10,7 +10,8 @@ build_baton() {
       exit 1
     fi
   done
-  cargo build --locked
+  # With any test among the targets, dependencies get the features that the tests give them, and are built only once.
+  cargo build --locked --bin baton --test simulation
   PATH=$(realpath "${CARGO_TARGET_DIR:-target}/debug"):$PATH
 }
 

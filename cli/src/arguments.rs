@@ -1,12 +1,14 @@
 //! The command line.
 
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
 use baton_proto::v1::{EventKind, Priority};
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
     account, analysis, applied, artifact, backup, board, budget, chat, daemons, diff, fleet, golden, init, learn, logs,
-    manual, mcp, memory, notify, pack, people, plan, playbook, price, proof, pull, release, report, retention, run,
-    secret, shell, spec, status, steer, task, trigger, upkeep, usage, validate,
+    manual, mcp, memory, night, notify, pack, people, plan, playbook, price, proof, pull, release, report, retention,
+    run, secret, shell, spec, stack, status, steer, task, trigger, upkeep, usage, validate,
 };
 
 /// Leave coding agents working overnight on your own build hosts.
@@ -74,6 +76,8 @@ pub enum Command {
     Board(board::Arguments),
     /// List all that waits for you, by what it unblocks
     Inbox,
+    #[command(flatten)]
+    Night(night::Command),
     /// Sum up the finished tasks: lead time, rework and cost, by SOP and by role; and compare the models
     Report(report::Arguments),
     /// Add, search, curate and revoke the lessons that agents are given
@@ -114,13 +118,13 @@ pub enum Command {
     /// Start .baton/ with the repository's own commands, and perhaps with conventions and design tokens
     Init(init::Arguments),
     /// Show the commands that install, build and check the current folder
-    Stack(init::StackArguments),
+    Stack(stack::Arguments),
     /// Check SOPs, roles, skills, checks and project files, with no server
     Validate(validate::Arguments),
     /// Draw an SOP's graph, and play it through with given outcomes
     Plan(plan::Arguments),
     /// Print the JSON Schema of SOPs or of project.yaml, for editors
-    Schema(init::SchemaArguments),
+    Schema(manual::Schema),
     /// Publish .baton/ to the project
     Apply(applied::Apply),
     /// Write the project's applied definitions to .baton/
@@ -227,6 +231,7 @@ pub enum Event {
     SentBack = EventKind::SentBack as isize,
     LessonProposed = EventKind::LessonProposed as isize,
     PlaybookChanged = EventKind::PlaybookChanged as isize,
+    Digest = EventKind::Digest as isize,
 }
 
 /// Parses `KEY=VALUE`.
@@ -237,11 +242,21 @@ pub fn pair(text: &str) -> Result<(String, String), String> {
     }
 }
 
-pub fn time(text: &str) -> Result<std::time::Duration, &'static str> {
+pub fn time(text: &str) -> Result<Duration, &'static str> {
     crate::settings::parse_time(text).ok_or("write a time with a unit, like 12h or 30d")
 }
 
 /// For `--since`. `None` is all of the past.
-pub fn ago(time: Option<std::time::Duration>) -> Option<prost_types::Timestamp> {
-    std::time::SystemTime::now().checked_sub(time?).map(Into::into)
+pub fn ago(time: Option<Duration>) -> Option<prost_types::Timestamp> {
+    let start = SystemTime::now().checked_sub(time?).unwrap_or(UNIX_EPOCH);
+    Some(start.max(UNIX_EPOCH).into())
+}
+
+/// `None` for no cap.
+#[derive(Clone, Copy)]
+pub struct Cap<T>(pub Option<T>);
+
+/// Parses `none`, or what `parse` takes.
+pub fn cap<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Cap<T>> {
+    if text == "none" { Some(Cap(None)) } else { parse(text).map(|most| Cap(Some(most))) }
 }

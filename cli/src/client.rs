@@ -21,6 +21,7 @@ const TRIES: u32 = 6;
 /// The control plane that this command talks to, for its errors.
 pub static DIALLED: OnceLock<String> = OnceLock::new();
 
+#[derive(Clone)]
 pub struct Client {
     api: Api,
     connection: Connection,

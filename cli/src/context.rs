@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use baton_sop::Project;
 
-use crate::daemon::Daemon;
 use crate::definitions::Library;
 use crate::exit::usage;
+use crate::local::Daemon;
 use crate::settings::Settings;
 
 pub struct Context {
@@ -30,6 +30,10 @@ impl Context {
 
     /// The project for the current folder. Empty for the control plane's default.
     pub fn project(&self) -> anyhow::Result<String> {
+        // A mistake in the file must not stand in the way of someone who names the project.
+        if let Some(name) = &self.named_project {
+            return Ok(name.clone());
+        }
         let file = Library::around(&std::env::current_dir()?).project()?;
         Ok(self.project_named_in(&file.settings).unwrap_or_default())
     }

@@ -98,10 +98,11 @@ impl Library {
 
     /// Its own, the applied and the built-in ones.
     pub fn names(&self, kind: DefinitionKind) -> Vec<String> {
-        let built_in: Vec<_> = if kind == DefinitionKind::Sop {
-            baton_catalog::sops().collect()
-        } else {
-            baton_catalog::roles().collect()
+        let built_in: Vec<_> = match kind {
+            DefinitionKind::Sop => baton_catalog::sops().collect(),
+            DefinitionKind::Role => baton_catalog::roles().collect(),
+            DefinitionKind::Skill => baton_catalog::skills().collect(),
+            DefinitionKind::Project | DefinitionKind::Unspecified => Vec::new(),
         };
         let applied = self.applied.iter().filter(|(other, _)| *other == kind).map(|(_, name)| name.clone());
         self.files(kind).into_keys().chain(applied).chain(built_in.iter().map(|file| file.name.to_owned())).collect()

@@ -1,31 +1,38 @@
 //! The one binary: the admin's commands, and both daemons.
 
-#[macro_use(all_pages)]
+#[macro_use(all_pages, first_items)]
 extern crate baton_proto;
 
 #[macro_use]
 mod print;
 
 mod arguments;
+mod asking;
+mod change;
 mod client;
 mod commands;
 mod context;
-mod daemon;
 mod definitions;
 mod delegation;
+mod draft;
 mod exit;
+mod fetching;
+mod files;
 mod follow;
 mod hidden_input;
 mod keyboard;
 mod leftovers;
+mod lifeline;
+mod local;
 mod login;
 mod progress;
-mod selection;
+mod sentences;
 mod settings;
 mod stack;
 mod step;
 mod telemetry;
 mod view;
+mod webhook;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -1,8 +1,10 @@
 //! Results go to stdout, and progress to stderr.
 
 use std::io::{self, Write};
-use std::time::Duration;
 
+pub use baton_proto::readable::{duration, usd};
+use baton_proto::v1::agent_event::Kind;
+use baton_sop::names;
 use console::{Alignment, measure_text_width, pad_str};
 
 /// Prints a line of the result. Unlike `println!`, it returns an error if the reader has gone.
@@ -43,6 +45,20 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     Ok(())
 }
 
+/// A table, or `if_none` on stderr.
+pub fn table_or<const N: usize>(
+    if_none: &str,
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    if rows.peek().is_none() {
+        note!("{if_none}");
+        return Ok(());
+    }
+    table(header, rows)
+}
+
 /// As JSON, or as a table, or `if_none` on stderr.
 pub fn list<T: serde::Serialize, const N: usize>(
     as_json: bool,
@@ -51,12 +67,31 @@ pub fn list<T: serde::Serialize, const N: usize>(
     header: [&str; N],
     row: impl Fn(T) -> [String; N],
 ) -> anyhow::Result<()> {
-    match items.is_empty() {
-        _ if as_json => json(&items)?,
-        true => note!("{if_none}"),
-        false => table(header, items.into_iter().map(row))?,
+    if as_json {
+        return json(&items);
     }
-    Ok(())
+    Ok(table_or(if_none, header, items.into_iter().map(row))?)
+}
+
+/// A `list`, and below its table each item's name and problem, which would not fit into it.
+pub fn list_with_problems<T: serde::Serialize, const N: usize>(
+    as_json: bool,
+    items: Vec<T>,
+    if_none: &str,
+    header: [&str; N],
+    row: impl Fn(T) -> [String; N],
+    problem_of: impl Fn(&T) -> (&String, &Option<String>),
+) -> anyhow::Result<()> {
+    if as_json {
+        return json(&items);
+    }
+    let line = |item: &T| {
+        let (name, problem) = problem_of(item);
+        Some(format!("{name}: {}", harmless(problem.as_ref()?)))
+    };
+    let problems: Vec<_> = items.iter().filter_map(line).collect();
+    table_or(if_none, header, items.into_iter().map(row))?;
+    Ok(problems.iter().try_for_each(|problem| say!("\n{problem}"))?)
 }
 
 pub fn report(report: &baton_checks::Report) -> anyhow::Result<()> {
@@ -74,23 +109,27 @@ pub fn harmless(text: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    harmless(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    baton_sop::one_line(&harmless(text))
 }
 
-pub fn duration(duration: Duration) -> String {
-    match duration.as_secs() {
-        0..10 => format!("{:.1}s", duration.as_secs_f64()),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-    }
+/// For a noun whose plural ends in `s`.
+pub fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Empty for nothing spent.
-pub fn usd(usd: f64) -> String {
-    if usd > 0.0 { any_usd(usd) } else { String::new() }
+pub fn usd_if_any(amount: f64) -> String {
+    if amount > 0.0 { usd(amount) } else { String::new() }
 }
 
-pub fn any_usd(usd: f64) -> String {
-    if 0.0 < usd && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
+pub fn agent_event(event: &Kind) -> String {
+    harmless(&console::strip_ansi_codes(&event.readable()))
+}
+
+/// For a command to copy. A shell would take an instance's brackets for a pattern.
+pub fn node_for_shell(id: &str) -> String {
+    match names::split_instance(id) {
+        (_, Some(_)) => format!("'{id}'"),
+        (_, None) => id.to_owned(),
+    }
 }

@@ -11,7 +11,7 @@ const VENV: &str = "~/venv/bin";
 const LIST_DEPENDENCIES: &str = r#"python3 -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")'"#;
 
 /// A command that was not found is empty.
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Default, Serialize)]
 pub struct Stack {
     pub stack: &'static str,
     pub install: String,
@@ -43,20 +43,25 @@ impl Stack {
             let Some(name) = repository.file_name().and_then(|name| name.to_str()).filter(|name| is_name(name)) else {
                 continue;
             };
-            for ((_, joined), (_, own)) in all.commands().into_iter().zip(Self::find(repository).commands()) {
+            for ((_, joined), (_, own)) in all.commands_mut().into_iter().zip(Self::find(repository).commands()) {
                 if !own.is_empty() {
                     *joined += &format!("(cd {name} && {own}) || failed=1; ");
                 }
             }
             all.stack = "several";
         }
-        for (_, joined) in all.commands().into_iter().filter(|(_, joined)| !joined.is_empty()) {
+        for (_, joined) in all.commands_mut().into_iter().filter(|(_, joined)| !joined.is_empty()) {
             *joined = format!("failed=0; {joined}test $failed = 0");
         }
         all
     }
 
-    pub fn commands(&mut self) -> [(&'static str, &mut String); 5] {
+    pub fn commands(&self) -> [(&'static str, &String); 5] {
+        let Self { install, build, typecheck, lint, test, .. } = self;
+        [("install", install), ("build", build), ("typecheck", typecheck), ("lint", lint), ("test", test)]
+    }
+
+    pub fn commands_mut(&mut self) -> [(&'static str, &mut String); 5] {
         let Self { install, build, typecheck, lint, test, .. } = self;
         [("install", install), ("build", build), ("typecheck", typecheck), ("lint", lint), ("test", test)]
     }
@@ -165,31 +170,5 @@ impl Top<'_> {
             "Make",
             ["", &make(&["build", "all"]), &make(&["typecheck"]), &make(&["lint"]), &make(&["test", "check"])],
         ))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn find(files: &[(&str, &str)]) -> Stack {
-        let folder = tempfile::tempdir().unwrap();
-        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
-        Stack::find(folder.path())
-    }
-
-    #[test]
-    fn a_node_project_has_its_own_manager_and_scripts() {
-        let package = r#"{ "scripts": { "test": "vitest", "type-check": "tsc", "lint": "eslint" } }"#;
-        let expected = ["pnpm install --frozen-lockfile", "", "pnpm run type-check", "pnpm run lint", "pnpm run test"];
-        assert_eq!(find(&[("package.json", package), ("pnpm-lock.yaml", "")]), Stack::of("Node", expected));
-    }
-
-    #[test]
-    fn the_stack_that_has_tests_wins() {
-        let package = r#"{ "scripts": { "test": "echo no test specified" } }"#;
-        assert_eq!(find(&[("package.json", package), ("Makefile", "check: all\n")]).test, "make check");
-        assert_eq!(find(&[("pyproject.toml", "[tool.ruff]"), ("uv.lock", "")]).lint, "uv run --with ruff ruff check");
-        assert_eq!(find(&[("README.md", "")]), Stack::default());
     }
 }

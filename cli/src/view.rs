@@ -1,7 +1,7 @@
 //! Runs as `--json` prints them.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 pub use baton_proto::word::Word;
 use baton_proto::{json, v1};
@@ -21,8 +21,8 @@ pub struct RunSummary {
     started_by: String,
     /// The run that called it, or null.
     caller: Option<String>,
-    started: Option<String>,
-    ended: Option<String>,
+    create_time: Option<String>,
+    end_time: Option<String>,
     usd: f64,
     tokens: u64,
     unpriced_tokens: u64,
@@ -65,12 +65,19 @@ struct Node {
     status: String,
     reason: String,
     /// What it asks a person, or null.
-    question: Option<String>,
+    question: Option<Question>,
     /// A list for a `for_each` node.
     outputs: Value,
     child_runs: Vec<String>,
     attempts: Vec<Attempt>,
     verdicts: Vec<Verdict>,
+}
+
+#[derive(Serialize)]
+pub struct Question {
+    number: u32,
+    text: String,
+    kind: String,
 }
 
 #[derive(Serialize)]
@@ -85,8 +92,8 @@ struct Attempt {
     /// Null while it runs.
     outcome: Option<String>,
     reason: String,
-    started: Option<String>,
-    ended: Option<String>,
+    start_time: Option<String>,
+    end_time: Option<String>,
     usd: f64,
     tokens: u64,
     artifacts: Vec<Artifact>,
@@ -162,8 +169,8 @@ impl From<&v1::Run> for RunSummary {
             priority: run.priority().word(),
             started_by: run.started_by.clone(),
             caller: non_empty(run.caller.clone()),
-            started: rfc3339(run.create_time),
-            ended: rfc3339(run.end_time),
+            create_time: rfc3339(run.create_time),
+            end_time: rfc3339(run.end_time),
             usd: run.usd,
             tokens: run.tokens,
             unpriced_tokens: run.unpriced_tokens,
@@ -183,7 +190,7 @@ impl Run {
         Self {
             summary: (&run).into(),
             applied: run.applied,
-            task: Some(run.task.clone()).filter(|key| !key.is_empty()),
+            task: non_empty(run.task.clone()),
             trace_id: run.trace_id,
             triggers: run.triggers,
             base: checkouts(run.base),
@@ -208,12 +215,18 @@ impl From<v1::Node> for Node {
             status: node.status().word(),
             id: node.id,
             reason: node.reason,
-            question: node.question.map(|question| question.text),
+            question: node.question.as_ref().map(Question::from),
             outputs: json::from_struct(node.outputs.unwrap_or_default()).into(),
             child_runs: node.child_runs,
             attempts: node.attempts.into_iter().map(Attempt::from).collect(),
             verdicts: node.verdicts.into_iter().map(Verdict::from).collect(),
         }
+    }
+}
+
+impl From<&v1::Question> for Question {
+    fn from(question: &v1::Question) -> Self {
+        Self { number: question.number, text: question.text.clone(), kind: question.kind().word() }
     }
 }
 
@@ -236,8 +249,8 @@ impl From<v1::Attempt> for Attempt {
             runtime_version: non_empty(attempt.runtime_version),
             account: non_empty(attempt.account),
             reason: attempt.reason,
-            started: rfc3339(attempt.start_time),
-            ended: rfc3339(attempt.end_time),
+            start_time: rfc3339(attempt.start_time),
+            end_time: rfc3339(attempt.end_time),
             usd: attempt.usd,
             tokens: attempt.tokens,
             artifacts: attempt.artifacts.into_iter().map(Artifact::from).collect(),
@@ -312,11 +325,4 @@ pub fn non_empty(text: String) -> Option<String> {
 
 pub fn rfc3339(time: Option<Timestamp>) -> Option<String> {
     time.map(|time| time.to_string())
-}
-
-/// From a start to an end, or to now.
-pub fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>) -> Duration {
-    let time =
-        |time: Option<Timestamp>| time.and_then(|time| SystemTime::try_from(time).ok()).unwrap_or_else(SystemTime::now);
-    time(end).duration_since(time(start)).unwrap_or_default()
 }

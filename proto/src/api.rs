@@ -1,5 +1,7 @@
 //! Every service behind one handle, for the CLI, the console and MCP. None of them has a power beyond it.
 
+use std::time::{Duration, SystemTime};
+
 use axum::Router;
 use axum::http::{self, Extensions, HeaderValue, header};
 use prost_types::Timestamp;
@@ -13,6 +15,8 @@ use crate::v1::{self, DownloadBlobRequest, DownloadBlobResponse, GetCallerReques
 
 /// A page may hold a large output for each of its nodes.
 const MAX_RESPONSE_BYTES: usize = 8 * crate::MAX_MESSAGE_BYTES;
+/// How far the control plane's clock may be ahead of a client's.
+const CLOCK_MARGIN: Duration = Duration::from_secs(24 * 3600);
 
 pub type Channel = BoxCloneSyncService<http::Request<Body>, http::Response<Body>, Status>;
 
@@ -42,6 +46,24 @@ macro_rules! all_pages {
     }};
 }
 
+/// The first `limit` items of a list, however many pages that takes. It returns early with the error of a call.
+#[macro_export]
+macro_rules! first_items {
+    ($client:expr, $call:ident, $request:expr, $items:ident, $limit:expr) => {{
+        let (mut request, mut items, limit) = ($request, Vec::new(), $limit);
+        while items.len() < limit {
+            request.page_size = u32::try_from(limit - items.len()).unwrap_or(u32::MAX);
+            let page = $client.$call(request.clone()).await?.into_inner();
+            items.extend(page.$items);
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                break;
+            }
+        }
+        items
+    }};
+}
+
 macro_rules! clients {
     ($($name:ident: $module:ident::$client:ident,)*) => {
         impl Api {$(
@@ -63,12 +85,13 @@ clients! {
     golden: golden_service_client::GoldenServiceClient,
     integrations: integration_service_client::IntegrationServiceClient,
     memory: memory_service_client::MemoryServiceClient,
+    night: night_service_client::NightServiceClient,
     notifiers: notifier_service_client::NotifierServiceClient,
     performances: performance_service_client::PerformanceServiceClient,
     playbooks: playbook_service_client::PlaybookServiceClient,
     projects: project_service_client::ProjectServiceClient,
     releases: release_service_client::ReleaseServiceClient,
-    repositories: repository_service_client::RepositoryServiceClient,
+    bundles: bundle_service_client::BundleServiceClient,
     retention: retention_service_client::RetentionServiceClient,
     runs: run_service_client::RunServiceClient,
     secrets: secret_service_client::SecretServiceClient,
@@ -116,6 +139,12 @@ impl Api {
         }
     }
 
+    /// It costs the same for a run of any size.
+    pub async fn run_without_nodes(&self, id: &str) -> Result<Run, Status> {
+        let request = GetRunRequest { run: id.to_owned(), page_size: 1, page_token: String::new() };
+        Ok(self.runs().get_run(request).await?.into_inner().run.unwrap_or_default())
+    }
+
     pub async fn task(&self, key: &str) -> Result<v1::GetTaskResponse, Status> {
         Ok(self.tasks().get_task(v1::GetTaskRequest { task: key.to_owned() }).await?.into_inner())
     }
@@ -124,6 +153,10 @@ impl Api {
     pub async fn tasks_since(&self, project: &str, since: Option<Timestamp>) -> Result<Vec<v1::Task>, Status> {
         let request = v1::ListTasksRequest { project: project.to_owned(), since, ..Default::default() };
         Ok(all_pages!(self.tasks(), list_tasks, request, tasks))
+    }
+
+    pub async fn open_tasks(&self, project: &str) -> Result<Vec<v1::Task>, Status> {
+        self.tasks_since(project, Some((SystemTime::now() + CLOCK_MARGIN).into())).await
     }
 
     pub async fn thread(&self, task: &str) -> Result<Vec<v1::TaskEntry>, Status> {
@@ -142,9 +175,14 @@ impl Api {
         Ok(all_pages!(self.definitions(), list_catalog, request, entries))
     }
 
-    pub async fn remotes(&self, project: &str) -> Result<Vec<v1::Remote>, Status> {
-        let request = v1::ListRemotesRequest { project: project.to_owned(), ..Default::default() };
-        Ok(all_pages!(self.integrations(), list_remotes, request, remotes))
+    pub async fn all_accounts(&self, project: &str) -> Result<Vec<v1::Account>, Status> {
+        let request = v1::ListAccountsRequest { project: project.to_owned(), ..Default::default() };
+        Ok(all_pages!(self.accounts(), list_accounts, request, accounts))
+    }
+
+    pub async fn repositories(&self, project: &str) -> Result<Vec<v1::Repository>, Status> {
+        let request = v1::ListRepositoriesRequest { project: project.to_owned(), ..Default::default() };
+        Ok(all_pages!(self.integrations(), list_repositories, request, repositories))
     }
 
     pub async fn runners(&self) -> Result<Vec<v1::Runner>, Status> {

@@ -39,7 +39,7 @@ pub struct Uploaded {
 pub struct Blobs {
     client: BlobServiceClient<Connection>,
     project: String,
-    repository: String,
+    repository_id: String,
     lease: Option<Lease>,
 }
 
@@ -49,14 +49,14 @@ impl Blobs {
         Self {
             client: BlobServiceClient::new(connection),
             project: project.to_owned(),
-            repository: String::new(),
+            repository_id: String::new(),
             lease,
         }
     }
 
     /// For the bundles and LFS files of a repository.
-    pub fn of_repository(self, repository: &str) -> Self {
-        Self { repository: repository.to_owned(), ..self }
+    pub fn of_repository(self, repository_id: &str) -> Self {
+        Self { repository_id: repository_id.to_owned(), ..self }
     }
 
     pub async fn upload(&self, path: &Path) -> Result<Uploaded, TransferError> {
@@ -70,8 +70,8 @@ impl Blobs {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Uploaded, TransferError> {
         let digest = digest_of(path).await?;
-        let Self { mut client, project, repository, lease } = self.clone();
-        let header = UploadBlobRequest { project, repository, lease, digest: digest.clone(), ..Default::default() };
+        let Self { mut client, project, repository_id, lease } = self.clone();
+        let header = UploadBlobRequest { project, repository_id, lease, digest: digest.clone(), ..Default::default() };
         // A read error ends the stream early, and the server then refuses the digest.
         let body = chunks(path)
             .await?
@@ -87,8 +87,8 @@ impl Blobs {
     pub async fn missing(&self, digests: &[String]) -> Result<Vec<String>, TransferError> {
         let mut missing = Vec::new();
         for digests in digests.chunks(MAX_DIGESTS_ASKED) {
-            let Self { mut client, project, repository, lease } = self.clone();
-            let request = FindMissingBlobsRequest { project, repository, lease, digests: digests.to_vec() };
+            let Self { mut client, project, repository_id, lease } = self.clone();
+            let request = FindMissingBlobsRequest { project, repository_id, lease, digests: digests.to_vec() };
             let response = client.find_missing_blobs(request).await.map_err(TransferError::Rpc)?;
             missing.extend(response.into_inner().digests);
         }

@@ -5,11 +5,12 @@ pub mod api;
 pub mod backoff;
 pub mod blobs;
 pub mod bundles;
+pub mod derived;
 pub mod dial;
 pub mod json;
 pub mod monitor;
 pub mod private_file;
-mod readable;
+pub mod readable;
 pub mod reason;
 pub mod token;
 pub mod word;
@@ -39,5 +40,4 @@ macro_rules! debug_without_fields {
     )*};
 }
 
-debug_without_fields!(ModelAccess, PutAccountRequest, JoinRequest, LoginRequest, SecretValues, SetSecretRequest);
-debug_without_fields!(GitOrigin, PutNotifierRequest, PutNotifierResponse, PutRemoteRequest, PutTrackerRequest, Webhook);
+include!(concat!(env!("OUT_DIR"), "/debug.rs"));

@@ -21,10 +21,11 @@ words!(RunStatus: "RUN_STATUS_", NodeStatus: "NODE_STATUS_", NodeKind: "NODE_KIN
 words!(Severity: "SEVERITY_", DefinitionKind: "DEFINITION_KIND_", Priority: "PRIORITY_");
 words!(TaskType: "TASK_TYPE_", BlockCause: "BLOCK_CAUSE_", LinkKind: "LINK_KIND_", InboxKind: "INBOX_KIND_");
 words!(EventKind: "EVENT_KIND_", Medium: "MEDIUM_", NoticeState: "NOTICE_STATE_", DeploymentState: "DEPLOYMENT_STATE_");
-words!(Overlap: "OVERLAP_", CatchUp: "CATCH_UP_", FiringState: "FIRING_STATE_");
+words!(Overlap: "OVERLAP_", CatchUp: "CATCH_UP_", FiringState: "FIRING_STATE_", FiringCause: "FIRING_CAUSE_");
+words!(QuestionKind: "QUESTION_KIND_", ToolKind: "TOOL_KIND_");
 words!(TurnState: "TURN_STATE_", Forge: "FORGE_", PullRequestState: "PULL_REQUEST_STATE_");
 words!(LessonKind: "LESSON_KIND_", LessonState: "LESSON_STATE_", LessonSource: "LESSON_SOURCE_", ScopeKind: "SCOPE_KIND_");
-words!(Appraisal: "APPRAISAL_", Ruling: "RULING_", EffectClass: "EFFECT_CLASS_");
+words!(Aspect: "ASPECT_", Appraisal: "APPRAISAL_", Ruling: "RULING_", EffectClass: "EFFECT_CLASS_");
 words!(Provider: "PROVIDER_", Trouble: "TROUBLE_", UserRole: "USER_ROLE_", TokenKind: "TOKEN_KIND_");
 
 impl v1::RunStatus {

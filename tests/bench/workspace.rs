@@ -60,7 +60,10 @@ impl Warm {
             site.runs.clone().get_run(GetRunRequest { run, ..Default::default() }).await.unwrap().into_inner().run;
         let base = run.unwrap().base.unwrap().checkouts.remove(0);
         nix::unistd::sync();
-        Self { site, source: RunSource { repository: base.repository, commit: base.commit, ..RunSource::default() } }
+        Self {
+            site,
+            source: RunSource { repository_id: base.repository_id, commit: base.commit, ..RunSource::default() },
+        }
     }
 
     async fn run(&self, length: usize, script: &str) -> String {

@@ -67,3 +67,16 @@ fn closed_files_and_read_only_folders_stop_no_unprivileged_runner() {
     assert_has(&world.baton(&["diff", &world.succeed(&sop, &[]).id]).ok(), "closed");
     assert_eq!(world.log(&world.succeed(&sop, &[]).id, "fetch"), "weeks\n");
 }
+
+#[test]
+fn a_damaged_cache_costs_a_warning_and_not_the_attempt() {
+    let world = World::new();
+    let repo = world.repo(&[]);
+    let sop = world.sop("nodes: { make: { cache: [~/.cache/tool], run: mkdir -p ~/.cache/tool ~/.cache/other } }");
+    world.succeed(&sop, &repo.as_source());
+    for damage in ["rm -r 0", "rm folders.json"] {
+        world.shell(&format!("cd {}/*/*; {damage}", world.path("home/runner/caches").display())).ok();
+        let run = world.succeed(&sop, &repo.as_source());
+        assert_has(&run.node("make").attempts[0].warnings[0], "its cache was damaged");
+    }
+}

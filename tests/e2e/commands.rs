@@ -73,3 +73,34 @@ fn a_variable_wins_over_the_file_and_a_flag_over_both() {
     assert_has(&world.baton(&["status"]).fails(2), "BATON_LEASE: write a time");
     assert_has(&world.baton(&["down"]).stderr, "Baton is down");
 }
+
+/// What `baton stack` finds in a repository of these files.
+fn stack_of(files: &[(&str, &str)]) -> serde_json::Value {
+    let world = World::new();
+    serde_json::from_str(&world.repo(files).baton(&["stack", "--json"]).ok()).unwrap()
+}
+
+#[test]
+fn a_node_project_has_its_own_manager_and_scripts() {
+    let package = r#"{ "scripts": { "test": "vitest", "type-check": "tsc", "lint": "eslint" } }"#;
+    let expected = serde_json::json!({
+        "stack": "Node",
+        "install": "pnpm install --frozen-lockfile",
+        "build": "",
+        "typecheck": "pnpm run type-check",
+        "lint": "pnpm run lint",
+        "test": "pnpm run test",
+    });
+    assert_eq!(stack_of(&[("package.json", package), ("pnpm-lock.yaml", "")]), expected);
+}
+
+#[test]
+fn the_stack_that_has_tests_wins() {
+    let package = r#"{ "scripts": { "test": "echo no test specified" } }"#;
+    assert_eq!(stack_of(&[("package.json", package), ("Makefile", "check: all\n")])["test"], "make check");
+    assert_eq!(
+        stack_of(&[("pyproject.toml", "[tool.ruff]"), ("uv.lock", "")])["lint"],
+        "uv run --with ruff ruff check"
+    );
+    assert_eq!(stack_of(&[("notes.txt", "")])["stack"], "");
+}

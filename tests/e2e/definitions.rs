@@ -34,7 +34,7 @@ fn applied_definitions_have_versions_and_a_run_keeps_those_that_it_started_with(
 
     say("two");
     assert_eq!(in_folder(&world, "team", "apply").ok().lines().count(), 2);
-    world.baton(&["approve", &run, "ask", "--comment", "Fine by me"]).ok();
+    world.baton(&["approve", &run, "ask", "--reason", "Fine by me"]).ok();
     world.baton(&["watch", &run]).ok();
     assert_eq!(world.log(&world.status(&run).node("sub").child_runs[0], "say"), "one\n");
     assert_has(

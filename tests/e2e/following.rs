@@ -28,6 +28,24 @@ fn a_terminal_shows_the_change_and_then_asks() {
 }
 
 #[test]
+fn a_character_that_would_reorder_a_line_is_spelt_out_for_its_approver() {
+    let world = World::new();
+    let sop = world.sop(
+        r"
+        nodes:
+          make:
+            run: printf 'safe\342\200\256not\n' > file
+          accept: { needs: [make], approval: Ship it? }
+        ",
+    );
+    let mut terminal = Terminal::open(&world, &["run", &sop]);
+    terminal.expect(r"+safe\u{202e}not");
+    terminal.expect("Ship it?");
+    terminal.type_in("a\n");
+    assert_eq!(terminal.exit_code(), Some(0));
+}
+
+#[test]
 fn a_terminal_shows_a_running_nodes_last_line_and_ctrl_c_leaves_it_running() {
     let (world, site) = (World::new(), Site::start());
     let (defaults, wait) = (site.allowed(), site.fetch("gate"));

@@ -134,7 +134,7 @@ fn steering_cascades_and_each_act_is_an_event_with_its_author() {
         world.baton(&[command, &run]).ok();
         until(status, || [&run, &child].iter().all(|run| world.status(run).status == status));
     }
-    world.baton(&["retry", &run, "sub", "--note", "Be quick."]).ok();
+    world.baton(&["retry", &run, "sub", "--reason", "Be quick."]).ok();
     world.baton(&["watch", &run]).ok();
     assert_has(&world.log(&world.status(&run).node("sub").child_runs[1], "work"), "Be quick.");
 
@@ -144,6 +144,15 @@ fn steering_cascades_and_each_act_is_an_event_with_its_author() {
         acts,
         ["started the run", "paused the run", "resumed the run", "cancelled the run", "retried `sub`: Be quick."]
     );
+}
+
+#[test]
+fn the_event_of_a_granted_lock_says_what_has_ended() {
+    let world = World::new();
+    let run = world.start(&world.sop("nodes: { work: { run: ls, lock: stage } }"), &[]);
+    world.watch(&run);
+    let events = world.baton(&["events", &run]).ok();
+    assert_has(&events, "work goes on (before: it waits for the lock `stage`)");
 }
 
 #[test]

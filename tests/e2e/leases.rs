@@ -6,9 +6,9 @@ use baton_proto::reason::Reason;
 use baton_proto::token::JoinToken;
 use baton_proto::v1::attend_request::Message as ToServer;
 use baton_proto::v1::attend_response::Message as FromServer;
+use baton_proto::v1::bundle_service_client::BundleServiceClient;
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::plan::Job;
-use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
 use baton_proto::v1::{self, AttendRequest, AttendResponse, Lease};
 use baton_store::blobs::digest_of;
@@ -181,9 +181,9 @@ async fn a_runner_reads_only_what_its_lease_needs() {
     for (commit, is_found) in
         [(input.commit, true), (repo.git(&["rev-parse", foreign.trim()]).trim().to_owned(), false)]
     {
-        let (lease, repository) = (Some(lease.clone()), input.repository.clone());
-        let request = v1::GetBundleRequest { lease, repository, commit, ..Default::default() };
-        assert_eq!(RepositoryServiceClient::new(runner.clone()).get_bundle(request).await.is_ok(), is_found);
+        let (lease, repository_id) = (Some(lease.clone()), input.repository_id.clone());
+        let request = v1::GetBundleRequest { lease, repository_id, commit, ..Default::default() };
+        assert_eq!(BundleServiceClient::new(runner.clone()).get_bundle(request).await.is_ok(), is_found);
     }
     pass(&runner, &lease).await.unwrap();
     assert_eq!(read(Some(&lease), "before").await, Some(Reason::StaleLease));

@@ -1,6 +1,6 @@
 //! Several control planes on one PostgreSQL.
 
-use crate::harness::{ANY_PORT, PATIENCE, Postgres, S3, Site, World, assert_has, until};
+use crate::harness::{ANY_PORT, PATIENCE, Postgres, S3, Site, World, assert_has, assert_lacks, until};
 
 fn on_postgres() -> World {
     let mut world = World::new();
@@ -63,6 +63,26 @@ async fn a_change_is_announced_to_the_other_replicas() {
     assert_has(&heard.unwrap().unwrap(), &run);
 }
 
+#[tokio::test]
+async fn a_locked_run_holds_up_neither_the_timers_of_others_nor_its_runners_heartbeats() {
+    let mut world = on_postgres();
+    world.set("BATON_LEASE", "9s");
+    let server = world.server(ANY_PORT);
+    let location = baton_store::Location::Url(world.database().url());
+    let store = baton_store::Store::open(&location, PATIENCE).await.unwrap();
+    let locked = world.start(&world.sop("nodes: { nap: { wait: 2s }, job: { run: echo done } }"), &[]);
+    let mut holder = store.write().await.unwrap();
+    holder.lock_run(&locked).await.unwrap();
+
+    let _runner = world.runner("only", &[]);
+    // Longer than the half of a lease after which a stream counts as silent.
+    world.succeed(&world.sop("nodes: { nap: { wait: 7s } }"), &[]);
+    assert_lacks(&server.stderr(), "gone silent");
+
+    holder.commit().await.unwrap();
+    assert_eq!(world.watch(&locked).outcomes("job"), ["passed"]);
+}
+
 #[test]
 fn a_replica_with_another_key_or_other_blobs_does_not_start() {
     let world = on_postgres();
@@ -73,8 +93,8 @@ fn a_replica_with_another_key_or_other_blobs_does_not_start() {
         command.env("BATON_HOME", world.path("second")).envs(variables.iter().copied());
         world.background(command).wait().fails(1)
     };
-    assert_has(&refusal(&[]), "set BATON_KEY");
-    assert_has(&refusal(&[("BATON_KEY", &key), ("BATON_BLOBS", "")]), "in another blob store");
+    assert_has(&refusal(&[]), "set BATON_VAULT_KEY");
+    assert_has(&refusal(&[("BATON_VAULT_KEY", &key), ("BATON_BLOBS", "")]), "in another blob store");
     assert_has(&refusal(&[("BATON_BLOBS", "s3://bucket?endpoint=http://127.0.0.1:1")]), "AWS_ACCESS_KEY_ID");
     let unreachable = refusal(&[("BATON_DATABASE", "postgres://baton:hidden@127.0.0.1:1/baton")]);
     assert!(unreachable.contains("Connection refused") && !unreachable.contains("hidden"), "{unreachable}");

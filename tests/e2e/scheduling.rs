@@ -100,7 +100,7 @@ mod limits {
     fn cores_and_memory_are_set_aside() {
         let (world, site) = (World::new(), Site::start());
         let _server = world.server(ANY_PORT);
-        world.write("only/baton.toml", "cpu = 3\nmemory = '1GiB'");
+        world.write("only/baton.toml", "runner_cpu = 3\nrunner_memory = '1GiB'");
         let _runner = world.runner("only", &[]);
         let start = |sandbox| world.start(&gated(&world, &site, sandbox), &[]);
         world.until_node(&start("cpu: 2, memory: 512MiB"), "job", "running");

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use baton_engine::lease::{Phase, Presence};
 use baton_engine::placement::{Demand, Owner, Quota};
-use baton_engine::{Event, Job, NodeKey, Principal, RunStatus, Ticket, Timestamp};
+use baton_engine::{Event, ForgeRequest, Job, NodeKey, Principal, RunStatus, Ticket, Timestamp};
 use baton_store::attempts::NewAttempt;
 use baton_store::blobs::{Blobs, digest_of};
 use baton_store::holdings::Blob;
 use baton_store::invites::Invite;
 use baton_store::logs::{Chunk, LogKind};
+use baton_store::outbox::Errand;
 use baton_store::retention::Belongings;
 use baton_store::runners::Runner;
 use baton_store::runs::Run;
@@ -52,6 +53,7 @@ on_both_databases!(
     equal_demands_form_one_queue_and_an_offer_is_made_once,
     a_named_lock_has_one_holder,
     letters_come_when_due_and_in_order,
+    a_merge_goes_before_the_looks_that_have_waited_longer,
     an_invite_is_made_once_and_a_removed_runner_frees_its_name,
     a_family_reaches_what_it_holds_and_retention_leaves_trash,
 );
@@ -211,7 +213,9 @@ async fn letters_come_when_due_and_in_order(url: &str) {
     let letters = db.take_due_letters("run", Timestamp(5), 10).await.unwrap();
     let events: Vec<_> = letters.into_iter().map(|letter| letter.event).collect();
     assert_eq!(events, [Event::Started, Event::Paused, Event::Withdrawn]);
-    assert_eq!(db.earliest_letters(10).await.unwrap(), [("run".to_owned(), Timestamp(9))]);
+    assert!(db.runs_with_mail(Timestamp(8), 10).await.unwrap().is_empty());
+    assert_eq!(db.next_letter_time(Timestamp(8)).await.unwrap(), Some(Timestamp(9)));
+    assert_eq!(db.runs_with_mail(Timestamp(9), 10).await.unwrap(), ["run"]);
 }
 
 async fn an_invite_is_made_once_and_a_removed_runner_frees_its_name(url: &str) {
@@ -310,4 +314,17 @@ async fn a_blob_is_whole_or_absent_and_goes_with_its_folder(blobs: Blobs) {
     }
     assert_eq!(blobs.get("wéb/run-1/right").await.unwrap(), None);
     assert_eq!(blobs.get("web/run-10/small").await.unwrap().unwrap(), "kept");
+}
+
+async fn a_merge_goes_before_the_looks_that_have_waited_longer(url: &str) {
+    let (ticket, request) = (Ticket { node: NodeKey(0), number: 1 }, ForgeRequest::Merge { heads: BTreeMap::new() });
+    let merge = Errand::Answer { family: "r2".into(), run: "r2".into(), ticket, request: request.into() };
+    let look = Errand::WatchPullRequests { family: "r1".into() };
+    let store = open(url).await;
+    let mut db = store.write().await.unwrap();
+    db.put_errand("p", "web", &look, Timestamp(10)).await.unwrap();
+    db.put_errand("p", "web", &merge, Timestamp(20)).await.unwrap();
+    for (now, next) in [(15, look), (25, merge)] {
+        assert_eq!(db.next_errand(Timestamp(now)).await.unwrap().unwrap().1, next.subject());
+    }
 }

@@ -132,7 +132,7 @@ for family in read(sys.stdin.read()):
 
 fn monitored() -> World {
     let mut world = World::new();
-    world.write("home/baton.toml", format!("metrics = '{ANY_PORT}'"));
+    world.write("home/baton.toml", format!("server_metrics =  '{ANY_PORT}'"));
     world.set("BATON_LOG_FORMAT", "json");
     world
 }

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Dropping it stops it.
 pub struct Gitea {
-    /// As `http://127.0.0.1:PORT`.
+    /// As `http://HOST:PORT`.
     pub url: String,
     pub ssh_port: u16,
     /// Of a user who may do everything.
@@ -38,10 +38,16 @@ impl Gitea {
 
     /// With more sections for its `app.ini`.
     pub fn start_with(more_settings: &str) -> Self {
+        Self::start_on("127.0.0.1", more_settings)
+    }
+
+    /// Its SSH stays on loopback.
+    pub fn start_on(host: &str, more_settings: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [port, ssh_port] = listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
-        fs::write(folder.path().join("app.ini"), settings(folder.path(), port, ssh_port) + more_settings).unwrap();
+        fs::write(folder.path().join("app.ini"), settings(folder.path(), host, port, ssh_port) + more_settings)
+            .unwrap();
         // Gitea would spend seconds on making an RSA key.
         fs::write(folder.path().join("host-key"), rcgen::KeyPair::generate().unwrap().serialize_pem()).unwrap();
         install(folder.path());
@@ -54,7 +60,7 @@ impl Gitea {
         drop(listeners);
         let log = File::create(folder.path().join("log")).unwrap();
         let server = program(folder.path()).arg("web").stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        let url = format!("http://127.0.0.1:{port}");
+        let url = format!("http://{host}:{port}");
         let mut gitea = Self { url, ssh_port, admin_token: String::new(), server, folder };
         gitea.until_ready();
         gitea.admin_token = gitea.token(ADMIN, &["all"]);
@@ -211,14 +217,14 @@ impl Drop for Gitea {
     }
 }
 
-fn settings(folder: &Path, port: u16, ssh_port: u16) -> String {
+fn settings(folder: &Path, host: &str, port: u16, ssh_port: u16) -> String {
     let folder = folder.display();
     format!(
         "
 [server]
-HTTP_ADDR = 127.0.0.1
+HTTP_ADDR = {host}
 HTTP_PORT = {port}
-ROOT_URL = http://127.0.0.1:{port}/
+ROOT_URL = http://{host}:{port}/
 OFFLINE_MODE = true
 START_SSH_SERVER = true
 BUILTIN_SSH_SERVER_USER = git

@@ -142,7 +142,7 @@ impl Runner {
                     ran_at,
                 });
             }
-            Step::Stop(lease) => {
+            Step::Stop(lease) | Step::Recall(lease) => {
                 self.sandboxes
                     .iter_mut()
                     .filter(|sandbox| sandbox.lease == lease)

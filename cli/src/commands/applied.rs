@@ -8,14 +8,14 @@ use baton_proto::v1::{
 use baton_sop::names;
 use serde::Serialize;
 
-use super::up::connect_or_start;
-use super::{init, validate};
+use super::validate;
 use crate::client::Client;
 use crate::context::Context;
 use crate::definitions::{self, Library, PROJECT};
 use crate::exit::usage;
-use crate::print;
+use crate::local::connect_or_start;
 use crate::view::{self, Word};
+use crate::{files, print};
 
 const KINDS: [DefinitionKind; 4] =
     [DefinitionKind::Project, DefinitionKind::Role, DefinitionKind::Skill, DefinitionKind::Sop];
@@ -80,7 +80,7 @@ struct Version {
     version: u32,
     digest: String,
     applied_by: String,
-    applied: Option<String>,
+    apply_time: Option<String>,
 }
 
 struct Project {
@@ -136,7 +136,7 @@ pub async fn export(context: &Context, Export { force }: Export) -> anyhow::Resu
         }
         files.push((path, content));
     }
-    files.iter().try_for_each(|(path, content)| init::write(path, content))?;
+    files.iter().try_for_each(|(path, content)| files::write(path, content))?;
     list(context, latest, "The project has no applied definitions.")
 }
 
@@ -259,18 +259,11 @@ fn list(context: &Context, versions: Vec<DefinitionVersion>, if_none: &str) -> a
         version,
         digest,
         applied_by,
-        applied: view::rfc3339(apply_time),
+        apply_time: view::rfc3339(apply_time),
     };
     let versions: Vec<_> = versions.into_iter().map(shown).collect();
-    if context.json {
-        return print::json(&versions);
-    }
-    if versions.is_empty() {
-        note!("{if_none}");
-        return Ok(());
-    }
-    let row = |Version { definition, version, digest, applied_by, applied }| {
-        [definition, version.to_string(), format!("{digest:.19}"), applied_by, applied.unwrap_or_default()]
+    let row = |Version { definition, version, digest, applied_by, apply_time }| {
+        [definition, version.to_string(), format!("{digest:.19}"), applied_by, apply_time.unwrap_or_default()]
     };
-    Ok(print::table(["DEFINITION", "VERSION", "DIGEST", "BY", "APPLIED"], versions.into_iter().map(row))?)
+    print::list(context.json, versions, if_none, ["DEFINITION", "VERSION", "DIGEST", "BY", "APPLIED"], row)
 }

@@ -3,6 +3,7 @@
 use baton_proto::v1::{Caps, GetBudgetRequest, SetBudgetRequest, Spend};
 use serde::Serialize;
 
+use crate::arguments::{Cap, cap};
 use crate::client::Client;
 use crate::context::Context;
 use crate::print;
@@ -22,10 +23,6 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = tokens)]
     daily_tokens: Option<Cap<u64>>,
 }
-
-/// `None` for no cap.
-#[derive(Clone, Copy)]
-struct Cap<T>(Option<T>);
 
 #[derive(Serialize)]
 struct Period {
@@ -48,7 +45,7 @@ pub async fn run(
     }
     let (today, ever) = (Period::of(budget.spent_today, daily), Period::of(budget.spent, total));
     if context.json {
-        return print::json(&serde_json::json!({ "today": today, "total": ever }));
+        return print::json(&serde_json::json!({ "daily": today, "total": ever }));
     }
     Ok(print::table(["PERIOD", "COST", "MAX COST", "TOKENS", "MAX TOKENS"], [today.row("today"), ever.row("total")])?)
 }
@@ -67,8 +64,8 @@ impl Period {
         let or_none = |cap: Option<String>| cap.unwrap_or_else(|| "none".to_owned());
         [
             name.to_owned(),
-            print::any_usd(self.usd),
-            or_none(self.max_usd.map(print::any_usd)),
+            print::usd(self.usd),
+            or_none(self.max_usd.map(print::usd)),
             self.tokens.to_string(),
             or_none(self.max_tokens.map(|tokens| tokens.to_string())),
         ]
@@ -81,8 +78,4 @@ fn dollars(text: &str) -> Result<Cap<f64>, &'static str> {
 
 fn tokens(text: &str) -> Result<Cap<u64>, &'static str> {
     cap(text, baton_sop::parse_tokens).ok_or("write a whole number above 0, like 500000 or 20M, or `none`")
-}
-
-fn cap<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Cap<T>> {
-    if text == "none" { Some(Cap(None)) } else { parse(text).map(|most| Cap(Some(most))) }
 }

@@ -71,7 +71,7 @@ pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Re
     let settings = &context.settings;
     let config = baton_server::Config {
         installation: arguments.storage.installation(context)?,
-        previous_key: key(&settings.previous_key)?,
+        previous_vault_key: key(&settings.previous_vault_key)?,
         listen: address("listen", arguments.listen.or(settings.listen.clone()))?.unwrap_or(DEFAULT_LISTEN.to_owned()),
         advertise: address("advertise", arguments.advertise.or(settings.advertise.clone()))?,
         host_name: host_name(),
@@ -79,7 +79,7 @@ pub async fn server(context: &Context, arguments: ServerArguments) -> anyhow::Re
         own_certificate: settings.own_certificate(&context.home)?,
         origins: settings.origins()?,
         rate_limit: settings.rate_limit(),
-        metrics: address("metrics", arguments.metrics.or(settings.metrics.clone()))?,
+        metrics: address("metrics", arguments.metrics.or(settings.server_metrics.clone()))?,
     };
     let (shutdown, telemetry) = (become_daemon(arguments.background)?, Telemetry::start(settings, "baton-server")?);
     // Held until the process is gone, so that `baton down` waits for the very end.
@@ -100,7 +100,7 @@ impl StorageArguments {
             folder: context.server().folder,
             database_url: self.database.or(settings.database.clone()),
             blobs: blob_store(self.blobs.or(settings.blobs.clone()))?,
-            key: key(&settings.key)?,
+            key: key(&settings.vault_key)?,
             lease: settings.lease(),
             login_lifetime: settings.login_lifetime(),
             poll_interval: settings.poll_interval(),
@@ -146,7 +146,7 @@ pub async fn runner(context: &Context, arguments: RunnerArguments) -> anyhow::Re
         sandbox: settings.sandbox()?,
         join: join.transpose().map_err(|error| usage(error.to_string()))?,
         server: arguments.server.or(settings.server.clone()),
-        name: arguments.name.or(settings.name.clone()).unwrap_or_else(host_name),
+        name: arguments.name.or(settings.runner_name.clone()).unwrap_or_else(host_name),
         labels: settings.labels().chain(arguments.labels).collect(),
         slots: arguments.slots.or(settings.slots).map_or(cores.max(FEWEST_DEFAULT_SLOTS), |slots| slots.get().into()),
         offer: settings.offer(),

@@ -2,13 +2,14 @@
 
 use baton_daemon::{Executed, Execution, Local};
 use baton_proto::v1::RefusedHost;
+use baton_sop::names::DEFAULT_PROJECT;
 use baton_sop::{Network, Sandbox};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::source;
 use crate::arguments::pair;
 use crate::context::Context;
 use crate::definitions::Library;
+use crate::draft::source;
 use crate::exit::{Quiet, usage};
 use crate::{delegation, print};
 
@@ -56,7 +57,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         note!("There is no checkout here, so the workspace is empty.");
     }
     let execution = Execution {
-        project: context.project_named_in(&project).unwrap_or("default".to_owned()),
+        project: context.project_named_in(&project).unwrap_or(DEFAULT_PROJECT.to_owned()),
         spec,
         subfolder: top.as_ref().and_then(|top| here.strip_prefix(top).ok()).map(Into::into).unwrap_or_default(),
         repository: repository.filter(|_| top.is_some()),

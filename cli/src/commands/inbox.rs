@@ -6,12 +6,12 @@ use serde::Serialize;
 use crate::client::Client;
 use crate::context::Context;
 use crate::print;
-use crate::view::Word;
+use crate::view::{Word, non_empty};
 
 const TEXT_WIDTH: usize = 160;
 
 #[derive(Serialize)]
-struct Item {
+pub(super) struct Item {
     kind: String,
     project: String,
     task: Option<String>,
@@ -38,13 +38,13 @@ pub async fn run(context: &Context) -> anyhow::Result<()> {
     Ok(print::bytes(paragraphs.join("\n").as_bytes())?)
 }
 
-fn paragraph(item: &InboxItem) -> String {
+pub(super) fn paragraph(item: &InboxItem) -> String {
     let InboxItem { task, run, node, .. } = item;
     if item.kind() == InboxKind::Problem {
         let text = print::harmless(item.text.trim()).replace('\n', "\n  ");
         return format!("{}  {}  (problem)\n  {text}\n", item.project, print::one_line(&item.title));
     }
-    let node = if node.contains('[') { format!("'{node}'") } else { node.clone() };
+    let node = print::node_for_shell(node);
     let look = if task.is_empty() { format!("baton status {run}") } else { format!("baton task show {task}") };
     let act = match item.kind() {
         InboxKind::Approval => format!(", then: baton approve {run} {node}"),
@@ -65,7 +65,7 @@ impl From<InboxItem> for Item {
     fn from(item: InboxItem) -> Self {
         let (kind, priority) = (item.kind().word(), item.priority().word());
         let InboxItem { project, task, title, run, node, text, unblocks, .. } = item;
-        let [task, run, node] = [task, run, node].map(|name| Some(name).filter(|name| !name.is_empty()));
+        let [task, run, node] = [task, run, node].map(non_empty);
         Self { kind, project, task, title, run, node, text, unblocks, priority }
     }
 }

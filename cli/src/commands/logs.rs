@@ -1,13 +1,13 @@
 //! `baton logs`.
 
-use baton_proto::backoff::Backoff;
-use baton_proto::reason::{self, Reason};
+use baton_proto::reason::Reason;
 use baton_proto::v1::agent_event::Kind;
 use baton_proto::v1::{LogCursor, Node, NodeKind, ReadAgentEventsRequest, ReadLogRequest};
 use serde::Serialize;
 
 use crate::client::Client;
 use crate::context::Context;
+use crate::lifeline::Lifeline;
 use crate::print;
 
 #[derive(clap::Args)]
@@ -53,8 +53,8 @@ struct Reader<'a> {
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
-    let client = Client::connect(context)?;
-    let (_, nodes) = client.run(&arguments.run).await?;
+    let lifeline = Lifeline::new(context, Client::connect(context)?);
+    let (_, nodes) = lifeline.client().run(&arguments.run).await?;
     let reader = |id: &str| Reader {
         context,
         cursor: LogCursor {
@@ -67,7 +67,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         as_events: !arguments.raw && nodes.iter().any(|node| node.id == id && node.kind() == NodeKind::Agent),
     };
     if let Some(node) = &arguments.node {
-        return reader(node).print(&client).await;
+        return reader(node).print(&lifeline).await;
     }
     let has_log = |node: &&Node| {
         matches!(node.kind(), NodeKind::Run | NodeKind::Agent)
@@ -80,7 +80,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
                 count => say!("==> {}, the last of {count} attempts <==", node.id)?,
             }
         }
-        match reader(&node.id).print(&client).await {
+        match reader(&node.id).print(&lifeline).await {
             // It was skipped while we waited for it, or leaves the work to its instances.
             Err(error)
                 if matches!(error.downcast_ref().and_then(Reason::of), Some(Reason::NotFound | Reason::Refused)) => {}
@@ -92,19 +92,15 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
 
 impl Reader<'_> {
     /// A follower outlasts a restart of the control plane, and goes on at the same byte.
-    async fn print(mut self, client: &Client) -> anyhow::Result<()> {
-        let (mut backoff, mut redialled) = (Backoff::default(), None);
-        loop {
-            let client = redialled.as_ref().unwrap_or(client);
-            let printed = if self.as_events { self.print_events(client).await } else { self.print_bytes(client).await };
-            match printed {
-                Err(error) if self.follow && error.downcast_ref().is_some_and(reason::is_transient) => {}
-                printed => return printed,
-            }
-            backoff.pause().await;
-            // A new connection may reach a control plane that is well.
-            redialled = Client::connect(self.context).ok();
+    async fn print(mut self, lifeline: &Lifeline<'_>) -> anyhow::Result<()> {
+        if !self.follow {
+            return self.print_rest(&lifeline.client()).await;
         }
+        lifeline.across_outages(async |client| self.print_rest(&client).await).await
+    }
+
+    async fn print_rest(&mut self, client: &Client) -> anyhow::Result<()> {
+        if self.as_events { self.print_events(client).await } else { self.print_bytes(client).await }
     }
 
     async fn print_bytes(&mut self, client: &Client) -> anyhow::Result<()> {
@@ -128,7 +124,7 @@ impl Reader<'_> {
             for event in message.events.into_iter().filter_map(|event| event.kind) {
                 match self.context.json {
                     true => self.print_json(event.into())?,
-                    false => print::bytes(readable(&event).as_bytes())?,
+                    false => print::bytes(print::agent_event(&event).as_bytes())?,
                 }
             }
         }
@@ -138,10 +134,6 @@ impl Reader<'_> {
     fn print_json(&self, piece: Piece) -> anyhow::Result<()> {
         Ok(say!("{}", serde_json::to_string(&Line { node: &self.cursor.node, attempt: self.cursor.attempt, piece })?)?)
     }
-}
-
-pub fn readable(event: &Kind) -> String {
-    print::harmless(&console::strip_ansi_codes(&event.readable()))
 }
 
 impl From<Kind> for Piece {

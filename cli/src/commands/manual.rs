@@ -1,8 +1,9 @@
-//! `baton completions` and `baton man`, both made from the command line's own definition.
+//! `baton completions`, `baton man` and `baton schema`, each made from the definitions in the code.
 
 use std::path::PathBuf;
 
 use anyhow::Context;
+use baton_sop::schema;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
@@ -20,6 +21,18 @@ pub struct Man {
     folder: PathBuf,
 }
 
+#[derive(clap::Args)]
+pub struct Schema {
+    #[arg(default_value = "sop")]
+    file: SchemaFor,
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum SchemaFor {
+    Sop,
+    Project,
+}
+
 pub fn completions(Completions { shell }: Completions) -> anyhow::Result<()> {
     // The generator would panic if its reader went away.
     let mut script = Vec::new();
@@ -31,4 +44,11 @@ pub fn man(Man { folder }: Man) -> anyhow::Result<()> {
     std::fs::create_dir_all(&folder)
         .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder))
         .with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+pub fn schema(Schema { file }: Schema) -> anyhow::Result<()> {
+    print::json(&match file {
+        SchemaFor::Sop => schema::of::<schema::SopFile>(),
+        SchemaFor::Project => schema::of::<schema::ProjectFile>(),
+    })
 }

@@ -24,10 +24,10 @@ pub mod logs;
 pub mod manual;
 pub mod mcp;
 pub mod memory;
+pub mod night;
 pub mod notify;
 pub mod pack;
 pub mod people;
-mod place;
 pub mod plan;
 pub mod playbook;
 pub mod price;
@@ -36,13 +36,12 @@ pub mod pull;
 pub mod release;
 pub mod repo;
 pub mod report;
-pub mod request;
 pub mod retention;
 pub mod run;
 pub mod secret;
 pub mod shell;
-mod source;
 pub mod spec;
+pub mod stack;
 pub mod status;
 pub mod steer;
 pub mod task;
@@ -50,7 +49,6 @@ pub mod tracker;
 pub mod trigger;
 mod up;
 pub mod upkeep;
-mod upload;
 pub mod usage;
 pub mod validate;
 
@@ -92,6 +90,7 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Task(command) => task::run(context, command).await,
         Command::Board(arguments) => board::run(context, arguments).await,
         Command::Inbox => inbox::run(context).await,
+        Command::Night(command) => night::run(context, command).await,
         Command::Report(arguments) => report::run(context, arguments).await,
         Command::Memory(command) => memory::run(context, command).await,
         Command::Playbook(command) => playbook::run(context, command).await,
@@ -106,8 +105,8 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Spec(command) => spec::run(context, command).await,
         Command::Pack(command) => pack::run(context, command),
         Command::Init(arguments) => init::init(context, arguments),
-        Command::Stack(arguments) => init::stack(context, arguments),
-        Command::Schema(arguments) => init::schema(arguments),
+        Command::Stack(arguments) => stack::run(context, arguments),
+        Command::Schema(arguments) => manual::schema(arguments),
         Command::Plan(arguments) => plan::run(context, arguments),
         Command::Apply(arguments) => applied::apply(context, arguments).await,
         Command::Export(arguments) => applied::export(context, arguments).await,

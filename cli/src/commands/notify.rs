@@ -6,12 +6,11 @@ use baton_proto::v1::{
 };
 use serde::Serialize;
 
-use super::repo::problem_lines;
-use super::up::connect_or_start;
 use crate::arguments::Event;
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
+use crate::local::connect_or_start;
 use crate::view::{Word, non_empty, rfc3339};
 use crate::{hidden_input, print};
 
@@ -37,10 +36,10 @@ pub enum Command {
 pub struct Add {
     name: String,
     /// For Feishu and DingTalk, a signing secret may follow the URL
-    #[arg(long, value_name = "MEDIUM", required_unless_present = "email")]
-    by: Option<Medium>,
+    #[arg(long, required_unless_present = "email")]
+    medium: Option<Medium>,
     /// Send email to this address
-    #[arg(long, value_name = "ADDRESS", conflicts_with = "by")]
+    #[arg(long, value_name = "ADDRESS", conflicts_with = "medium")]
     email: Option<String>,
     /// Tell of this event; may be repeated [default: all that someone must act on]
     #[arg(long, value_name = "EVENT", value_delimiter = ',')]
@@ -49,10 +48,10 @@ pub struct Add {
     #[arg(long, value_name = "SOP")]
     of: Option<String>,
     /// Only of what concerns this person
-    #[arg(long = "for", value_name = "USER")]
-    person: Option<String>,
+    #[arg(long)]
+    user: Option<String>,
     /// Only of what concerns you, which any member may ask for
-    #[arg(long, conflicts_with = "person")]
+    #[arg(long, conflicts_with = "user")]
     mine: bool,
 }
 
@@ -71,14 +70,21 @@ enum Medium {
 #[derive(Serialize)]
 struct Notifier {
     name: String,
-    by: String,
-    to: String,
-    on: Vec<String>,
-    of: Option<String>,
-    r#for: Option<String>,
+    medium: String,
+    place: String,
+    events: Vec<String>,
+    sop: Option<String>,
+    user: Option<String>,
     problem: Option<String>,
     set_by: String,
-    set: Option<String>,
+    set_time: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Added {
+    #[serde(flatten)]
+    notifier: Notifier,
+    secret: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -97,7 +103,8 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Add(arguments) => add(context, project, arguments).await?,
         Command::List => list(context, project).await?,
         Command::Log { name, limit } => {
-            log(context, ListNoticesRequest { project, name, page_size: limit, ..Default::default() }).await?;
+            log(context, ListNoticesRequest { project, notifier: name, page_size: limit, ..Default::default() })
+                .await?;
         }
         Command::Test { name } => {
             Client::connect(context)?.notifiers().test_notifier(TestNotifierRequest { project, name }).await?;
@@ -115,18 +122,18 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
 async fn add(
     context: &Context,
     project: String,
-    Add { name, by, email, on, of, person, mine }: Add,
+    Add { name, medium, email, on, of, user, mine }: Add,
 ) -> anyhow::Result<()> {
     let (address, secret) = match email {
         Some(address) => (address, String::new()),
         None => read_address()?,
     };
     let client = connect_or_start(context).await?;
-    let person = if mine { client.caller().await?.user.map(|user| user.name) } else { person };
+    let person = if mine { client.caller().await?.user.map(|user| user.name) } else { user };
     let request = PutNotifierRequest {
         project,
         name,
-        medium: by.map_or(v1::Medium::Email as i32, |medium| medium as i32),
+        medium: medium.map_or(v1::Medium::Email as i32, |medium| medium as i32),
         address,
         secret,
         interest: Some(Interest {
@@ -139,7 +146,7 @@ async fn add(
     let put = client.notifiers().put_notifier(request).await?.into_inner();
     let (notifier, secret) = (put.notifier.unwrap_or_default(), non_empty(put.secret));
     if context.json {
-        return print::json(&serde_json::json!({ "notifier": Notifier::from(notifier), "secret": secret }));
+        return print::json(&Added { notifier: notifier.into(), secret });
     }
     let (name, events) = (notifier.name, events_in(&notifier.interest.unwrap_or_default()));
     note!("{} the notifier `{name}`, for {events}.", if put.replaced { "Changed" } else { "Added" });
@@ -168,13 +175,12 @@ async fn list(context: &Context, project: String) -> anyhow::Result<()> {
     let request = ListNotifiersRequest { project: project.clone(), ..Default::default() };
     let notifiers = all_pages!(client.notifiers(), list_notifiers, request, notifiers);
     let notifiers: Vec<_> = notifiers.into_iter().map(Notifier::from).collect();
-    let problems = problem_lines(notifiers.iter().map(|it| (&it.name, &it.problem)));
-    let row = |Notifier { name, by, to, on, of, r#for, .. }| {
-        [name, by, to, r#for.unwrap_or_default(), print::one_line(&of.unwrap_or_default()), on.join(",")]
+    let row = |Notifier { name, medium, place, events, sop, user, .. }| {
+        [name, medium, place, user.unwrap_or_default(), print::one_line(&sop.unwrap_or_default()), events.join(",")]
     };
-    let if_none = "The project has no notifiers. `baton notify add NAME --by slack < url.txt` adds one.";
-    print::list(context.json, notifiers, if_none, ["NAME", "BY", "TO", "FOR", "OF", "ON"], row)?;
-    Ok(problems.iter().filter(|_| !context.json).try_for_each(|line| say!("{line}"))?)
+    let if_none = "The project has no notifiers. `baton notify add NAME --medium slack < url.txt` adds one.";
+    let header = ["NAME", "MEDIUM", "PLACE", "USER", "SOP", "EVENTS"];
+    print::list_with_problems(context.json, notifiers, if_none, header, row, |it| (&it.name, &it.problem))
 }
 
 async fn log(context: &Context, request: ListNoticesRequest) -> anyhow::Result<()> {
@@ -189,12 +195,12 @@ async fn log(context: &Context, request: ListNoticesRequest) -> anyhow::Result<(
 
 impl From<v1::Notifier> for Notifier {
     fn from(notifier: v1::Notifier) -> Self {
-        let by = notifier.medium().word();
-        let v1::Notifier { name, place: to, interest, person, problem, set_by, set_time, .. } = notifier;
+        let medium = notifier.medium().word();
+        let v1::Notifier { name, place, interest, person, problem, set_by, set_time, .. } = notifier;
         let interest = interest.unwrap_or_default();
-        let on = interest.kinds().map(Word::word).collect();
-        let [of, r#for, problem] = [interest.sop, person, problem].map(non_empty);
-        Self { name, by, to, on, of, r#for, problem, set_by, set: rfc3339(set_time) }
+        let events = interest.kinds().map(Word::word).collect();
+        let [sop, user, problem] = [interest.sop, person, problem].map(non_empty);
+        Self { name, medium, place, events, sop, user, problem, set_by, set_time: rfc3339(set_time) }
     }
 }
 

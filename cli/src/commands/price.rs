@@ -72,17 +72,15 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
 async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
     let prices = all_pages!(client.spend(), list_prices, ListPricesRequest::default(), prices);
     let prices: Vec<_> = prices.into_iter().map(Price::from).collect();
-    if context.json {
-        return print::json(&prices);
-    }
-    let rows = prices.into_iter().map(|price| {
+    let row = |price: Price| {
         let [input, output, read, write, long] =
             [price.input, price.output, price.cache_read, price.cache_write, price.cache_write_long]
                 .map(|usd| format!("${usd}"));
         let source = if price.built_in { "built in" } else { "set" };
         [print::one_line(&price.model), input, output, read, write, long, source.to_owned()]
-    });
-    Ok(print::table(["MODEL", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "FOR AN HOUR", "SOURCE"], rows)?)
+    };
+    let header = ["MODEL", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "FOR AN HOUR", "SOURCE"];
+    print::list(context.json, prices, "No model has a price.", header, row)
 }
 
 impl From<Set> for v1::Price {

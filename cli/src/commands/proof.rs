@@ -5,13 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context as _, ensure};
 use baton_checks::{Change, Flag, Receipt, Trial, Trials};
-use serde_json::json;
 
 use crate::print;
+use crate::step::verdict::{Decision, Remark, Verdict, Weight};
 use crate::step::{bash, variable, workspace};
 
 const TRIAL: &str = "trial.json";
-const MAX_FINDINGS: usize = 100;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,14 +53,19 @@ fn trial_of(node: &str) -> anyhow::Result<Trial> {
 
 fn judge(receipt: &Receipt) -> anyhow::Result<()> {
     note!("{receipt}");
-    let finding = |Flag { title, file, line }: &Flag| {
-        let title = format!("{title:.300}");
-        json!({ "title": title, "severity": "high", "category": "tests", "file": file, "line": line })
+    let remark = |Flag { title, file, line }: &Flag| Remark {
+        title: title.clone(),
+        severity: Weight::High,
+        category: "tests".to_owned(),
+        file: file.clone(),
+        line: line.unwrap_or(0),
+        detail: String::new(),
     };
-    print::json(&json!({
-        "decision": if receipt.objection.is_some() { "reject" } else { "pass" },
-        "reason": receipt.objection.as_deref().unwrap_or("the proof holds"),
-        "findings": receipt.flags.iter().take(MAX_FINDINGS).map(finding).collect::<Vec<_>>(),
-        "outputs": { "receipt": receipt.to_string() },
-    }))
+    let mut verdict = match &receipt.objection {
+        Some(objection) => Verdict::new(Decision::Reject, objection),
+        None => Verdict::new(Decision::Pass, "the proof holds"),
+    };
+    verdict.add_findings(receipt.flags.iter().map(remark));
+    verdict.outputs.insert("receipt".to_owned(), receipt.to_string().into());
+    print::json(&verdict)
 }

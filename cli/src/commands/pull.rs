@@ -1,18 +1,18 @@
 //! `baton pull`: for work that no runner pushed, because the repository is on another machine, the push
 //! failed, or the run never got that far.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
-use baton_proto::bundles::{Chain, Step};
-use baton_proto::v1::{Checkout, Delivery, DiffRunRequest, GetBundleRequest, Lfs, Run};
-use baton_workspace::{LocalRepository, Received};
+use baton_proto::v1::{Checkout, Delivery, DiffRunRequest, Run};
+use baton_workspace::LocalRepository;
 
-use super::{retention, source, task};
+use super::task;
 use crate::client::Client;
 use crate::context::Context;
+use crate::draft::source;
 use crate::exit::usage;
+use crate::fetching::{fetch, note_fetched, receive};
 use crate::{print, view};
 
 #[derive(clap::Args)]
@@ -34,11 +34,12 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     let no_repository = || usage("run this in a checkout of the run's repository, or pass --repo");
     let repository = source::repository(arguments.repo.as_deref()).await?.ok_or_else(no_repository)?;
     let client = Client::connect(context)?;
-    let (run, _) = client.run(&task::run_meant_by(&client, arguments.run).await?).await?;
+    let run = client.run_without_nodes(&task::run_meant_by(&client, arguments.run).await?).await?;
     let base = own_base(&run, &repository).await?;
     fetch_base(&client, &run, base, &repository).await?;
 
-    let mut pulled: Vec<_> = latest_deliveries(&run).filter(|it| it.repository == base.repository).cloned().collect();
+    let mut pulled: Vec<_> =
+        run.latest_deliveries().filter(|it| it.repository_id == base.repository_id).cloned().collect();
     let deliveries_only = !pulled.is_empty() && !arguments.undelivered;
     if !deliveries_only {
         pulled.push(undelivered_work(&client, &run, base).await?);
@@ -50,8 +51,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         }
         receive(&client, &run, delivery, &repository).await?;
     }
-    match bases(&run) {
-        [_] => retention::note_fetched(&client, &run, deliveries_only).await,
+    match run.bases() {
+        [_] => note_fetched(&client, &run, deliveries_only).await,
         _ => note!("That was `{}`. Once you have the other repositories' work: baton discard {}", base.path, run.id),
     }
     if context.json {
@@ -64,37 +65,21 @@ async fn undelivered_work(client: &Client, run: &Run, base: &Checkout) -> anyhow
     let request = DiffRunRequest { run: run.id.clone(), ..Default::default() };
     let compared = client.runs().diff_run(request).await?.into_inner().workspace.unwrap_or_default().checkouts;
     let changed = compared.into_iter().find(|checkout| checkout.path == base.path && checkout.tree != base.tree);
-    let Some(Checkout { repository, commit, .. }) = changed else { bail!("the run has changed no file") };
-    Ok(Delivery { repository, branch: format!("baton-work/{}", run.id), commit, published: false })
-}
-
-/// The last to each branch of each repository.
-pub fn latest_deliveries(run: &Run) -> impl Iterator<Item = &Delivery> {
-    let keyed = run.deliveries.iter().map(|delivery| ((&delivery.repository, &delivery.branch), delivery));
-    keyed.collect::<BTreeMap<_, _>>().into_values()
-}
-
-/// What it started from, for each repository.
-pub fn bases(run: &Run) -> &[Checkout] {
-    run.base.as_ref().map_or(&[], |base| &base.checkouts)
-}
-
-/// `None` for a run that started from nothing.
-pub fn base_of<'a>(run: &'a Run, delivery: &Delivery) -> Option<&'a Checkout> {
-    bases(run).iter().find(|base| base.repository == delivery.repository && !base.commit.is_empty())
+    let Some(Checkout { repository_id, commit, .. }) = changed else { bail!("the run has changed no file") };
+    Ok(Delivery { repository_id, branch: format!("baton-work/{}", run.id), commit, published: false })
 }
 
 /// Which of the run's repositories this is a clone of.
 async fn own_base<'a>(run: &'a Run, repository: &LocalRepository) -> anyhow::Result<&'a Checkout> {
-    for base in bases(run) {
+    for base in run.bases() {
         if base.path == "." || repository.has(&base.commit).await? {
             return Ok(base);
         }
     }
     let (name, folders): (_, Vec<_>) =
-        (source::name_of(repository).await, bases(run).iter().map(|it| &*it.path).collect());
+        (source::name_of(repository).await, run.bases().iter().map(|it| &*it.path).collect());
     let remedy = || usage(format!("pass `--repo` a clone of one of the run's repositories: {}", folders.join(", ")));
-    bases(run).iter().find(|base| base.path == name).ok_or_else(remedy)
+    run.bases().iter().find(|base| base.path == name).ok_or_else(remedy)
 }
 
 /// A colleague's run may start from commits that they have not pushed.
@@ -102,60 +87,10 @@ async fn fetch_base(client: &Client, run: &Run, base: &Checkout, repository: &Lo
     if base.commit.is_empty() {
         return Ok(());
     }
-    fetch(client, run, (&base.repository, &base.commit), repository).await?;
+    fetch(client, run, (&base.repository_id, &base.commit), repository).await?;
     ensure!(
         repository.shares_history_with(&base.commit).await.unwrap_or(false),
         "this repository shares no history with the commit that the run started from: pass `--repo` a clone of that one"
     );
     Ok(())
-}
-
-/// Adds a commit of one of the control plane's repositories, with its history.
-async fn fetch(
-    client: &Client,
-    run: &Run,
-    (source, commit): (&str, &str),
-    repository: &LocalRepository,
-) -> anyhow::Result<()> {
-    let file = tempfile::NamedTempFile::new()?.into_temp_path();
-    let mut chain = Chain::to(commit);
-    while let Some(step) = chain.next_step() {
-        match step {
-            Step::Look(commit) if repository.has(&commit).await? => {}
-            Step::Look(commit) => {
-                let (project, repository) = (run.project.clone(), source.to_owned());
-                let request = GetBundleRequest { project, repository, commit, lease: None };
-                chain.add(client.repositories().get_bundle(request).await?.into_inner().bundle.unwrap_or_default());
-            }
-            Step::Apply(bundle) => {
-                client.blobs(&run.project).download_file(&bundle.digest, &file).await?;
-                repository.apply_bundle(&file).await?;
-            }
-        }
-    }
-    Ok(())
-}
-
-pub async fn receive(
-    client: &Client,
-    run: &Run,
-    delivery: &Delivery,
-    repository: &LocalRepository,
-) -> anyhow::Result<()> {
-    fetch(client, run, (&delivery.repository, &delivery.commit), repository).await?;
-    if let Some(base) = base_of(run, delivery).filter(|_| run.lfs() != Lfs::Unspecified) {
-        for digest in repository.new_lfs_digests(&base.commit, &delivery.commit).await? {
-            let Some(draft) = repository.lfs_draft(&digest)? else { continue };
-            client.blobs(&run.project).download_file(&digest, &draft).await?;
-            draft.persist(repository.lfs_object(&digest))?;
-        }
-    }
-    let remedy = format!("`baton pull {} --branch NAME` puts the work on another", run.id);
-    match repository.receive(&delivery.branch, &delivery.commit).await {
-        Ok(Received::Moved | Received::AlreadyThere) => Ok(()),
-        Ok(Received::Conflicts(files)) => {
-            bail!("the branch `{}` conflicts with the run in {}: {remedy}", delivery.branch, files.join(", "))
-        }
-        Err(error) => bail!("{error}. {remedy}"),
-    }
 }

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use baton_proto::v1::{self, PutRemoteRequest, RemoveRemoteRequest};
+use baton_proto::v1::{self, PutRepositoryRequest, RemoveRepositoryRequest};
 use serde::Serialize;
 
-use super::up::connect_or_start;
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
+use crate::local::connect_or_start;
 use crate::view::{self, Word};
+use crate::webhook::{Webhook, WithWebhook};
 use crate::{definitions, hidden_input, print};
 
 #[derive(clap::Subcommand)]
@@ -65,13 +66,7 @@ struct Repository {
     followed_commit: Option<String>,
     problem: Option<String>,
     set_by: String,
-    set: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Webhook {
-    url: String,
-    secret: String,
+    set_time: Option<String>,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -80,8 +75,8 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Add(arguments) => add(context, project, arguments).await,
         Command::List => list(context, &project).await,
         Command::Remove { name } => {
-            let request = RemoveRemoteRequest { project, name: name.clone() };
-            Client::connect(context)?.integrations().remove_remote(request).await?;
+            let request = RemoveRepositoryRequest { project, name: name.clone() };
+            Client::connect(context)?.integrations().remove_repository(request).await?;
             note!("Removed the repository `{name}`.");
             Ok(())
         }
@@ -94,7 +89,7 @@ async fn add(context: &Context, project: String, arguments: Add) -> anyhow::Resu
     if is_path {
         url = std::fs::canonicalize(url)?.display().to_string();
     }
-    let request = PutRemoteRequest {
+    let request = PutRepositoryRequest {
         project,
         name,
         url,
@@ -105,10 +100,10 @@ async fn add(context: &Context, project: String, arguments: Add) -> anyhow::Resu
         host_key: host_key.unwrap_or_default(),
         follow,
     };
-    let put = connect_or_start(context).await?.integrations().put_remote(request).await?.into_inner();
-    let (repository, webhook) = (Repository::from(put.remote.unwrap_or_default()), put.webhook.map(Webhook::from));
+    let put = connect_or_start(context).await?.integrations().put_repository(request).await?.into_inner();
+    let (repository, webhook) = (Repository::from(put.repository.unwrap_or_default()), put.webhook.map(Webhook::from));
     if context.json {
-        return print::json(&serde_json::json!({ "repository": repository, "webhook": webhook }));
+        return print::json(&WithWebhook { added: repository, webhook });
     }
     note!("{} the repository `{}`.", if put.replaced { "Changed" } else { "Registered" }, repository.name);
     for remark in repository.remarks() {
@@ -124,9 +119,8 @@ fn read_key(path: &Path) -> anyhow::Result<String> {
 }
 
 async fn list(context: &Context, project: &str) -> anyhow::Result<()> {
-    let remotes = Client::connect(context)?.remotes(project).await?;
-    let repositories: Vec<_> = remotes.into_iter().map(Repository::from).collect();
-    let problems = problem_lines(repositories.iter().map(|it| (&it.name, &it.problem)));
+    let repositories = Client::connect(context)?.repositories(project).await?;
+    let repositories: Vec<_> = repositories.into_iter().map(Repository::from).collect();
     let row = |Repository { name, url, forge, default_branch, follow, followed_commit, .. }| {
         let followed = followed_commit.map_or("not yet".to_owned(), |commit| format!("{commit:.10}"));
         [
@@ -138,13 +132,8 @@ async fn list(context: &Context, project: &str) -> anyhow::Result<()> {
         ]
     };
     let if_none = "The project has no repositories. `baton repo add NAME URL` registers one.";
-    print::list(context.json, repositories, if_none, ["NAME", "URL", "FORGE", "BRANCH", "FOLLOWED"], row)?;
-    Ok(problems.iter().filter(|_| !context.json).try_for_each(|line| say!("{line}"))?)
-}
-
-/// They follow a table, in which they would not fit.
-pub fn problem_lines<'a>(items: impl Iterator<Item = (&'a String, &'a Option<String>)>) -> Vec<String> {
-    items.filter_map(|(name, problem)| Some(format!("\n{name}: {}", print::harmless(problem.as_ref()?)))).collect()
+    let header = ["NAME", "URL", "FORGE", "BRANCH", "FOLLOWED"];
+    print::list_with_problems(context.json, repositories, if_none, header, row, |it| (&it.name, &it.problem))
 }
 
 impl Repository {
@@ -161,31 +150,15 @@ impl Repository {
     }
 }
 
-impl Webhook {
-    pub fn show(&self) -> anyhow::Result<()> {
-        note!("Baton asks for changes at an interval. To have it hear of them at once, add this webhook there:");
-        self.print()
-    }
-
-    pub fn print(&self) -> anyhow::Result<()> {
-        Ok(say!("URL:    {}\nSecret: {}", self.url, self.secret)?)
-    }
-}
-
-impl From<v1::Webhook> for Webhook {
-    fn from(v1::Webhook { url, secret }: v1::Webhook) -> Self {
-        Self { url, secret }
-    }
-}
-
-impl From<v1::Remote> for Repository {
-    fn from(remote: v1::Remote) -> Self {
-        let forge = Some(remote.forge()).filter(|forge| *forge != v1::Forge::Unspecified).map(|forge| forge.word());
-        let v1::Remote { name, url, api, default_branch, host_key, follow, followed_commit, problem, set_by, .. } =
-            remote;
+impl From<v1::Repository> for Repository {
+    fn from(repository: v1::Repository) -> Self {
+        let forge = Some(repository.forge()).filter(|forge| *forge != v1::Forge::Unspecified).map(|forge| forge.word());
+        let v1::Repository {
+            name, url, api, default_branch, host_key, follow, followed_commit, problem, set_by, ..
+        } = repository;
         let [api, default_branch, host_key, followed_commit, problem] =
             [api, default_branch, host_key, followed_commit, problem].map(view::non_empty);
-        let set = view::rfc3339(remote.set_time);
-        Self { name, url, forge, api, default_branch, host_key, follow, followed_commit, problem, set_by, set }
+        let set_time = view::rfc3339(repository.set_time);
+        Self { name, url, forge, api, default_branch, host_key, follow, followed_commit, problem, set_by, set_time }
     }
 }

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use baton_proto::reason;
-use baton_proto::v1::{CollectGarbageRequest, CollectGarbageResponse, ReleaseRunRequest, Run};
+use baton_proto::v1::{CollectGarbageRequest, CollectGarbageResponse};
 use bytesize::ByteSize;
 use serde::Serialize;
-use tonic::Status;
 
 use crate::arguments::time;
 use crate::client::Client;
 use crate::context::Context;
+use crate::fetching::release;
 use crate::print;
 
 #[derive(clap::Args)]
@@ -55,29 +54,8 @@ pub async fn collect(context: &Context, Collect { older_than }: Collect) -> anyh
 pub async fn discard(context: &Context, Discard { runs }: Discard) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
     for id in runs {
-        release(&client, &client.run(&id).await?.0, false).await?;
+        release(&client, &client.run_without_nodes(&id).await?, false).await?;
         note!("Retention may now remove the work of {id}.");
     }
     Ok(())
-}
-
-/// If this fails, the work is merely kept for longer.
-pub async fn note_fetched(client: &Client, run: &Run, deliveries_only: bool) {
-    if run.end_time.is_some()
-        && run.caller.is_empty()
-        && is_callers_own(client, run).await
-        && let Err(status) = release(client, run, deliveries_only).await
-    {
-        note!("Its files are kept, because {}.", reason::describe(&status));
-    }
-}
-
-/// A reviewer's copy does not speak for the run's starter.
-async fn is_callers_own(client: &Client, run: &Run) -> bool {
-    client.caller().await.is_ok_and(|caller| caller.user.is_some_and(|user| user.name == run.started_by))
-}
-
-async fn release(client: &Client, run: &Run, deliveries_only: bool) -> Result<(), Status> {
-    let request = ReleaseRunRequest { run: run.id.clone(), sequence: run.sequence, deliveries_only };
-    client.runs().release_run(request).await.map(drop)
 }

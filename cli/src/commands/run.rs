@@ -5,12 +5,12 @@ use baton_proto::v1::CreateRunRequest;
 use baton_proto::v1::create_run_request::Sop;
 use baton_workspace::LocalRepository;
 
-use super::request::{Draft, Options};
-use super::up::connect_or_start;
-use super::{account, source};
+use super::account;
 use crate::arguments::{Level, pair};
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
+use crate::draft::{Draft, Options, source};
+use crate::local::connect_or_start;
 use crate::{follow, print};
 
 #[derive(clap::Args)]
@@ -23,14 +23,14 @@ pub struct Arguments {
     #[arg(long, value_name = "LEVEL", default_value = "normal")]
     priority: Level,
     #[command(flatten)]
-    start: Start,
+    launch: Launch,
     /// Give in advance every approval that you could give
     #[arg(long, short)]
     yes: bool,
 }
 
 #[derive(clap::Args)]
-pub struct Start {
+pub struct Launch {
     /// A cap in place of the SOP's, such as usd=5 or time=2h; may be repeated
     #[arg(long, value_name = "K=V", value_parser = pair)]
     budget: Vec<(String, String)>,
@@ -48,12 +48,12 @@ pub struct WatchArguments {
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
     let mut draft = arguments.options.draft(context, |_| arguments.sop).await?;
     (draft.request.approve_in_advance, draft.request.priority) = (arguments.yes, arguments.priority as i32);
-    arguments.start.draft(context, draft).await.map(drop)
+    arguments.launch.start(context, draft).await.map(drop)
 }
 
-impl Start {
+impl Launch {
     /// Of an SOP that needs no repository, with the applied definitions alone.
-    pub async fn by_name(
+    pub async fn start_by_name(
         self,
         context: &Context,
         sop: &str,
@@ -65,19 +65,16 @@ impl Start {
             inputs: Some(baton_proto::json::to_struct(serde_json::from_value(inputs)?)),
             ..CreateRunRequest::default()
         };
-        self.draft(context, Draft::of(request)).await
+        self.start(context, Draft::of(request)).await
     }
 
     /// Returns the run's id if it has succeeded, and its result is still to be printed.
-    pub async fn draft(self, context: &Context, mut draft: Draft) -> anyhow::Result<Option<String>> {
+    pub async fn start(self, context: &Context, mut draft: Draft) -> anyhow::Result<Option<String>> {
         let client = connect_or_start(context).await?;
         (draft.request.request_id, draft.request.budget) = (new_request_id(), self.budget.into_iter().collect());
 
         // Before the upload, which for a large repository takes a while.
-        let trial = CreateRunRequest { validate_only: true, ..draft.request.clone() };
-        if let Err(refusal) = client.runs().create_run(trial).await {
-            account::add_if_lacking(context, &client, &draft.request.project, refusal).await?;
-        }
+        account::check_run(context, &client, draft.request.clone()).await?;
         draft.upload(context, &client).await?;
         let id = create(&client, draft.request).await?;
         let repositories: Vec<LocalRepository> =

@@ -3,9 +3,9 @@
 use baton_proto::v1::{self, ListSecretsRequest, RemoveSecretRequest, SetSecretRequest};
 use serde::Serialize;
 
-use super::up::connect_or_start;
 use crate::client::Client;
 use crate::context::Context;
+use crate::local::connect_or_start;
 use crate::{hidden_input, print, view};
 
 #[derive(clap::Subcommand)]
@@ -32,7 +32,7 @@ struct Secret {
     name: String,
     protected: bool,
     set_by: String,
-    set: Option<String>,
+    set_time: Option<String>,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -42,8 +42,12 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
             let (value, protected) = (hidden_input::read("Value: ")?, (protected || unprotected).then_some(protected));
             let request = SetSecretRequest { project, name: name.clone(), value, protected };
             let set = connect_or_start(context).await?.secrets().set_secret(request).await?.into_inner();
+            let secret = Secret::from(set.secret.unwrap_or_default());
+            if context.json {
+                return print::json(&secret);
+            }
             let verb = if set.replaced { "Replaced" } else { "Stored" };
-            note!("{verb} the {}secret `{name}`.", if set.protected { "protected " } else { "" });
+            note!("{verb} the {}secret `{name}`.", if secret.protected { "protected " } else { "" });
         }
         Command::List => list(context, project).await?,
         Command::Remove { name } => {
@@ -59,16 +63,22 @@ async fn list(context: &Context, project: String) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
     let request = ListSecretsRequest { project: project.clone(), ..Default::default() };
     let secrets = all_pages!(client.secrets(), list_secrets, request, secrets);
-    let shown = |v1::Secret { name, protected, set_by, set_time }| Secret {
-        name,
-        protected,
-        set_by,
-        set: view::rfc3339(set_time),
-    };
-    let secrets: Vec<_> = secrets.into_iter().map(shown).collect();
-    let row = |Secret { name, protected, set_by, set }| {
-        [name, if protected { "applied definitions" } else { "any run" }.to_owned(), set_by, set.unwrap_or_default()]
+
+    let secrets: Vec<_> = secrets.into_iter().map(Secret::from).collect();
+    let row = |Secret { name, protected, set_by, set_time }| {
+        [
+            name,
+            if protected { "applied definitions" } else { "any run" }.to_owned(),
+            set_by,
+            set_time.unwrap_or_default(),
+        ]
     };
     let if_none = "The project has no secrets. `baton secret set NAME` stores one.";
     print::list(context.json, secrets, if_none, ["NAME", "FOR", "SET BY", "SET"], row)
+}
+
+impl From<v1::Secret> for Secret {
+    fn from(v1::Secret { name, protected, set_by, set_time }: v1::Secret) -> Self {
+        Self { name, protected, set_by, set_time: view::rfc3339(set_time) }
+    }
 }

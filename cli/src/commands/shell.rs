@@ -16,10 +16,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tonic::Status;
 
-use crate::client::Client;
+use crate::client::{Client, new_request_id};
 use crate::context::Context;
 use crate::exit::{Quiet, usage};
 use crate::keyboard::{self, RawMode};
+use crate::lifeline::{Lifeline, stream_ended};
 use crate::print;
 
 /// A runner ends a shell from which it has heard nothing for so long.
@@ -40,15 +41,15 @@ pub struct Arguments {
 }
 
 struct Shell<'a> {
-    client: &'a Client,
+    lifeline: Lifeline<'a>,
     run: String,
     id: String,
 }
 
 pub async fn run(context: &Context, Arguments { run, node, hand_over }: Arguments) -> anyhow::Result<()> {
-    let client = &Client::connect(context)?;
+    let lifeline = Lifeline::new(context, Client::connect(context)?);
     if let Some(id) = hand_over {
-        return Shell { client, run, id }.hand_over().await;
+        return Shell { lifeline, run, id }.hand_over().await;
     }
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(usage(
@@ -56,8 +57,15 @@ pub async fn run(context: &Context, Arguments { run, node, hand_over }: Argument
         ));
     }
     let (node, term) = (node.unwrap_or_default(), std::env::var("TERM").unwrap_or("xterm".to_owned()));
-    let request = OpenShellRequest { run: run.clone(), node: node.clone(), term, size: Some(size()) };
-    let shell = Shell { client, run, id: client.shells().open_shell(request).await?.into_inner().shell };
+    let request = OpenShellRequest {
+        run: run.clone(),
+        node: node.clone(),
+        term,
+        size: Some(size()),
+        request_id: new_request_id(),
+    };
+    let id = lifeline.client().shells().open_shell(request).await?.into_inner().shell;
+    let shell = Shell { lifeline, run, id };
     note!("Opening a shell on the files of `{node}`, as soon as a runner has room. `exit` leaves it.");
 
     let mut keys = keyboard::keys();
@@ -79,28 +87,22 @@ pub async fn run(context: &Context, Arguments { run, node, hand_over }: Argument
 impl Shell<'_> {
     /// Until the first byte comes, the terminal stays as it is, so that Ctrl-C gives up the wait.
     async fn show(&self) -> anyhow::Result<Option<ShellEnd>> {
-        let (mut offset, mut raw_mode, mut backoff) = (0, None, Backoff::default());
-        loop {
+        let (mut offset, mut raw_mode) = (0, None);
+        let reading = self.lifeline.across_outages(async |client| {
             let request = ReadShellRequest { shell: self.id.clone(), offset };
-            let reading = async {
-                let mut messages = self.client.shells().read_shell(request).await?.into_inner();
-                while let Some(message) = messages.message().await? {
-                    if message.end.is_some() {
-                        return Ok(message.end);
-                    } else if raw_mode.is_none() {
-                        raw_mode = Some(RawMode::enter()?);
-                    }
-                    offset += message.data.len() as u64;
-                    print::bytes(&message.data)?;
+            let mut messages = client.shells().read_shell(request).await?.into_inner();
+            while let Some(message) = messages.message().await? {
+                if message.end.is_some() {
+                    return Ok(message.end);
+                } else if raw_mode.is_none() {
+                    raw_mode = Some(RawMode::enter()?);
                 }
-                anyhow::Ok(None)
-            };
-            match reading.await {
-                Ok(Some(end)) => return Ok(Some(end)),
-                Err(error) if !error.downcast_ref().is_some_and(reason::is_transient) => return Err(error),
-                _ => backoff.pause().await,
+                offset += message.data.len() as u64;
+                print::bytes(&message.data)?;
             }
-        }
+            Err(stream_ended())
+        });
+        reading.await
     }
 
     /// Returns once it has hung up.
@@ -133,7 +135,7 @@ impl Shell<'_> {
         let request = WriteShellRequest { shell: self.id.clone(), number, input: Some(Input { kind: Some(input) }) };
         let (began, mut backoff) = (Instant::now(), Backoff::default());
         loop {
-            match self.client.shells().write_shell(request.clone()).await {
+            match self.lifeline.client().shells().write_shell(request.clone()).await {
                 Err(setback) if reason::is_transient(&setback) && began.elapsed() < LONGEST_SILENCE => {
                     backoff.pause().await
                 }
@@ -143,7 +145,7 @@ impl Shell<'_> {
     }
 
     async fn offer_changes(&self, node: &str, keys: &mut mpsc::Receiver<Vec<u8>>) -> anyhow::Result<()> {
-        let status = self.client.run(&self.run).await?.0.status();
+        let status = self.lifeline.client().run_without_nodes(&self.run).await?.status();
         if matches!(status, RunStatus::Succeeded | RunStatus::Cancelled) {
             note!("The run is over, and takes no changes. To go on with its files: baton pull {}", self.run);
             return Ok(());
@@ -169,8 +171,8 @@ impl Shell<'_> {
     }
 
     async fn hand_over(&self) -> anyhow::Result<()> {
-        let run = self.client.run(&self.run).await?.0;
-        self.client.shells().hand_over_shell(HandOverShellRequest { shell: self.id.clone() }).await?;
+        let run = self.lifeline.client().run_without_nodes(&self.run).await?;
+        self.lifeline.client().shells().hand_over_shell(HandOverShellRequest { shell: self.id.clone() }).await?;
         let next = if run.status() == RunStatus::Paused {
             "To let it go on: baton resume"
         } else {

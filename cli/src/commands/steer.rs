@@ -1,14 +1,15 @@
 //! The commands that decide on a node, or steer a run.
 
 use baton_proto::v1::{
-    AnswerNodeRequest, CancelRunRequest, DecideNodeRequest, Decision, Opinion, PauseRunRequest, ResumeRunRequest,
+    AnswerNodeRequest, CancelRunRequest, DecideNodeRequest, Decision, PauseRunRequest, ResumeRunRequest,
     RetryRunRequest, Run, SignalRunRequest,
 };
-use tonic::Status;
 
 use crate::arguments::pair;
-use crate::client::Client;
+use crate::asking::opinion;
+use crate::client::{Client, new_request_id};
 use crate::context::Context;
+use crate::sentences::headline;
 use crate::{print, view};
 
 #[derive(clap::Args)]
@@ -23,9 +24,9 @@ pub struct Approve {
     run: String,
     /// The waiting node
     node: String,
-    /// A remark for the record
-    #[arg(long, visible_alias = "reason", value_name = "TEXT")]
-    comment: Option<String>,
+    /// Why, for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -70,7 +71,7 @@ pub struct Retry {
     node: Option<String>,
     /// Feedback for the next try; with it, a node that had succeeded goes on from its own work
     #[arg(long, value_name = "TEXT")]
-    note: Option<String>,
+    reason: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -81,32 +82,8 @@ pub struct Signal {
     name: String,
 }
 
-/// A run, its node, and the number of the question that the person was shown.
-type Seen<'a> = (&'a str, &'a str, u32);
-
-/// Returns whether the node waits for others' approvals.
-pub async fn decide_seen(
-    client: &Client,
-    (run, node, question): Seen<'_>,
-    decision: Decision,
-    reason: String,
-) -> Result<bool, Status> {
-    let (run, node, opinion) = (run.to_owned(), node.to_owned(), opinion(decision, reason));
-    let request = DecideNodeRequest { run, node, opinion, send_back_to: String::new(), question };
-    Ok(client.runs().decide_node(request).await?.into_inner().awaits_others)
-}
-
-pub async fn answer_seen(client: &Client, (run, node, question): Seen<'_>, text: String) -> Result<(), Status> {
-    let request = AnswerNodeRequest { run: run.to_owned(), node: node.to_owned(), text, question };
-    client.runs().answer_node(request).await.map(drop)
-}
-
-fn opinion(decision: Decision, reason: String) -> Option<Opinion> {
-    Some(Opinion { decision: decision.into(), reason, ..Opinion::default() })
-}
-
-pub async fn approve(context: &Context, Approve { run, node, comment }: Approve) -> anyhow::Result<()> {
-    let (client, opinion) = (Client::connect(context)?, opinion(Decision::Pass, comment.unwrap_or_default()));
+pub async fn approve(context: &Context, Approve { run, node, reason }: Approve) -> anyhow::Result<()> {
+    let (client, opinion) = (Client::connect(context)?, Some(opinion(Decision::Pass, reason.unwrap_or_default())));
     let request = DecideNodeRequest { run, node: node.clone(), opinion, ..Default::default() };
     let decided = client.runs().decide_node(request).await?.into_inner();
     let done = match decided.awaits_others {
@@ -118,7 +95,7 @@ pub async fn approve(context: &Context, Approve { run, node, comment }: Approve)
 
 pub async fn reject(context: &Context, Reject { run, node, reason, to }: Reject) -> anyhow::Result<()> {
     let done = format!("Rejected `{node}`.");
-    let (opinion, send_back_to) = (opinion(Decision::Reject, reason), to.unwrap_or_default());
+    let (opinion, send_back_to) = (Some(opinion(Decision::Reject, reason)), to.unwrap_or_default());
     let request = DecideNodeRequest { run, node, opinion, send_back_to, question: 0 };
     report(context, &done, Client::connect(context)?.runs().decide_node(request).await?.into_inner().run)
 }
@@ -147,14 +124,15 @@ pub async fn resume(context: &Context, Resume { run, budget }: Resume) -> anyhow
     report(context, done, Client::connect(context)?.runs().resume_run(request).await?.into_inner().run)
 }
 
-pub async fn retry(context: &Context, Retry { run, node, note }: Retry) -> anyhow::Result<()> {
-    let request = RetryRunRequest { run, node: node.unwrap_or_default(), note: note.unwrap_or_default() };
+pub async fn retry(context: &Context, Retry { run, node, reason }: Retry) -> anyhow::Result<()> {
+    let request = RetryRunRequest { run, node: node.unwrap_or_default(), reason: reason.unwrap_or_default() };
     report(context, "Trying again.", Client::connect(context)?.runs().retry_run(request).await?.into_inner().run)
 }
 
 pub async fn signal(context: &Context, Signal { run, name }: Signal) -> anyhow::Result<()> {
     let done = format!("Sent `{name}`.");
-    let response = Client::connect(context)?.runs().signal_run(SignalRunRequest { run, name }).await?;
+    let (client, request) = (Client::connect(context)?, SignalRunRequest { run, name, request_id: new_request_id() });
+    let response = client.runs().signal_run(request).await?;
     report(context, &done, response.into_inner().run)
 }
 
@@ -164,7 +142,7 @@ fn report(context: &Context, done: &str, run: Option<Run>) -> anyhow::Result<()>
         return print::json(&view::RunSummary::from(&run));
     }
     match run.end_time {
-        Some(_) => note!("{done} {}", super::status::headline(&run)),
+        Some(_) => note!("{done} {}", headline(&run)),
         None => note!("{done} To follow the run: baton watch {}", run.id),
     }
     Ok(())

@@ -3,10 +3,10 @@
 use baton_proto::v1::{self, JiraProject, ListTrackersRequest, PutTrackerRequest, RemoveTrackerRequest};
 use serde::Serialize;
 
-use super::repo::{Webhook, problem_lines};
-use super::up::connect_or_start;
 use crate::client::Client;
 use crate::context::Context;
+use crate::local::connect_or_start;
+use crate::webhook::{Webhook, WithWebhook};
 use crate::{hidden_input, print, view};
 
 #[derive(clap::Subcommand)]
@@ -48,7 +48,7 @@ pub struct Add {
 #[derive(Serialize)]
 struct Tracker {
     name: String,
-    repo: String,
+    repository: String,
     label: String,
     authors: Vec<String>,
     sop: Option<String>,
@@ -56,7 +56,7 @@ struct Tracker {
     jira_project: Option<String>,
     problem: Option<String>,
     set_by: String,
-    set: Option<String>,
+    set_time: Option<String>,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -74,7 +74,7 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
 }
 
 async fn add(context: &Context, project: String, arguments: Add) -> anyhow::Result<()> {
-    let Add { name, repo: remote, label, authors, sop, jira, jira_project, jira_user } = arguments;
+    let Add { name, repo: repository, label, authors, sop, jira, jira_project, jira_user } = arguments;
     let jira = jira.zip(jira_project).map(|(url, key)| JiraProject { url, key, user: jira_user.unwrap_or_default() });
     let token = if jira.is_some() { hidden_input::read("Token: ")? } else { String::new() };
     let who = match (jira.is_some(), authors.join(", ")) {
@@ -86,12 +86,12 @@ async fn add(context: &Context, project: String, arguments: Add) -> anyhow::Resu
     let what = format!("the tracker `{name}`. Open issues with the label `{label}` become tasks. {who}");
 
     let tracker =
-        v1::Tracker { name, remote, label, authors, sop: sop.unwrap_or_default(), jira, ..Default::default() };
+        v1::Tracker { name, repository, label, authors, sop: sop.unwrap_or_default(), jira, ..Default::default() };
     let request = PutTrackerRequest { project, tracker: Some(tracker), token };
     let put = connect_or_start(context).await?.integrations().put_tracker(request).await?.into_inner();
     let webhook = put.webhook.map(Webhook::from);
     if context.json {
-        return print::json(&serde_json::json!({ "webhook": webhook }));
+        return print::json(&WithWebhook { added: Tracker::from(put.tracker.unwrap_or_default()), webhook });
     }
     note!("{} {what}", if put.replaced { "Changed" } else { "Added" });
     webhook.map_or(Ok(()), |webhook| webhook.show())
@@ -102,21 +102,31 @@ async fn list(context: &Context, project: String) -> anyhow::Result<()> {
     let request = ListTrackersRequest { project: project.clone(), ..Default::default() };
     let trackers = all_pages!(client.integrations(), list_trackers, request, trackers);
     let trackers: Vec<_> = trackers.into_iter().map(Tracker::from).collect();
-    let problems = problem_lines(trackers.iter().map(|it| (&it.name, &it.problem)));
-    let row = |Tracker { name, repo, label, authors, sop, jira_project, .. }| {
+    let row = |Tracker { name, repository, label, authors, sop, jira_project, .. }| {
         let issues = jira_project.map_or("its forge".to_owned(), |key| format!("Jira, {key}"));
-        [name, repo, issues, label, authors.join(", "), sop.unwrap_or_default()]
+        [name, repository, issues, label, authors.join(", "), sop.unwrap_or_default()]
     };
     let if_none = "The project has no trackers. `baton tracker add NAME --repo REPOSITORY` adds one.";
-    print::list(context.json, trackers, if_none, ["NAME", "REPOSITORY", "ISSUES", "LABEL", "AUTHORS", "SOP"], row)?;
-    Ok(problems.iter().filter(|_| !context.json).try_for_each(|line| say!("{line}"))?)
+    let header = ["NAME", "REPOSITORY", "ISSUES", "LABEL", "AUTHORS", "SOP"];
+    print::list_with_problems(context.json, trackers, if_none, header, row, |it| (&it.name, &it.problem))
 }
 
 impl From<v1::Tracker> for Tracker {
     fn from(tracker: v1::Tracker) -> Self {
-        let v1::Tracker { name, remote: repo, label, authors, sop, jira, problem, set_by, set_time } = tracker;
+        let v1::Tracker { name, repository, label, authors, sop, jira, problem, set_by, set_time } = tracker;
         let [sop, problem] = [sop, problem].map(view::non_empty);
         let (jira, jira_project) = jira.map(|jira| (jira.url, jira.key)).unzip();
-        Self { name, repo, label, authors, sop, jira, jira_project, problem, set_by, set: view::rfc3339(set_time) }
+        Self {
+            name,
+            repository,
+            label,
+            authors,
+            sop,
+            jira,
+            jira_project,
+            problem,
+            set_by,
+            set_time: view::rfc3339(set_time),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! `baton usage`.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use baton_proto::v1::{self, ReportUsageRequest, UsageGroup};
 use serde::Serialize;
 
+use crate::arguments::{ago, time};
 use crate::client::Client;
 use crate::context::Context;
 use crate::print;
@@ -17,7 +18,7 @@ pub struct Arguments {
     #[arg(long, value_name = "GROUP", default_value = "model")]
     by: Grouping,
     /// Count only this much of the past, such as 12h or 30d
-    #[arg(long, value_name = "TIME", value_parser = crate::arguments::time)]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<Duration>,
 }
 
@@ -46,9 +47,8 @@ struct Group {
 
 pub async fn run(context: &Context, Arguments { run, by, since }: Arguments) -> anyhow::Result<()> {
     let (client, project) = (Client::connect(context)?, context.project()?);
-    let start = since.and_then(|age| SystemTime::now().checked_sub(age)).filter(|time| *time > SystemTime::UNIX_EPOCH);
-    let (run, start_time) = (run.unwrap_or_default(), start.map(Into::into));
-    let request = ReportUsageRequest { project, grouping: by as i32, start_time, run, ..Default::default() };
+    let (run, since) = (run.unwrap_or_default(), ago(since));
+    let request = ReportUsageRequest { project, grouping: by as i32, since, run, ..Default::default() };
     let groups = all_pages!(client.spend(), report_usage, request.clone(), groups);
     let groups: Vec<_> = groups.into_iter().map(Group::from).collect();
     if context.json {
@@ -84,7 +84,7 @@ impl Group {
             [self.requests, self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens];
         let [requests, input, output, read, write] = counts.map(|count| count.to_string());
         let cost = match self.unpriced_tokens {
-            0 => print::any_usd(self.usd),
+            0 => print::usd(self.usd),
             _ if self.usd == 0.0 => "unpriced".to_owned(),
             tokens => format!("{}, and {tokens} tokens unpriced", print::usd(self.usd)),
         };

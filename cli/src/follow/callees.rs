@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use baton_proto::v1::{Node, NodeKind, NodeStatus};
 
-use super::board::{Board, Question};
+use super::table::NodeTable;
+use crate::asking::{Asking, with_awaited_runs};
 use crate::client::Client;
 
 const INTERVAL: Duration = Duration::from_secs(2);
@@ -13,7 +14,7 @@ const INTERVAL: Duration = Duration::from_secs(2);
 pub struct Callees {
     are_possible: bool,
     last_look: Instant,
-    open: Vec<Question>,
+    open: Vec<Asking>,
     asked: HashSet<(String, String, u32)>,
 }
 
@@ -23,43 +24,28 @@ impl Callees {
         Self { are_possible, last_look: Instant::now(), open: Vec::new(), asked: HashSet::new() }
     }
 
-    pub async fn look(&mut self, client: &Client, board: &Board) {
-        if !self.are_possible || !board.rows.iter().any(|row| row.node.status() == NodeStatus::Waiting) {
+    pub async fn look(&mut self, client: &Client, table: &NodeTable) {
+        if !self.are_possible || !table.rows.iter().any(|row| row.node.status() == NodeStatus::Waiting) {
             return self.open.clear();
         }
         if self.last_look.elapsed() >= INTERVAL {
             // The run's own stream tells of an outage.
-            if let Ok(open) = questions_below(client, &board.run).await {
-                self.open = open;
+            if let Ok(runs) = with_awaited_runs(client, &table.run).await {
+                self.open = runs.iter().skip(1).flat_map(|(callee, nodes)| Asking::all_in(callee, nodes)).collect();
             }
             self.last_look = Instant::now();
         }
     }
 
-    pub fn is_open(&self, question: &Question) -> bool {
-        self.open.iter().any(|open| identity(open) == identity(question))
+    pub fn is_open(&self, asking: &Asking) -> bool {
+        self.open.iter().any(|open| identity(open) == identity(asking))
     }
 
-    pub fn take_new_question(&mut self) -> Option<Question> {
-        self.open.iter().find(|question| self.asked.insert(identity(question))).cloned()
+    pub fn take_new_question(&mut self) -> Option<Asking> {
+        self.open.iter().find(|asking| self.asked.insert(identity(asking))).cloned()
     }
 }
 
-fn identity(Question { run, node, asked }: &Question) -> (String, String, u32) {
-    (run.clone(), node.clone(), asked.number)
-}
-
-async fn questions_below(client: &Client, top: &str) -> anyhow::Result<Vec<Question>> {
-    let (mut unread, mut questions) = (vec![top.to_owned()], Vec::new());
-    while let Some(run) = unread.pop() {
-        let (_, nodes) = client.run(&run).await?;
-        for mut node in nodes.into_iter().filter(|node| node.status() == NodeStatus::Waiting) {
-            match node.question {
-                Some(asked) if run != top => questions.push(Question { run: run.clone(), node: node.id, asked }),
-                Some(_) => {}
-                None => unread.extend(node.child_runs.pop()),
-            }
-        }
-    }
-    Ok(questions)
+fn identity(Asking { run, node, question }: &Asking) -> (String, String, u32) {
+    (run.clone(), node.clone(), question.number)
 }

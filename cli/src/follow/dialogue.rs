@@ -9,11 +9,10 @@ use nix::unistd::{getpgrp, tcgetpgrp};
 use tokio::sync::mpsc;
 use tonic::Status;
 
-use super::board::Question;
+use crate::asking::Asking;
+use crate::change::Change;
 use crate::client::Client;
-use crate::commands::diff::Change;
-use crate::commands::status::{findings, headline, provenance, remarks};
-use crate::commands::steer::{answer_seen, decide_seen};
+use crate::sentences::{findings, headline, provenance, remarks};
 use crate::{exit, keyboard, print};
 
 const PATCH_LINES_SHOWN: usize = 150;
@@ -26,7 +25,7 @@ pub struct Dialogue {
 }
 
 struct Open {
-    question: Question,
+    asking: Asking,
     change: Change,
     wants_reason: bool,
 }
@@ -38,20 +37,20 @@ impl Dialogue {
         (io::stderr().is_terminal() && is_in_foreground).then(Self::default)
     }
 
-    pub async fn open(&mut self, question: Question, client: &Client) {
+    pub async fn open(&mut self, asking: Asking, client: &Client) {
         note!();
-        let change = if question.asked.wants_answer { Change::default() } else { present(&question, client).await };
+        let change = if asking.question.wants_answer() { Change::default() } else { present(&asking, client).await };
         // What was typed before the change was on the screen is no answer to it.
         let _ = tcflush(io::stdin(), FlushArg::TCIFLUSH);
         let typed = self.typed.get_or_insert_with(keyboard::lines);
         while typed.try_recv().is_ok() {}
-        self.open.insert(Open { question, change, wants_reason: false }).prompt();
+        self.open.insert(Open { asking, change, wants_reason: false }).prompt();
     }
 
     /// Closes the question if it was settled elsewhere.
-    pub fn is_still_open(&mut self, is_open: impl Fn(&Question) -> bool) -> bool {
-        if let Some(open) = self.open.take_if(|open| !is_open(&open.question)) {
-            note!("\n`{}` no longer waits for this.", open.question.node);
+    pub fn is_still_open(&mut self, is_open: impl Fn(&Asking) -> bool) -> bool {
+        if let Some(open) = self.open.take_if(|open| !is_open(&open.asking)) {
+            note!("\n`{}` no longer waits for this.", open.asking.node);
         }
         self.open.is_some()
     }
@@ -66,16 +65,16 @@ impl Dialogue {
 
     pub async fn act_on(&mut self, answer: Option<String>, client: &Client) {
         let Some(mut open) = self.open.take() else { return };
-        let Some(answer) = answer else { return note!("\n{}", open.question.how_to_reply()) };
+        let Some(answer) = answer else { return note!("\n{}", open.asking.how_to_reply()) };
         match answer.trim().to_lowercase().as_str() {
-            "" if open.question.asked.wants_answer => return note!("{}", open.question.how_to_reply()),
-            _ if open.question.asked.wants_answer => return open.reply(answer, client).await,
+            "" if open.asking.question.wants_answer() => return note!("{}", open.asking.how_to_reply()),
+            _ if open.asking.question.wants_answer() => return open.reply(answer, client).await,
             "" if open.wants_reason => open.wants_reason = false,
             _ if open.wants_reason => return open.decide(Decision::Reject, answer, client).await,
             "a" | "approve" | "y" | "yes" => return open.decide(Decision::Pass, String::new(), client).await,
             "r" | "reject" | "n" | "no" => open.wants_reason = true,
             "d" | "diff" => show(&open.change, usize::MAX),
-            "l" | "later" => return note!("{}", open.question.how_to_reply()),
+            "l" | "later" => return note!("{}", open.asking.how_to_reply()),
             _ => {}
         }
         self.open.insert(open).prompt();
@@ -84,9 +83,11 @@ impl Dialogue {
 
 impl Open {
     fn prompt(&self) {
-        let question = Style::new().for_stderr().bold().apply_to(print::harmless(&self.question.asked.text));
+        let question = Style::new().for_stderr().bold().apply_to(print::harmless(&self.asking.question.text));
         let prompt = match self.wants_reason {
-            _ if self.question.asked.wants_answer => format!("{question}\nYour answer, or nothing to answer later: "),
+            _ if self.asking.question.wants_answer() => {
+                format!("{question}\nYour answer, or nothing to answer later: ")
+            }
             true => "What should change? ".to_owned(),
             false => format!("\n{question}\n[a]pprove, [r]eject, see the whole [d]iff, or decide [l]ater: "),
         };
@@ -94,31 +95,29 @@ impl Open {
     }
 
     async fn decide(self, decision: Decision, reason: String, client: &Client) {
-        let seen = (self.question.run.as_str(), self.question.node.as_str(), self.question.asked.number);
-        self.conclude(decide_seen(client, seen, decision, reason).await.err());
+        self.conclude(self.asking.decide(client, decision, reason).await.err());
     }
 
     async fn reply(self, text: String, client: &Client) {
-        let seen = (self.question.run.as_str(), self.question.node.as_str(), self.question.asked.number);
-        self.conclude(answer_seen(client, seen, text).await.err());
+        self.conclude(self.asking.answer(client, text).await.err());
     }
 
     fn conclude(&self, refusal: Option<Status>) {
         match refusal.map(|status| exit::describe(&status.into())) {
             None => note!(),
-            Some(why) => note!("That was not taken: {why}\n{}", self.question.how_to_reply()),
+            Some(why) => note!("That was not taken: {why}\n{}", self.asking.how_to_reply()),
         }
     }
 }
 
 /// Shows what a decision is about.
-async fn present(question: &Question, client: &Client) -> Change {
-    let change = Change::fetch(client, &question.run, &question.node).await;
+async fn present(asking: &Asking, client: &Client) -> Change {
+    let change = Change::fetch(client, &asking.run, &asking.node).await;
     match &change {
         Ok(change) => show(change, PATCH_LINES_SHOWN),
         Err(error) => note!("The change cannot be shown: {}", exit::describe(error)),
     }
-    if let Ok((run, nodes)) = client.run(&question.run).await {
+    if let Ok((run, nodes)) = client.run(&asking.run).await {
         note!("{}\n{}", headline(&run), provenance(&run));
         findings(&nodes).iter().chain(&remarks(&nodes)).for_each(|remark| note!("{remark}"));
     }

@@ -4,10 +4,9 @@ use baton_proto::v1::{LogCursor, Node, NodeKind, NodeStatus, ReadAgentEventsRequ
 use baton_workspace::LocalRepository;
 
 use crate::client::Client;
-use crate::commands::{logs, pull, retention, status};
 use crate::context::Context;
 use crate::exit::Quiet;
-use crate::{print, view};
+use crate::{fetching, print, sentences, view};
 
 const FAILURES_SHOWN: usize = 3;
 const TAIL_LINES: usize = 15;
@@ -20,7 +19,7 @@ pub async fn report(
     repositories: &[LocalRepository],
 ) -> anyhow::Result<()> {
     explain_failures(client, &run.id, &nodes).await;
-    for remark in status::findings(&nodes).into_iter().chain(status::remarks(&nodes)) {
+    for remark in sentences::findings(&nodes).into_iter().chain(sentences::remarks(&nodes)) {
         note!("{remark}");
     }
     // An output of several lines, such as a receipt, is for reading.
@@ -34,7 +33,7 @@ pub async fn report(
     if context.json {
         print::json(&view::Run::new(run, nodes))?;
     } else {
-        say!("{}", status::headline(&run))?;
+        say!("{}", sentences::headline(&run))?;
         for line in deliveries.iter().flatten() {
             say!("{line}")?;
         }
@@ -46,17 +45,17 @@ pub async fn report(
 /// Returns a sentence for each branch.
 async fn bring_home(client: &Client, run: &Run, repositories: &[LocalRepository]) -> anyhow::Result<Vec<String>> {
     let (mut sentences, mut has_fetched, mut has_left_any) = (Vec::new(), false, false);
-    for delivery in pull::latest_deliveries(run) {
-        let (base, mut is_home) = (pull::base_of(run, delivery), delivery.published);
+    for delivery in run.latest_deliveries() {
+        let (base, mut is_home) = (run.base_of(delivery), delivery.published);
         for repository in repositories {
             if let Some(base) = base.filter(|_| !is_home)
                 && repository.has(&base.commit).await?
             {
-                pull::receive(client, run, delivery, repository).await?;
+                fetching::receive(client, run, delivery, repository).await?;
                 (is_home, has_fetched) = (true, true);
             }
         }
-        let branch = status::branch_of(run, delivery);
+        let branch = sentences::branch_of(run, delivery);
         has_left_any |= !is_home;
         sentences.push(match is_home {
             true => format!("The work is on the branch {branch}, in commit {:.10}.", delivery.commit),
@@ -66,7 +65,7 @@ async fn bring_home(client: &Client, run: &Run, repositories: &[LocalRepository]
         });
     }
     if has_fetched && !has_left_any {
-        retention::note_fetched(client, run, true).await;
+        fetching::note_fetched(client, run, true).await;
     }
     Ok(sentences)
 }
@@ -110,7 +109,7 @@ async fn explain_failure(client: &Client, run: &str, node: &Node) -> anyhow::Res
     for line in &lines[lines.len().saturating_sub(TAIL_LINES)..] {
         note!("  │ {line}");
     }
-    note!("  The whole log: baton logs {run} {}\n", node.id);
+    note!("  The whole log: baton logs {run} {}\n", print::node_for_shell(&node.id));
     Ok(())
 }
 
@@ -126,7 +125,7 @@ async fn tail_of_log(client: &Client, run: &str, node: &Node) -> anyhow::Result<
         let mut messages = client.runs().read_agent_events(request).await?.into_inner();
         while let Some(message) = messages.message().await? {
             for event in message.events.into_iter().filter_map(|event| event.kind) {
-                keep(logs::readable(&event).as_bytes());
+                keep(print::agent_event(&event).as_bytes());
             }
         }
     } else {

@@ -1,10 +1,10 @@
-//! Shows a board on stderr.
+//! Shows the table of nodes on stderr.
 
 use baton_proto::v1::NodeStatus;
 use console::{Style, Term, measure_text_width, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::board::{Board, News, Row};
+use super::table::{News, NodeTable, Row};
 use crate::print;
 use crate::view::Word;
 
@@ -33,41 +33,41 @@ impl Screen {
         }
     }
 
-    pub fn announce(&self, board: &Board, news: &News) {
+    pub fn announce(&self, table: &NodeTable, news: &News) {
         if self.terminal.is_none() || news.is_setback {
-            self.print(&plain_line(&board.rows[news.position], news.is_setback));
+            self.print(&plain_line(&table.rows[news.position], news.is_setback));
         }
     }
 
-    pub fn draw(&mut self, board: &Board) {
-        let Some(lines) = self.lines(board) else { return };
+    pub fn draw(&mut self, table: &NodeTable) {
+        let Some(lines) = self.lines(table) else { return };
         self.frame += 1;
         let style = || ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
         self.live.get_or_insert_with(|| ProgressBar::no_length().with_style(style())).set_message(lines);
     }
 
-    /// Leaves the board on the screen as it is now. Drawing again starts below it.
-    pub fn finish(&mut self, board: &Board) {
+    /// Leaves the table on the screen as it is now. Drawing again starts below it.
+    pub fn finish(&mut self, table: &NodeTable) {
         if let Some(live) = self.live.take() {
             live.finish_and_clear();
         }
-        if let Some(lines) = self.lines(board) {
+        if let Some(lines) = self.lines(table) {
             note!("{lines}");
         }
     }
 
-    fn lines(&self, board: &Board) -> Option<String> {
+    fn lines(&self, table: &NodeTable) -> Option<String> {
         let (height, width) = self.terminal.as_ref()?.size();
         let room = usize::from(height).saturating_sub(3).max(1);
-        let mut shown: Vec<_> = board.rows.iter().enumerate().collect();
+        let mut shown: Vec<_> = table.rows.iter().enumerate().collect();
         shown.sort_by_key(|(_, row)| claim_to_room(row.node.status()));
         shown.truncate(room);
-        shown.sort_by_key(|(_, row)| board.rank_of(row));
+        shown.sort_by_key(|(_, row)| table.rank_of(row));
 
         let name_width = shown.iter().map(|(_, row)| measure_text_width(&row.node.node)).max().unwrap_or(0);
         let fit = |line: String| truncate_str(&line, usize::from(width).saturating_sub(1), "…").into_owned();
         let mut lines: Vec<_> = shown.iter().map(|(_, row)| fit(self.live_line(row, name_width))).collect();
-        lines.extend((board.rows.len() > room).then(|| format!("  … and {} more", board.rows.len() - room)));
+        lines.extend((table.rows.len() > room).then(|| format!("  … and {} more", table.rows.len() - room)));
         Some(lines.join("\n"))
     }
 
@@ -88,7 +88,7 @@ impl Screen {
         let detail = print::one_line(if is_printing { &row.last_line } else { &row.node.reason });
         let time = row.time().map(print::duration).unwrap_or_default();
         let attempt = if row.node.attempts > 1 { format!("#{}", row.node.attempts) } else { String::new() };
-        let (name, cost) = (&row.node.node, print::usd(row.node.usd));
+        let (name, cost) = (&row.node.node, print::usd_if_any(row.node.usd));
         format!(
             "{} {name:name_width$} {attempt:>3} {time:>6} {cost:>7}  {}",
             colour.apply_to(mark),

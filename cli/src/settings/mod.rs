@@ -34,11 +34,11 @@ const DEFAULT_KEEP_UNUSED: Duration = DAY.saturating_mul(14);
 #[rustfmt::skip]
 const FROM_VARIABLES: &[&str] = &[
     "server", "token",
-    "listen", "advertise", "database", "blobs", "key", "previous_key", "lease", "certificate_lifetime", "login_lifetime",
-    "tls_certificate", "tls_key", "origins", "rate_limit", "poll_interval", "webhook_hosts", "smtp", "mail_from",
-    "oidc_secret",
-    "join", "name", "slots", "cpu", "memory", "disk_reserve", "checkpoint_interval",
-    "metrics", "runner_metrics", "otlp", "log_format",
+    "listen", "advertise", "database", "blobs", "vault_key", "previous_vault_key", "lease", "certificate_lifetime",
+    "login_lifetime", "tls_certificate", "tls_key", "origins", "rate_limit", "poll_interval", "webhook_hosts", "smtp",
+    "mail_from",
+    "join", "runner_name", "slots", "runner_cpu", "runner_memory", "disk_reserve", "checkpoint_interval",
+    "server_metrics", "runner_metrics", "otlp", "log_format",
 ];
 
 #[derive(Default, Deserialize)]
@@ -52,8 +52,8 @@ pub struct Settings {
     pub advertise: Option<String>,
     pub database: Option<String>,
     pub blobs: Option<String>,
-    pub key: Option<String>,
-    pub previous_key: Option<String>,
+    pub vault_key: Option<String>,
+    pub previous_vault_key: Option<String>,
     lease: Option<Time>,
     certificate_lifetime: Option<Time>,
     login_lifetime: Option<Time>,
@@ -67,20 +67,19 @@ pub struct Settings {
     mail_from: Option<String>,
     retention: RetentionTable,
     oidc: Option<oidc::Table>,
-    oidc_secret: Option<String>,
 
     pub join: Option<String>,
-    pub name: Option<String>,
+    pub runner_name: Option<String>,
     labels: BTreeMap<String, Label>,
     pub slots: Option<NonZeroU16>,
-    cpu: Option<Cores>,
-    memory: Option<Size>,
+    runner_cpu: Option<Cores>,
+    runner_memory: Option<Size>,
     disk_reserve: Option<Size>,
     checkpoint_interval: Option<Time>,
     runtimes: BTreeMap<String, RuntimeConfiguration>,
     sandbox: SandboxTable,
 
-    pub metrics: Option<String>,
+    pub server_metrics: Option<String>,
     pub runner_metrics: Option<String>,
     otlp: Option<String>,
     pub log_format: LogFormat,
@@ -221,8 +220,8 @@ impl Settings {
 
     pub fn offer(&self) -> Offer {
         Offer {
-            cpu_millis: self.cpu.map(|cores| cores.millis),
-            memory_bytes: self.memory.map(|Size(bytes)| bytes),
+            cpu_millis: self.runner_cpu.map(|cores| cores.millis),
+            memory_bytes: self.runner_memory.map(|Size(bytes)| bytes),
             disk_reserve_bytes: self.disk_reserve.map(|Size(bytes)| bytes),
             keep_unused: self.retention.caches.map_or(DEFAULT_KEEP_UNUSED, |Age(age)| age),
         }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::{Settings, Words, web_address};
 use crate::exit::usage;
 
+const SECRET_VARIABLE: &str = "BATON_OIDC_CLIENT_SECRET";
 const GROUP_RULE: &str = r#"write "admin", or projects with their roles, like { web = "member" }"#;
 
 #[derive(Deserialize)]
@@ -55,7 +56,10 @@ impl Settings {
         let registration = Registration {
             issuer: table.issuer.clone(),
             client_id: table.client_id.clone(),
-            client_secret: self.oidc_secret.clone().or(table.client_secret.clone()).filter(|secret| !secret.is_empty()),
+            client_secret: [std::env::var(SECRET_VARIABLE).ok(), table.client_secret.clone()]
+                .into_iter()
+                .flatten()
+                .find(|secret| !secret.is_empty()),
             scopes: scopes.into_iter().filter(|scope| *scope != "openid").map(str::to_owned).collect(),
             name_claim: table.name_claim.clone().unwrap_or("preferred_username".into()),
             groups_claim: table.groups_claim.clone().unwrap_or("groups".into()),

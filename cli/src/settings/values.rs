@@ -34,7 +34,7 @@ pub enum Label {
     Flag(bool),
 }
 
-/// Refuses `6M`, which may be minutes or months.
+/// Refuses `6M`. An SOP takes it for minutes, but here it may as well be months, and say what retention removes.
 pub fn parse_time(text: &str) -> Option<Duration> {
     let time = humantime::parse_duration(&text.to_lowercase()).ok()?;
     humantime::parse_duration(text).ok().is_none_or(|as_written| as_written == time).then_some(time)

@@ -13,6 +13,9 @@ static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 /// The SOP that the board runs for a task whose base lacks the work of its blockers. Nobody can name or replace it.
 pub const MERGE_BLOCKERS: &str = include_str!("../merge-blockers.yaml");
 
+/// The same for the probes of `baton rehearse`.
+pub const REHEARSAL: &str = include_str!("../rehearsal.yaml");
+
 /// US dollars per million tokens, by model.
 pub const PRICES_JSON: &str = include_str!("../prices.json");
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::extract::Path;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use baton_proto::v1::{GetRunRequest, WatchBoardRequest, WatchChatRequest, WatchRunRequest};
+use baton_proto::v1::{WatchBoardRequest, WatchChatRequest, WatchRunRequest};
 use futures::{Stream, StreamExt, stream};
 
 use crate::problem::Result;
@@ -26,8 +26,7 @@ pub(crate) async fn of_chat(session: Session, Path(chat): Path<String>) -> Resul
 }
 
 pub(crate) async fn of_run(session: Session, Path(run): Path<String>) -> Result<Response> {
-    let request = GetRunRequest { run: run.clone(), page_size: 1, page_token: String::new() };
-    let after_sequence = session.api.runs().get_run(request).await?.into_inner().run.unwrap_or_default().sequence;
+    let after_sequence = session.api.run_without_nodes(&run).await?.sequence;
     let updates = session.api.runs().watch_run(WatchRunRequest { run, after_sequence }).await?.into_inner();
     // One that has ended may be retried.
     Ok(nudges(updates.chain(stream::pending())))

@@ -8,14 +8,13 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use baton_proto::api::Api;
 use baton_proto::v1::{ListProjectsRequest, User, UserRole};
+use baton_sop::names::DEFAULT_PROJECT;
 use serde::Deserialize;
 
 use crate::Services;
 use crate::cookies::Kept;
 use crate::pages::sign_in;
 use crate::problem::{Problem, Result};
-
-const DEFAULT_PROJECT: &str = "default";
 
 pub(crate) struct Session {
     pub api: Api,

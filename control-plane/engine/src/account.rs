@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use crate::{Night, Pace, Timestamp};
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// The first wait and the longest, where the provider names no reset. Each failed trial doubles it.
+/// The first wait and the longest, where the provider names no reset. Each failed canary doubles it.
 const WAIT_AFTER_LIMIT: (Duration, Duration) = (MINUTE.saturating_mul(30), MINUTE.saturating_mul(5 * 60));
 const WAIT_AFTER_OVERLOAD: (Duration, Duration) = (MINUTE, MINUTE.saturating_mul(30));
 /// A provider that keeps naming a reset which has passed must not be asked without a pause.
@@ -33,7 +33,9 @@ pub struct Account {
     pub owner: String,
     pub pool: Option<String>,
     pub max_running: Option<u32>,
-    pub closure: Option<Closure>,
+    pub hold: Option<AccountHold>,
+    pub pace: Option<Pace>,
+    pub night: Night,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +45,8 @@ pub enum Trouble {
     Overload,
     BadKey,
     NoCredit,
+    /// What is left of it is kept for work hours.
+    Paced,
 }
 
 /// A provider's refusal of a request.
@@ -55,13 +59,13 @@ pub struct Rebuff {
 
 /// It lasts past `until`: then one attempt goes first, and the first answer that it gets ends it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Closure {
+pub struct AccountHold {
     pub trouble: Trouble,
     pub words: String,
     pub since: Timestamp,
     /// `None` until a person acts.
     pub until: Option<Timestamp>,
-    failed_trials: u32,
+    failed_canaries: u32,
 }
 
 impl Account {
@@ -73,42 +77,41 @@ impl Account {
         self.name == name || self.pool.as_deref() == Some(name)
     }
 
-    /// Whether an attempt may make a request. `trial` is the reset that it was sent to try, if any.
-    pub fn admits(&self, trial: Option<Timestamp>) -> bool {
-        self.closure.as_ref().is_none_or(|closure| trial.is_some() && closure.until == trial)
+    /// Whether an attempt may make a request. `canary` is the reset that it was sent to try, if any.
+    pub fn admits(&self, canary: Option<Timestamp>) -> bool {
+        self.hold.as_ref().is_none_or(|hold| canary.is_some() && hold.until == canary)
     }
 
     /// Returns whether the trouble is news.
     pub fn close(&mut self, Rebuff { trouble, reset_in, words }: Rebuff, now: Timestamp) -> bool {
-        let earlier = self.closure.as_ref().filter(|earlier| earlier.trouble == trouble);
+        let earlier = self.hold.as_ref().filter(|earlier| earlier.trouble == trouble);
         let (is_news, since) = (earlier.is_none(), earlier.map_or(now, |earlier| earlier.since));
-        let failed_trials = earlier.map_or(0, |earlier| earlier.failed_trials + u32::from(!earlier.is_shut(now)));
+        let failed_canaries = earlier.map_or(0, |earlier| earlier.failed_canaries + u32::from(!earlier.is_shut(now)));
         let doubled = |(first, longest): (Duration, Duration)| {
-            first.saturating_mul(2_u32.saturating_pow(failed_trials)).min(longest)
+            first.saturating_mul(2_u32.saturating_pow(failed_canaries)).min(longest)
         };
         let wait = match (trouble, reset_in) {
             (Trouble::BadKey | Trouble::NoCredit, _) => None,
             (_, Some(reset_in)) => Some(reset_in.clamp(doubled(SHORTEST_WAIT), LONGEST_RESET)),
-            (Trouble::Limit, None) => Some(doubled(WAIT_AFTER_LIMIT)),
+            (Trouble::Limit | Trouble::Paced, None) => Some(doubled(WAIT_AFTER_LIMIT)),
             (Trouble::Overload, None) => Some(doubled(WAIT_AFTER_OVERLOAD)),
         };
-        let new = Closure { trouble, words, since, until: wait.map(|wait| now + wait), failed_trials };
+        let new = AccountHold { trouble, words, since, until: wait.map(|wait| now + wait), failed_canaries };
         // The requests that were in flight bring the same news again, and count only if they know of a longer wait.
-        let is_known =
-            self.closure.as_ref().filter(|old| old.is_shut(now)).is_some_and(|old| match (old.until, wait) {
-                (None, _) => true,
-                (Some(_), None) => false,
-                (Some(until), Some(wait)) => now + wait <= until || (reset_in.is_none() && !is_news),
-            });
+        let is_known = self.hold.as_ref().filter(|old| old.is_shut(now)).is_some_and(|old| match (old.until, wait) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(until), Some(wait)) => now + wait <= until || (reset_in.is_none() && !is_news),
+        });
         if !is_known {
-            self.closure = Some(new);
+            self.hold = Some(new);
         }
         is_news && !is_known
     }
 
     /// Why it takes no requests, and what ends that.
-    pub fn closure_sentence(&self) -> Option<String> {
-        let (Closure { trouble, words, until, .. }, name) = (self.closure.as_ref()?, &self.name);
+    pub fn hold_sentence(&self) -> Option<String> {
+        let (AccountHold { trouble, words, until, .. }, name) = (self.hold.as_ref()?, &self.name);
         let until = until.unwrap_or_default();
         let words = if words.is_empty() { String::new() } else { format!(" ({})", words.trim_end_matches('.')) };
         Some(match trouble {
@@ -116,18 +119,22 @@ impl Account {
             Trouble::Overload => {
                 format!("the provider of the account `{name}` takes no requests{words}, so it is held until {until}")
             }
+            Trouble::Paced => format!(
+                "the account `{name}` keeps the rest for work hours{words}, and is held until {until}: \
+                 `baton account resume {name}` lets it go on"
+            ),
             Trouble::BadKey => {
                 format!("the key of the account `{name}` was refused{words}: store another with `baton account add`")
             }
             Trouble::NoCredit => {
-                format!("the account `{name}` has no credit left{words}: add some, then `baton account release {name}`")
+                format!("the account `{name}` has no credit left{words}: add some, then `baton account resume {name}`")
             }
         })
     }
 }
 
-impl Closure {
-    /// Whether not even a trial may begin.
+impl AccountHold {
+    /// Whether not even a canary may begin.
     pub fn is_shut(&self, now: Timestamp) -> bool {
         self.until.is_none_or(|until| now < until)
     }
@@ -139,7 +146,8 @@ pub(crate) mod tests {
 
     pub fn account(name: &str, provider: Provider) -> Account {
         let (name, owner) = (name.to_owned(), "admin".to_owned());
-        Account { name, provider, subscription: false, owner, pool: None, max_running: None, closure: None }
+        let (subscription, pool, max_running, hold, pace, night) = Default::default();
+        Account { name, provider, subscription, owner, pool, max_running, hold, pace, night }
     }
 
     pub fn rebuff(trouble: Trouble, reset_in: Option<Duration>) -> Rebuff {
@@ -147,7 +155,7 @@ pub(crate) mod tests {
     }
 
     fn until(account: &Account) -> Option<Timestamp> {
-        account.closure.as_ref().unwrap().until
+        account.hold.as_ref().unwrap().until
     }
 
     #[test]
@@ -173,10 +181,10 @@ pub(crate) mod tests {
     }
 
     #[test]
-    fn only_the_trial_of_the_present_reset_is_admitted() {
+    fn only_the_canary_of_the_present_reset_is_admitted() {
         let mut account = account("a", Provider::Anthropic);
         account.close(rebuff(Trouble::Limit, Some(MINUTE)), Timestamp(0));
-        let trials = [None, Some(Timestamp(5)), Some(Timestamp(60_000))];
-        assert_eq!(trials.map(|trial| account.admits(trial)), [false, false, true]);
+        let canaries = [None, Some(Timestamp(5)), Some(Timestamp(60_000))];
+        assert_eq!(canaries.map(|canary| account.admits(canary)), [false, false, true]);
     }
 }

@@ -27,6 +27,13 @@ pub enum BulletinKind {
     SentBack,
     LessonProposed,
     PlaybookChanged,
+    Digest,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WaitingNode {
+    pub id: String,
+    pub ticket: Ticket,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,12 +46,33 @@ pub struct Bulletin {
     pub task: Option<String>,
     pub run: Option<String>,
     /// That of the agent whose work was sent back.
-    #[serde(default)]
     pub role: Option<String>,
-    /// The node that waits, by its name and by what it waits for.
-    pub node: Option<(String, Ticket)>,
+    pub node: Option<WaitingNode>,
     /// The triggers that have led to it, in order.
-    pub chain: Vec<String>,
+    pub triggers: Vec<String>,
+    /// What has the problem, unless that is a task.
+    pub troubled: Option<Troubled>,
+}
+
+/// What can have a problem that the maintainers must see to. It reads as the words after "the".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Troubled {
+    #[strum(to_string = "repository {0}")]
+    Repository(String),
+    #[strum(to_string = "tracker {0}")]
+    Tracker(String),
+    #[strum(to_string = "trigger {0}")]
+    Trigger(String),
+    #[strum(to_string = "notifier {0}")]
+    Notifier(String),
+    /// By its role.
+    #[strum(to_string = "watch on the playbook of {0}")]
+    PlaybookWatch(String),
+    #[strum(to_string = "recall of revoked work")]
+    Recall,
+    #[strum(to_string = "digest")]
+    Digest,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,14 +80,21 @@ pub struct Interest {
     pub kinds: BTreeSet<BulletinKind>,
     /// `None` for any.
     pub sop: Option<String>,
-    #[serde(default)]
     pub role: Option<String>,
 }
 
 impl BulletinKind {
-    /// Those that someone must act on.
-    pub const PRESSING: [Self; 7] =
-        [Self::Approval, Self::Question, Self::Help, Self::Budget, Self::RunFailed, Self::Incident, Self::Problem];
+    /// Those that someone must act on, and the digest.
+    pub const USUAL: [Self; 8] = [
+        Self::Approval,
+        Self::Question,
+        Self::Help,
+        Self::Budget,
+        Self::RunFailed,
+        Self::Incident,
+        Self::Problem,
+        Self::Digest,
+    ];
 
     pub fn of_run(status: RunStatus) -> Option<Self> {
         match status {
@@ -82,8 +117,24 @@ impl BulletinKind {
 }
 
 impl Bulletin {
+    /// Whether it is sent in quiet hours too.
+    pub fn is_urgent(&self) -> bool {
+        self.kind == BulletinKind::Incident
+    }
+
     pub fn new(kind: BulletinKind, title: String, text: String) -> Self {
-        Self { kind, title, text, sop: None, task: None, run: None, role: None, node: None, chain: Vec::new() }
+        Self {
+            kind,
+            title,
+            text,
+            sop: None,
+            task: None,
+            run: None,
+            role: None,
+            node: None,
+            triggers: Vec::new(),
+            troubled: None,
+        }
     }
 }
 

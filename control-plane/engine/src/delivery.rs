@@ -14,7 +14,6 @@ pub const OWN_BRANCH_PREFIX: &str = "baton/";
 pub type Homes = BTreeMap<String, Home>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Home {
     /// The same for all runs that deliver to this repository.
     pub identity: String,
@@ -52,11 +51,9 @@ pub enum Wanted {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DeliverJob {
     pub input: Workspace,
-    #[serde(default)]
     pub act: Act,
     pub branch: String,
     /// The target branches, by path.
-    #[serde(default)]
     pub targets: BTreeMap<String, String>,
     pub message: String,
     pub timeout: Duration,
@@ -82,7 +79,6 @@ pub enum Act {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Delivered {
     /// Of the first repository that had something to deliver, and no conflict.
     pub commit: Option<String>,

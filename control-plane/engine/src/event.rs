@@ -63,7 +63,7 @@ impl fmt::Display for Timestamp {
 
 /// Who acts, by name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(into = "String", try_from = "String")]
 pub enum Principal {
     User(String),
     /// A node that calls the API, as `RUN/NODE`.
@@ -94,6 +94,28 @@ impl fmt::Display for Principal {
             Self::Runner(name) => write!(f, "runner:{name}"),
             Self::Outside(name) => write!(f, "outside:{name}"),
             Self::System => f.write_str("system"),
+        }
+    }
+}
+
+impl From<Principal> for String {
+    fn from(principal: Principal) -> Self {
+        principal.to_string()
+    }
+}
+
+impl TryFrom<String> for Principal {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once(':').map(|(prefix, name)| (prefix, name.to_owned())) {
+            Some(("user", name)) => Ok(Self::User(name)),
+            Some(("trigger", name)) => Ok(Self::Trigger(name)),
+            Some(("sandbox", name)) => Ok(Self::Sandbox(name)),
+            Some(("runner", name)) => Ok(Self::Runner(name)),
+            Some(("outside", name)) => Ok(Self::Outside(name)),
+            None if text == "system" => Ok(Self::System),
+            _ => Err(format!("`{text}` is no principal")),
         }
     }
 }
@@ -159,15 +181,17 @@ pub enum Event {
         reply: ForgeReply,
     },
     Landed(Box<Landing>),
-    Decided(Answer),
-    /// To an agent's question. `question` is as in [`Answer`].
-    Replied {
+    Decided(Ballot),
+    /// To an agent's question. `question` is as in [`Ballot`].
+    Answered {
         node: NodeKey,
         question: Option<u32>,
         text: String,
     },
     Signalled {
         name: String,
+        /// What a repeat of it is known by.
+        request: Option<String>,
     },
     Spent {
         node: NodeKey,
@@ -181,7 +205,7 @@ pub enum Event {
     /// Without a node, all that have failed or were cancelled.
     Retried {
         node: Option<NodeKey>,
-        note: String,
+        reason: String,
     },
     /// A person has changed a node's files by hand.
     HandedOver {
@@ -192,7 +216,7 @@ pub enum Event {
     /// A person moves the card of the run's task.
     Moved {
         column: String,
-        note: String,
+        reason: String,
         /// Whether it may pass gates that have no verdict.
         overrides: bool,
     },
@@ -209,9 +233,9 @@ pub struct TaskChange {
     pub subtasks: Option<Vec<String>>,
 }
 
-/// A person's answer to a node's question.
+/// A person's decision on a node's question.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct Ballot {
     pub node: NodeKey,
     /// The ticket number that they saw, if they named one.
     pub question: Option<u32>,
@@ -220,7 +244,6 @@ pub struct Answer {
     /// Where a rejection sends the work, if not where the node would.
     pub to: Option<NodeKey>,
     /// Those who have approved before, and no longer have the role in which they did.
-    #[serde(default)]
     pub lapsed: Vec<String>,
 }
 

@@ -45,18 +45,24 @@ pub enum News {
     Paused,
     Succeeded(Returned),
     /// Both with its approvals, which bind what its caller may still deliver.
-    Rejected(Box<Rejection>, Handover),
-    Failed(String, Handover),
+    Rejected {
+        rejection: Box<Rejection>,
+        handover: Handover,
+    },
+    Failed {
+        reason: String,
+        handover: Handover,
+    },
 }
 
 impl News {
     /// Of a run without approvals.
     pub fn failed(reason: impl Into<String>) -> Self {
-        Self::Failed(reason.into(), Handover::default())
+        Self::Failed { reason: reason.into(), handover: Handover::default() }
     }
 
     pub fn rejected(rejection: Rejection) -> Self {
-        Self::Rejected(rejection.into(), Handover::default())
+        Self::Rejected { rejection: rejection.into(), handover: Handover::default() }
     }
 }
 

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use baton_sop::{Choice, Declared, McpServer, Sandbox, Script, ToolKind};
+use baton_sop::{Choice, Declared, Environment, McpServer, Sandbox, Script, ToolKind};
 use serde::{Deserialize, Serialize};
 
+use crate::rehearsal::Probe;
 use crate::{Artifact, Conversation, DeliverJob, NodeKey, Wanted, Workspace};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,6 +66,7 @@ pub struct TerminalSize {
 pub enum Program {
     Script(Script),
     Agent(Box<Assignment>),
+    Probe(Probe),
 }
 
 /// What an agent is to do, and with what.
@@ -83,15 +85,11 @@ pub struct Assignment {
     pub conversation: Option<Conversation>,
     pub owes_verdict: bool,
     /// A pass needs a verdict on each.
-    #[serde(default)]
     pub criteria: Vec<String>,
-    #[serde(default)]
     pub must_execute: bool,
     /// What its work is about, without the SOP's own words.
-    #[serde(default)]
     pub subject: String,
     /// Whether its task has any, though it need not judge them.
-    #[serde(default)]
     pub has_criteria: bool,
 }
 
@@ -118,9 +116,42 @@ impl Job {
         match self {
             Self::Process(process) => match &process.program {
                 Program::Agent(assignment) => Some(assignment),
-                Program::Script(_) => None,
+                Program::Script(_) | Program::Probe(_) => None,
             },
             _ => None,
         }
+    }
+}
+
+impl ProcessJob {
+    /// It reaches nothing and keeps nothing. Give it a timeout.
+    pub fn bare(input: Workspace, program: Program) -> Self {
+        Self {
+            input,
+            head: None,
+            program,
+            setup: None,
+            env: BTreeMap::new(),
+            secrets: Vec::new(),
+            cache: Vec::new(),
+            sandbox: Sandbox::default(),
+            runs_on: BTreeMap::new(),
+            timeout: Duration::ZERO,
+            keep_changes: false,
+            artifacts: BTreeMap::new(),
+            ancestors: Vec::new(),
+            feedback: String::new(),
+            conflicts: Vec::new(),
+            outputs: Vec::new(),
+            terminal: None,
+        }
+    }
+
+    /// Its own variables and labels win.
+    pub(crate) fn move_into(&mut self, environment: &Environment) {
+        self.env = environment.env.clone().into_iter().chain(std::mem::take(&mut self.env)).collect();
+        self.runs_on = environment.runs_on.clone().into_iter().chain(std::mem::take(&mut self.runs_on)).collect();
+        self.secrets = crate::distinct(self.secrets.iter().chain(&environment.secrets));
+        self.sandbox.network = environment.network_for(&self.sandbox.network);
     }
 }

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct NodeKey(pub i64);
 
 impl NodeKey {
+    /// The node that an SOP lists first.
+    pub const FIRST: Self = Self(0);
     pub const ALL: std::ops::RangeInclusive<Self> = Self(0)..=Self(i64::MAX);
     /// The distance from one node's key to the next one's.
     pub const STRIDE: i64 = 100_000;

@@ -1,6 +1,7 @@
 //! What a run and the runs below it have used of its budget, and when a budget is used up.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use baton_sop::{Budget, Caps};
@@ -54,6 +55,20 @@ pub struct Shortage {
 }
 
 impl ProjectBudget {
+    /// What may still be spent from now to that time.
+    pub fn left(&self, ever: Spend, today: Spend, times: Range<Timestamp>) -> Caps {
+        let midnights = std::iter::successors(Some(times.start.midnight()), |last| Some(last.midnight()));
+        let new_days = midnights.take_while(|midnight| *midnight < times.end).count() as u64;
+        let (total, of_today) = (ever.left_of(self.total), today.left_of(self.daily));
+        let usd = of_today.usd.zip(self.daily.usd).map(|(left, cap)| left + cap * new_days as f64);
+        let tokens = of_today.tokens.zip(self.daily.tokens);
+        let tokens = tokens.map(|(left, cap)| left.saturating_add(cap.saturating_mul(new_days)));
+        Caps {
+            usd: total.usd.into_iter().chain(usd).reduce(f64::min),
+            tokens: total.tokens.into_iter().chain(tokens).min(),
+        }
+    }
+
     pub fn shortage(&self, payment: Payment, ever: Spend, today: Spend, now: Timestamp) -> Option<Shortage> {
         if let Some(Reached { key, cap }) = payment.reached(self.total, ever) {
             let reason =
@@ -82,9 +97,8 @@ impl Ledger {
         self.running = self.running.saturating_sub(1);
     }
 
-    pub fn time_used(&self, now: Timestamp) -> Duration {
-        let lately = if self.running > 0 { now.0 - self.since.0 } else { 0 };
-        self.time + Duration::from_millis(lately.try_into().unwrap_or(0))
+    fn time_used(&self, now: Timestamp) -> Duration {
+        if self.running > 0 { self.time + now.since(self.since) } else { self.time }
     }
 
     pub fn time_left(&self, now: Timestamp) -> Option<Duration> {
@@ -135,6 +149,13 @@ impl Ledger {
     }
 }
 
+impl Spend {
+    pub fn left_of(self, caps: Caps) -> Caps {
+        let usd = caps.usd.map(|cap| (cap - self.usd()).max(0.0));
+        Caps { usd, tokens: caps.tokens.map(|cap| cap.saturating_sub(self.tokens)) }
+    }
+}
+
 impl Payment {
     /// The cap that forbids another request, if one does.
     fn reached(self, caps: Caps, spend: Spend) -> Option<Reached> {
@@ -180,6 +201,15 @@ mod tests {
         assert_eq!(stopped(&ledger), [false, false, true]);
         ledger.spend.tokens = 10;
         assert_eq!(stopped(&ledger), [false, true, true]);
+    }
+
+    #[test]
+    fn a_night_has_what_is_left_of_today_and_all_of_each_later_day_within_the_total() {
+        let usd = |cap| Caps { usd: Some(cap), tokens: None };
+        let spent = Spend { nano_usd: 4_000_000_000, ..Spend::default() };
+        let night = Timestamp(18 * 3_600_000)..Timestamp(33 * 3_600_000);
+        let left = |total| ProjectBudget { total, daily: usd(10.0) }.left(spent, spent, night.clone());
+        assert_eq!([left(Caps::default()), left(usd(12.0)), left(usd(3.0))], [usd(16.0), usd(8.0), usd(0.0)]);
     }
 
     #[test]

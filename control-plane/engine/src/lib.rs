@@ -4,6 +4,7 @@
 //! which the caller commits together with the new state.
 
 mod account;
+pub mod as_base64;
 pub mod board;
 mod bulletin;
 mod delivery;
@@ -17,8 +18,10 @@ pub mod lease;
 mod ledger;
 mod memory;
 mod node;
+mod pace;
 pub mod placement;
 mod procedure;
+pub mod rehearsal;
 mod report;
 mod run;
 mod snapshot;
@@ -29,9 +32,9 @@ pub mod trigger;
 mod verdict;
 mod wait;
 
-pub use account::{Account, Closure, Provider, Rebuff, Trouble};
+pub use account::{Account, AccountHold, Provider, Rebuff, Trouble};
 pub use baton_sop::Object;
-pub use bulletin::{Bulletin, BulletinKind, Interest};
+pub use bulletin::{Bulletin, BulletinKind, Interest, Troubled, WaitingNode};
 pub use delivery::*;
 pub use event::*;
 pub use family::*;
@@ -41,6 +44,7 @@ pub use key::NodeKey;
 pub use ledger::{Ledger, Payment, ProjectBudget, Shortage};
 pub use memory::Memory;
 pub use node::*;
+pub use pace::{Night, Pace, UsageWindow};
 pub use procedure::Procedure;
 pub use report::*;
 pub use run::{Effect, Halt, Nodes, Refusal, Run, Transition};

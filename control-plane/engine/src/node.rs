@@ -64,7 +64,6 @@ pub struct Round {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clashes: Vec<String>,
     /// As the role of its latest attempt says.
-    #[serde(default)]
     pub(crate) must_execute: bool,
     pub(crate) failures: u32,
     pub(crate) losses: u32,
@@ -113,7 +112,6 @@ pub(crate) struct Merging {
     /// How often the forge has not merged it.
     pub refusals: u32,
     /// Set from when it has taken in a push to its pull request until that has met what a wait before it asked for.
-    #[serde(default)]
     pub unwatched: bool,
 }
 
@@ -137,6 +135,17 @@ impl NodeState {
     /// Whether it asks because it could not pass by itself, and not for an approval.
     pub fn asks_for_help(&self) -> bool {
         matches!(self.wait, Some(Wait::Person(Question { purpose: Purpose::Overrule { .. }, .. })))
+    }
+
+    pub fn open_question(&self) -> Option<OpenQuestion> {
+        let Some(Wait::Person(question)) = &self.wait else { return None };
+        let kind = match question.purpose {
+            Purpose::Approve | Purpose::ApproveAgain { .. } | Purpose::Deliver => QuestionKind::Approval,
+            Purpose::Reply => QuestionKind::Answer,
+            Purpose::Overrule { .. } => QuestionKind::Help,
+            Purpose::Consent => QuestionKind::Consent,
+        };
+        Some(OpenQuestion { number: self.ticket, text: self.question()?.to_owned(), kind })
     }
 
     /// Those who have approved, while they are too few.
@@ -275,6 +284,31 @@ pub(crate) struct Rework {
     /// Files of `start` that hold conflict markers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<String>,
-    /// The node that sent the work back, and its reason. A person's retry has none.
-    pub critic: Option<(NodeKey, String)>,
+    /// A person's retry has none.
+    pub critic: Option<Critic>,
+}
+
+/// The node that sent the work back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Critic {
+    pub node: NodeKey,
+    pub reason: String,
+}
+
+/// What a node asks a person, as they see it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenQuestion {
+    /// That of its ticket.
+    pub number: u32,
+    pub text: String,
+    pub kind: QuestionKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum QuestionKind {
+    Approval,
+    Answer,
+    Help,
+    Consent,
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_sop::{After, Node, NodeIndex, NodeKind, NodeReads, Project, Role, Sop, Template, WaitFor, names};
+use baton_sop::{After, Node, NodeIndex, NodeKind, NodeReads, Project, Role, RunFacts, Sop, Template, WaitFor, names};
 
-use crate::NodeKey;
+use crate::{Home, Homes, NodeKey};
 
 /// How many ancestors, beyond a node's needs, get a ref in its checkout. The bound keeps a node
 /// in a long chain as cheap as one in a short chain.
@@ -52,6 +52,17 @@ impl Procedure {
 
     pub fn is_approval(&self, key: NodeKey) -> bool {
         matches!(self.node(key).kind, NodeKind::Approval { .. })
+    }
+
+    pub(crate) fn facts_of_run<'a>(&'a self, id: &'a str, homes: &Homes, by_maintainer: bool) -> RunFacts<'a> {
+        let forge = !homes.is_empty() && homes.values().all(|home| home.has_forge);
+        RunFacts {
+            id,
+            sop: &self.sop.name,
+            forge,
+            pull_request: homes.values().find_map(Home::pull_request),
+            by_maintainer,
+        }
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = NodeKey> + Clone + use<> {

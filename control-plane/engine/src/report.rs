@@ -9,7 +9,10 @@ use crate::{Artifact, Conversation, Delivered, Object, Opinion, Workspace};
 pub enum Report {
     Exited(Box<Exit>),
     /// The runner has stopped it, and stored what was done so far.
-    Interrupted(Checkpoint, Interruption),
+    Interrupted {
+        checkpoint: Checkpoint,
+        cause: Interruption,
+    },
     Merged {
         workspace: Workspace,
         conflicts: Vec<String>,
@@ -42,7 +45,6 @@ pub struct Exit {
     pub conversation: Option<Conversation>,
     pub opinion: Option<Opinion>,
     /// Whether the runner saw an agent run a command.
-    #[serde(default)]
     pub has_executed: bool,
 }
 
@@ -55,6 +57,8 @@ pub enum Interruption {
     AccountHeld(String),
     Question(String),
     RunnerStopped,
+    /// All work was stopped.
+    Recalled,
     /// By a person who talks with the agent.
     HungUp,
 }
@@ -71,7 +75,6 @@ pub struct Patch {
     pub digest: String,
     pub summary: String,
     /// What was compared with the base.
-    #[serde(default)]
     pub workspace: Workspace,
 }
 
@@ -86,14 +89,22 @@ pub struct Fetched {
     pub fork_point: String,
     pub root_commit: String,
     pub host_key: String,
-    /// The files of `.baton/` by path, if those were asked for.
-    pub definitions: Vec<(String, Vec<u8>)>,
+    /// The files of `.baton/`, if those were asked for.
+    pub definitions: Vec<FetchedFile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FetchedFile {
+    pub path: String,
+    #[serde(with = "crate::as_base64")]
+    pub content: Vec<u8>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tag {
     pub name: String,
     pub commit: String,
+    #[serde(with = "crate::as_base64")]
     pub annotation: Vec<u8>,
 }
 

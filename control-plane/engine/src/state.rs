@@ -84,6 +84,9 @@ pub struct RunState {
     pub(crate) paused: bool,
     /// Those that came before any node waited for them.
     pub(crate) signals: BTreeSet<String>,
+    /// Those of the latest signals, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) signal_requests: Vec<String>,
     /// Work of an old round that cannot be cut short. It finishes before the next round starts.
     pub(crate) finishing: BTreeSet<NodeKey>,
     /// Nodes whose new round waits for `finishing`.

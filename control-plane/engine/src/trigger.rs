@@ -6,7 +6,7 @@ use baton_sop::Cron;
 use serde::{Deserialize, Serialize};
 
 use crate::placement::Priority;
-use crate::{Interest, Timestamp};
+use crate::{BulletinKind, Interest, Object, Timestamp};
 
 /// A time that has passed by less than this was not missed.
 const GRACE: Duration = Duration::from_secs(60);
@@ -21,7 +21,6 @@ pub struct Terms {
     /// Past so many runs in an hour, one without a schedule pauses itself.
     pub hourly_limit: u32,
     /// A firing waits so long, and stands for all that come meanwhile.
-    #[serde(default)]
     pub debounce: Duration,
     pub priority: Priority,
 }
@@ -39,6 +38,33 @@ pub enum Occasion {
     Alerts {
         starts_tasks: bool,
     },
+}
+
+/// Why a trigger has fired. Its run reads these words in the input `event`, so none may change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FiringKind {
+    Schedule,
+    Push,
+    Webhook,
+    Manual,
+    Alert,
+    #[serde(untagged)]
+    #[strum(to_string = "{0}")]
+    Bulletin(BulletinKind),
+}
+
+impl FiringKind {
+    const KEY: &str = "kind";
+
+    pub fn of(event: &Object) -> Option<Self> {
+        Self::deserialize(event.get(Self::KEY)?).ok()
+    }
+
+    pub fn write_to(self, event: &mut Object) {
+        event.insert(Self::KEY.to_owned(), self.to_string().into());
+    }
 }
 
 /// What a firing does while the trigger's last run goes on.
@@ -100,11 +126,11 @@ impl Occasion {
         }
     }
 
-    /// Whether the trigger `name` would go round in a circle, if `chain` has led to what it hears of. A run's own push
-    /// may have a person's below it, so that gets one more run.
-    pub fn would_circle(&self, name: &str, chain: &[String]) -> bool {
+    /// Whether the trigger `name` would go round in a circle, if `triggers` have led to what it hears of. A run's own
+    /// push  may have a person's below it, so that gets one more run.
+    pub fn would_circle(&self, name: &str, triggers: &[String]) -> bool {
         let allowed = usize::from(*self == Self::Push);
-        chain.iter().filter(|earlier| *earlier == name).count() > allowed
+        triggers.iter().filter(|earlier| *earlier == name).count() > allowed
     }
 }
 
@@ -113,6 +139,15 @@ mod tests {
     use super::*;
 
     const HOUR: i64 = 3_600_000;
+
+    #[test]
+    fn a_firings_kind_is_read_as_it_was_written() {
+        for kind in [FiringKind::Webhook, FiringKind::Bulletin(BulletinKind::RunFailed)] {
+            let mut event = Object::new();
+            kind.write_to(&mut event);
+            assert_eq!(FiringKind::of(&event), Some(kind));
+        }
+    }
 
     #[test]
     fn missed_times_are_made_up_for_as_the_policy_says() {

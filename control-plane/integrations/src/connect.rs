@@ -39,7 +39,7 @@ pub struct JiraAddress {
 }
 
 /// Shares connections and cached replies among clients.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Connector {
     pub(crate) transport: Arc<Transport>,
 }
@@ -60,10 +60,6 @@ impl ForgeKind {
 }
 
 impl Connector {
-    pub fn new() -> Result<Self> {
-        Ok(Self { transport: Arc::default() })
-    }
-
     pub fn forge(&self, address: &ForgeAddress, token: &str) -> Result<Box<dyn Forge>> {
         let api = |service| Api::new(&self.transport, service, &address.api, None, token);
         Ok(match address.kind {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use crate::api::{is_loopback, root_cause};
+use crate::api::{MAX_REPLY_BYTES, is_loopback, read_up_to, root_cause};
 use crate::{Connector, Error, Result};
 
 type Client =
@@ -148,7 +148,9 @@ impl<'a> AsyncHttpClient<'a> for Connector {
             }
             let reply = self.transport.client_for(request.url())?.execute(request).await.map_err(unreachable)?;
             let (status, headers) = (reply.status(), reply.headers().clone());
-            let mut response = HttpResponse::new(reply.bytes().await.map_err(unreachable)?.into());
+            let too_large = || Error::Refused(format!("a reply has more than {} MiB", MAX_REPLY_BYTES >> 20));
+            let body = read_up_to(reply, MAX_REPLY_BYTES).await.map_err(unreachable)?.ok_or_else(too_large)?;
+            let mut response = HttpResponse::new(body);
             (*response.status_mut(), *response.headers_mut()) = (status, headers);
             Ok(response)
         })

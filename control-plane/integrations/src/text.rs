@@ -114,6 +114,7 @@ fn escaped(line: &str) -> String {
 }
 
 /// Control characters, those that turn the direction of writing, and the tags that spell text which nobody sees.
+/// Joiners stay, though a diff spells them out: this is prose, whose emoji and scripts need them.
 fn is_hidden(character: char) -> bool {
     let is_format = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}');
     is_format || (character.is_control() && character != '\n')

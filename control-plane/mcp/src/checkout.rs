@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use crate::{Audience, Refusal, Result, Server};
 
 /// Asks for a commit of the checkout to be uploaded.
-pub struct Wish {
+pub struct UploadRequest {
     /// `None` for that of the type.
     pub sop: Option<String>,
     pub task_type: TaskType,
@@ -39,13 +39,14 @@ impl Server {
     /// `sop` is empty for that of the type.
     pub(crate) async fn upload(&self, source: Source, sop: String, task_type: TaskType) -> Result<Upload> {
         let given = |text: String| Some(text).filter(|text| !text.is_empty());
-        let Source { repository: remote, revision } = source;
+        let Source { repository, revision } = source;
         let sources = match &self.audience {
-            _ if !remote.is_empty() => vec![RunSource { remote, revision, ..RunSource::default() }],
+            _ if !repository.is_empty() => vec![RunSource { repository, revision, ..RunSource::default() }],
             Audience::Editor { checkout: Some(checkout), .. } => {
                 let (reply, answer) = oneshot::channel();
                 // If it is not taken, `answer` says so.
-                let _ = checkout.send(Wish { sop: given(sop), task_type, revision: given(revision), reply }).await;
+                let _ =
+                    checkout.send(UploadRequest { sop: given(sop), task_type, revision: given(revision), reply }).await;
                 return answer.await.map_err(|_| Refusal::from("the server is stopping"))?.map_err(Refusal);
             }
             _ if !revision.is_empty() => return Err("this server has no checkout: name a `repository`".into()),

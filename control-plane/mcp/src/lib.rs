@@ -23,7 +23,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::mpsc;
 
-pub use self::checkout::{Upload, Wish};
+pub use self::checkout::{Upload, UploadRequest};
 pub use self::http::routes;
 use self::refusal::{Refusal, Result};
 pub use self::tools::{Analysis, Analyst, Lead, Selection};
@@ -51,7 +51,7 @@ pub enum Audience {
         /// Its user has let it decide in their name.
         may_decide: bool,
         /// The way to its files, if the server shares a machine with it.
-        checkout: Option<mpsc::Sender<Wish>>,
+        checkout: Option<mpsc::Sender<UploadRequest>>,
     },
     Lead(Arc<Lead>),
 }

@@ -62,14 +62,14 @@ pub(crate) fn templates() -> Vec<ResourceTemplate> {
 impl Server {
     pub(crate) async fn resource(&self, uri: &str) -> Result<ReadResourceResult, ErrorData> {
         let path = uri.strip_prefix("baton://").unwrap_or_default();
-        let text = match path.split_once('/').unwrap_or((path, "")) {
-            ("status", "") => self.status().await,
-            ("tasks", key) => self.task_text(key).await,
-            ("runs", id) => self.run_text(id).await,
-            ("sops", name) => self.sop_text(name).await,
-            _ => Err(Refusal(format!("there is no resource {uri}"))),
+        let (text, tool) = match path.split_once('/').unwrap_or((path, "")) {
+            ("status", "") => (self.status().await, "status"),
+            ("tasks", key) => (self.task_text(key).await, "get_task"),
+            ("runs", id) => (self.run_text(id).await, "get_run"),
+            ("sops", name) => (self.sop_text(name).await, "read_sop"),
+            _ => return Err(ErrorData::resource_not_found(format!("there is no resource {uri}"), None)),
         };
-        match text.and_then(|text| Window::on("", &text)) {
+        match text.map(|text| Window::only_first(&text, &format!("the tool `{tool}` has it all"))) {
             Ok(text) => Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri)])),
             Err(Refusal(why)) => Err(ErrorData::resource_not_found(why, None)),
         }

@@ -33,6 +33,16 @@ impl Window {
         Ok(window.text())
     }
 
+    /// For a result that has no next page. `way_to_the_rest` completes "There is more: …".
+    pub fn only_first(text: &str, way_to_the_rest: &str) -> String {
+        let mut window = Self::default();
+        window.add(text.as_bytes());
+        if !window.is_full() {
+            return window.text();
+        }
+        format!("{}\n[There is more: {way_to_the_rest}.]", String::from_utf8_lossy(&window.bytes[..window.end()]))
+    }
+
     pub fn start(&self) -> u64 {
         self.start
     }
@@ -107,6 +117,13 @@ mod tests {
             }
             assert!(read == text);
         }
+    }
+
+    #[test]
+    fn a_result_without_pages_offers_none() {
+        let cut = Window::only_first(&"x".repeat(100_000), "`get_task` has it all");
+        assert!(cut.ends_with("x\n[There is more: `get_task` has it all.]") && cut.len() < WINDOW_BYTES + 100);
+        assert_eq!(Window::only_first("short", "unsaid"), "short");
     }
 
     #[test]

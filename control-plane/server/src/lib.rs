@@ -49,7 +49,7 @@ pub struct Installation {
 pub struct Config {
     pub installation: Installation,
     /// What it has sealed is sealed anew at the start.
-    pub previous_key: Option<[u8; KEY_BYTES]>,
+    pub previous_vault_key: Option<[u8; KEY_BYTES]>,
     /// `host:port`. Port 0 takes a free one.
     pub listen: String,
     /// The `host:port` that join tokens and login words name, if it is not the one listened on.
@@ -79,7 +79,7 @@ pub async fn serve(config: Config, shutdown: impl Future<Output = ()>) -> anyhow
     let folder = DataFolder::create(&config.installation.folder)?;
     let new_key = folder.watch_new_key();
     let plane = ControlPlane::open(config.installation.prepare(&folder)?).await?;
-    let ca = plane.join_installation(authority::new_ca()?, config.previous_key.as_ref()).await;
+    let ca = plane.join_installation(authority::new_ca()?, config.previous_vault_key.as_ref()).await;
     let ca = ca.inspect_err(|error| new_key.discard_if_refused(error))?;
     let authority = Authority::new(ca, config.certificate_lifetime)?;
     folder.save_ca_certificate(authority.certificate_pem())?;

@@ -1,6 +1,7 @@
 //! The audit log. An entry is committed with the change that it tells of.
 
 use crate::access::{Action, Right, project_or_default};
+use crate::words::on_one_line;
 use crate::work::Work;
 use crate::{AuditEntry, AuditQuery, Caller, ControlPlane, Page, PageRequest, Result};
 
@@ -30,7 +31,8 @@ pub(crate) enum Act {
     SecretSet,
     SecretRemoved,
     AccountSet,
-    AccountReleased,
+    AccountPaced,
+    AccountResumed,
     AccountRemoved,
     DefinitionApplied,
     DefinitionRemoved,
@@ -61,7 +63,9 @@ pub(crate) enum Act {
     PriceRemoved,
     RunStarted,
     RunSteered,
-    RunReleased,
+    RunWorkDiscarded,
+    WorkStopped,
+    StopLifted,
     ShellOpened,
     ShellHandedOver,
     NodeApproved,
@@ -127,7 +131,7 @@ impl Work<'_> {
             principal: caller.principal().to_string(),
             user: caller.user().map(|user| user.name.clone()).unwrap_or_default(),
             token: if let Caller::Person { token, .. } = caller { token.id.clone() } else { String::new() },
-            subject: plain(subject),
+            subject: on_one_line(subject, MAX_TEXT_CHARS),
             ..self.entry(act, detail)
         };
         Ok(self.db.insert_audit_entry(&entry).await?)
@@ -140,7 +144,11 @@ impl Work<'_> {
 
     /// What Baton did by itself.
     pub(crate) async fn record_own_in(&mut self, project: &str, act: Act, subject: &str, detail: &str) -> Result<()> {
-        let entry = AuditEntry { project: project.to_owned(), subject: plain(subject), ..self.entry(act, detail) };
+        let entry = AuditEntry {
+            project: project.to_owned(),
+            subject: on_one_line(subject, MAX_TEXT_CHARS),
+            ..self.entry(act, detail)
+        };
         Ok(self.db.insert_audit_entry(&entry).await?)
     }
 
@@ -150,7 +158,7 @@ impl Work<'_> {
             time: self.now,
             principal,
             action: act.to_string(),
-            detail: plain(detail),
+            detail: on_one_line(detail, MAX_TEXT_CHARS),
             ..AuditEntry::default()
         }
     }
@@ -158,8 +166,4 @@ impl Work<'_> {
 
 pub(crate) fn as_detail(settings: &impl serde::Serialize) -> String {
     serde_json::to_string(settings).unwrap_or_default()
-}
-
-fn plain(text: &str) -> String {
-    text.chars().take(MAX_TEXT_CHARS).map(|character| if character.is_control() { ' ' } else { character }).collect()
 }

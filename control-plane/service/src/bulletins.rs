@@ -2,19 +2,19 @@
 
 use baton_engine::board::{Cause, Stage};
 use baton_engine::learning::Performance;
-use baton_engine::{Bulletin, BulletinKind, Interest, NodeKey, NodeState, NodeStatus, RunStatus, Ticket};
-use baton_sop::{TaskType, UserRole, names};
+use baton_engine::{Bulletin, BulletinKind, Interest, NodeKey, NodeState, RunStatus, Ticket, Troubled, WaitingNode};
+use baton_sop::{TaskType, UserRole};
 use baton_store::Reader;
 
 use crate::access::Right;
 use crate::playbooks::check_role_name;
-use crate::runs::{LockedRun, no_run};
+use crate::runs::{LockedRun, run_named, why_it_failed};
 use crate::tasks::waits_for;
+use crate::words::refuse_near_miss;
 use crate::work::Work;
-use crate::{Error, Integration, Result, Run, Shelf, Task};
+use crate::{Error, Result, Run, Shelf, Task};
 
 const MAX_TEXT_CHARS: usize = 4000;
-const NODES_READ: usize = 200;
 
 /// Whom a bulletin concerns in particular.
 pub(crate) enum Concern<'a> {
@@ -22,6 +22,14 @@ pub(crate) enum Concern<'a> {
     Task(&'a Task),
     Run(&'a Run, Option<&'a Task>),
     Node(&'a NodeState, &'a Run, Option<&'a Task>),
+}
+
+/// What a bulletin says of the outermost run that it is about.
+struct RunSubject {
+    sop: String,
+    task: Option<Task>,
+    /// For the title.
+    subject: String,
 }
 
 impl Concern<'_> {
@@ -43,14 +51,13 @@ impl Work<'_> {
         self.queue_notices(project, &bulletin, &concern).await
     }
 
-    pub(crate) async fn announce_problem(
-        &mut self,
-        project: &str,
-        (kind, name): (Integration, &str),
-        text: &str,
-    ) -> Result<()> {
-        let mut bulletin = Bulletin::new(BulletinKind::Problem, title_of_problem(kind, name), text.to_owned());
-        bulletin.chain.extend((kind == Integration::Triggers).then(|| name.to_owned()));
+    pub(crate) async fn announce_problem(&mut self, project: &str, troubled: Troubled, text: &str) -> Result<()> {
+        let title = format!("The {troubled} has a problem");
+        let mut bulletin = Bulletin::new(BulletinKind::Problem, title, text.to_owned());
+        if let Troubled::Trigger(name) = &troubled {
+            bulletin.triggers.push(name.clone());
+        }
+        bulletin.troubled = Some(troubled);
         self.announce(project, bulletin, Concern::Maintainers).await
     }
 
@@ -62,35 +69,40 @@ impl Work<'_> {
         waiting: &[(NodeKey, &NodeState)],
     ) -> Result<()> {
         let (row, spec) = (&run.row, &run.pinned.spec);
-        let has_ended = row.caller.is_none() && row.state.status != status_before;
-        let ending = BulletinKind::of_run(row.state.status).filter(|_| has_ended);
+        let has_new_status = row.caller.is_none() && row.state.status != status_before;
+        let ending = BulletinKind::of_run(row.state.status).filter(|_| has_new_status);
         // A run that only merges is a step of its task.
         let ending = ending.filter(|kind| spec.merge.is_none() || *kind == BulletinKind::RunFailed);
-        // Whoever speaks in a chat sees how its turns go, and it may be private.
+        // Whoever speaks in a chat or rehearses sees how it goes, and a chat may be private.
         if spec.turn.is_some()
+            || !spec.probes.is_empty()
             || (ending.is_none() && waiting.is_empty())
             || !self.db.has_listeners(&row.project).await?
         {
             return Ok(());
         }
-        let sop = self.db.run(&row.family).await?.ok_or_else(|| no_run(&row.family))?.sop;
-        let task = self.db.task_of_run(&row.family).await?;
-        let subject = task.as_ref().map_or_else(|| format!("{sop} {}", row.family), subject_of);
+        let RunSubject { sop, task, subject } = self.subject_of_family(&row.family).await?;
         let about = |kind, text| Bulletin {
             sop: Some(sop.clone()),
             task: task.as_ref().map(|task| task.key.clone()),
             run: Some(row.id.clone()),
-            chain: spec.chain.clone(),
+            triggers: spec.triggers.clone(),
             ..Bulletin::new(kind, format!("{}: {subject}", headline(kind)), text)
         };
         for &(node, state) in waiting {
             let Some(kind) = BulletinKind::of_node(state) else { continue };
-            let node = Some((run.pinned.procedure.name(node), Ticket { node, number: state.ticket }));
+            let node = Some(WaitingNode {
+                id: run.pinned.procedure.name(node),
+                ticket: Ticket { node, number: state.ticket },
+            });
             let bulletin = Bulletin { node, ..about(kind, state.reason.clone()) };
             self.announce(&row.project, bulletin, Concern::Node(state, row, task.as_ref())).await?;
         }
         if let Some(kind) = ending {
-            let text = if kind == BulletinKind::RunFailed { self.why_it_failed(run).await? } else { String::new() };
+            let text = match kind {
+                BulletinKind::RunFailed => why_it_failed(&mut self.db, row, &run.pinned.procedure).await?,
+                _ => String::new(),
+            };
             self.announce(&row.project, about(kind, text), Concern::Run(row, task.as_ref())).await?;
         }
         Ok(())
@@ -100,25 +112,24 @@ impl Work<'_> {
         if !self.db.has_listeners(&work.project).await? {
             return Ok(());
         }
-        let (kind, task) = (BulletinKind::SentBack, self.db.task_of_run(&work.family).await?);
-        let sop = self.db.run(&work.family).await?.ok_or_else(|| no_run(&work.family))?.sop;
-        let subject = task.as_ref().map_or_else(|| format!("{sop} {}", work.family), subject_of);
+        let kind = BulletinKind::SentBack;
+        let RunSubject { sop, task, subject } = self.subject_of_family(&work.family).await?;
         let bulletin = Bulletin {
             sop: Some(sop),
             task: work.task.clone(),
             run: Some(work.run.clone()),
             role: Some(work.role.clone()),
-            chain: run.pinned.spec.chain.clone(),
+            triggers: run.pinned.spec.triggers.clone(),
             ..Bulletin::new(kind, format!("{} to the {}: {subject}", headline(kind), work.role), reason.to_owned())
         };
         self.announce(&work.project, bulletin, Concern::Run(&run.row, task.as_ref())).await
     }
 
-    async fn why_it_failed(&mut self, run: &LockedRun) -> Result<String> {
-        let nodes = self.db.current_nodes(&run.row.id, NODES_READ).await?.into_iter();
-        let failed = nodes.filter(|(_, state)| state.status == NodeStatus::Failed && state.instance_count().is_none());
-        let reasons = failed.map(|(key, state)| format!("{}: {}", run.pinned.procedure.name(key), state.reason));
-        Ok(reasons.chain([run.row.state.reason.clone()]).collect::<Vec<_>>().join("\n").trim().to_owned())
+    async fn subject_of_family(&mut self, family: &str) -> Result<RunSubject> {
+        let sop = run_named(&mut self.db, family).await?.sop;
+        let task = self.db.task_of_run(family).await?;
+        let subject = task.as_ref().map_or_else(|| format!("{sop} {family}"), subject_of);
+        Ok(RunSubject { sop, task, subject })
     }
 
     /// `before` is `None` for one that has just been added.
@@ -127,7 +138,7 @@ impl Work<'_> {
         if kinds.is_empty() || !self.db.has_listeners(&task.project).await? {
             return Ok(());
         }
-        let chain = self.db.recipe(&task.key).await?.starter.chain;
+        let triggers = self.db.recipe(&task.key).await?.starter.triggers;
         for &kind in kinds {
             let text = match (kind, &task.card.block) {
                 (BulletinKind::Problem, Some(block)) => block.reason.clone(),
@@ -137,7 +148,7 @@ impl Work<'_> {
             let bulletin = Bulletin {
                 sop: Some(task.sop.clone()),
                 task: Some(task.key.clone()),
-                chain: chain.clone(),
+                triggers: triggers.clone(),
                 ..Bulletin::new(kind, format!("{}: {}", headline(kind), subject_of(task)), text)
             };
             self.announce(&task.project, bulletin, Concern::Task(task)).await?;
@@ -146,8 +157,10 @@ impl Work<'_> {
     }
 }
 
-/// A misspelt SOP would never be heard of. One that is like no other may be a file that is not applied.
 pub(crate) async fn check_interest(db: &mut Reader, project: &str, interest: &Interest) -> Result<()> {
+    if interest.kinds.contains(&BulletinKind::Digest) && !interest.kinds.iter().eq(&BulletinKind::USUAL) {
+        crate::night::check_work_hours(db, project, "the digest").await?;
+    }
     if let Some(role) = &interest.role {
         if interest.kinds.iter().any(|kind| ![BulletinKind::SentBack, BulletinKind::PlaybookChanged].contains(kind)) {
             return Err(Error::Invalid("only the events `sent_back` and `playbook_changed` have a role".into()));
@@ -155,13 +168,7 @@ pub(crate) async fn check_interest(db: &mut Reader, project: &str, interest: &In
         check_role_name(db, project, role).await?;
     }
     let Some(name) = &interest.sop else { return Ok(()) };
-    let known = Shelf::default().complete(db, project).await?.sops;
-    match names::nearest(name, known.keys().map(String::as_str)).filter(|_| !known.contains_key(name)) {
-        Some(near) => {
-            Err(Error::NotFound(format!("no SOP `{name:.80}` is applied: apply it, or did you mean `{near}`?")))
-        }
-        None => Ok(()),
-    }
+    refuse_near_miss("SOP", name, &Shelf::default().complete(db, project).await?.sops)
 }
 
 fn news_of(before: Option<&Task>, task: &Task) -> &'static [BulletinKind] {
@@ -178,10 +185,6 @@ fn news_of(before: Option<&Task>, task: &Task) -> &'static [BulletinKind] {
 
 pub(crate) fn cannot_start(task: &Task) -> bool {
     task.stage == Stage::Ready && task.card.block.as_ref().is_some_and(|block| block.cause == Cause::Failure)
-}
-
-pub(crate) fn title_of_problem(kind: Integration, name: &str) -> String {
-    format!("The {} has a problem", kind.title_for(name))
 }
 
 fn subject_of(task: &Task) -> String {
@@ -205,5 +208,6 @@ pub(crate) fn headline(kind: BulletinKind) -> &'static str {
         BulletinKind::SentBack => "Sent back",
         BulletinKind::LessonProposed => "A lesson awaits approval",
         BulletinKind::PlaybookChanged => "Playbook changed",
+        BulletinKind::Digest => "Digest",
     }
 }

@@ -2,13 +2,13 @@
 
 use baton_sop::names;
 use baton_store::deployments::DeploymentQuery;
+use baton_store::specs::RunSpec;
 
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::runs::is_by_maintainer;
-use crate::{
-    Caller, Contents, ControlPlane, Deployment, DeploymentState, Error, Page, PageRequest, Result, RunSpec, Task,
-};
+use crate::words::check_name;
+use crate::{Caller, Contents, ControlPlane, Deployment, DeploymentState, Error, Page, PageRequest, Result, Task};
 
 const MAX_NOTES_BYTES: usize = 64 << 10;
 const MAX_TASKS: usize = 5000;
@@ -52,7 +52,8 @@ impl ControlPlane {
     pub async fn deployments(
         &self,
         caller: &Caller,
-        (project, environment): (&str, &str),
+        project: &str,
+        environment: &str,
         page: PageRequest,
     ) -> Result<Page<Deployment>> {
         let project = project_or_default(project);
@@ -98,9 +99,8 @@ fn is_trusted(spec: &RunSpec) -> bool {
 }
 
 fn check_contents(environment: &str, Contents { version, notes, tasks }: &Contents) -> Result<()> {
-    let problem = if !names::is_name(environment) {
-        format!("`{environment:.80}` cannot be an environment's name: {}", names::NAME_RULE)
-    } else if !names::is_version(version) {
+    check_name("an environment", environment)?;
+    let problem = if !names::is_version(version) {
         format!("`{version:.80}` cannot be a version: write it like 1.4.0")
     } else if notes.len() > MAX_NOTES_BYTES {
         format!("a release's notes may have {} KiB", MAX_NOTES_BYTES >> 10)

@@ -50,10 +50,17 @@ pub enum Error {
     Internal(String),
 }
 
+impl Error {
+    /// Whether the fault is the control plane's, and so says nothing about what was asked of it.
+    pub(crate) fn is_ours(&self) -> bool {
+        matches!(self, Self::Store(_) | Self::Internal(_))
+    }
+}
+
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         match refusal {
-            Refusal::NoReason | Refusal::NoReply | Refusal::NoNote | Refusal::NoColumn { .. } => {
+            Refusal::NoReason | Refusal::NoReply | Refusal::UnexplainedMove | Refusal::NoColumn { .. } => {
                 Self::Invalid(refusal.to_string())
             }
             Refusal::NotAnApprover { .. } => Self::Forbidden(refusal.to_string()),

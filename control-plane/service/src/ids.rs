@@ -1,5 +1,6 @@
 //! Random names.
 
+use ring::digest::{SHA256, digest};
 use ring::rand::{SecureRandom, SystemRandom};
 
 use crate::{Caller, Error, Result};
@@ -26,6 +27,12 @@ pub fn long() -> Result<String> {
 /// Each person has their own, so that nobody is given what another's request made. `given` is empty for none.
 pub fn of_request(caller: &Caller, given: &str) -> Result<String> {
     Ok(format!("user/{}/{}", caller.name(), if given.is_empty() { short()? } else { given.to_owned() }))
+}
+
+/// As long as [`long`], and the same whenever the caller repeats their request about `subject`.
+pub fn made_by_request(caller: &Caller, subject: &str, given: &str) -> Result<String> {
+    let request = format!("{subject}/{}", of_request(caller, given)?);
+    Ok(spell(digest(&SHA256, request.as_bytes()).as_ref()))
 }
 
 /// One letter for each byte.

@@ -2,12 +2,10 @@
 
 use baton_store::installation::Installation;
 
-use crate::audit::Act;
 use crate::vault::Vault;
-use crate::work::Turn;
-use crate::{ControlPlane, Error, Integration, KEY_BYTES, Result, accounts, ids, integrations, secrets};
+use crate::{ControlPlane, Error, KEY_BYTES, Result, ids};
 
-const SEALED_IN: &str = "installation/ca";
+pub(crate) const SEALED_IN: &str = "installation/ca";
 
 /// The installation's certificate authority, as PEM.
 pub struct Ca {
@@ -17,14 +15,14 @@ pub struct Ca {
 
 impl ControlPlane {
     /// Returns the installation's CA, which is `new` if the database has none yet. Fails unless this control
-    /// plane has the same key and the same blobs as the first. What `previous_key` has sealed is sealed anew.
-    pub async fn join_installation(&self, new: Ca, previous_key: Option<&[u8; KEY_BYTES]>) -> Result<Ca> {
+    /// plane has the same key and the same blobs as the first. What `previous_vault_key` has sealed is sealed anew.
+    pub async fn join_installation(&self, new: Ca, previous_vault_key: Option<&[u8; KEY_BYTES]>) -> Result<Ca> {
         let found = self.store.read().await?.installation().await?;
         let installation = match found {
             Some(installation) => installation,
             None => self.found_installation(new).await?,
         };
-        let key = match (self.open_ca_key(&installation), previous_key) {
+        let key = match (self.open_ca_key(&installation), previous_vault_key) {
             (Err(_), Some(previous)) => self.rotate_key(&Vault::new(previous)?).await?,
             (key, _) => key?,
         };
@@ -59,65 +57,11 @@ impl ControlPlane {
     pub(crate) fn open_ca_key(&self, installation: &Installation) -> Result<String> {
         self.vault.open(SEALED_IN, &installation.sealed_ca_key).ok_or_else(other_key)
     }
-
-    /// In one transaction, so that after a crash all is under one key or the other. Returns the CA's key.
-    async fn rotate_key(&self, previous: &Vault) -> Result<String> {
-        let mut work = self.begin().await?;
-        work.take_turn(Turn::People).await?;
-        let Some(installation) = work.db.installation().await? else { return Err(other_key()) };
-        // Another control plane may have been quicker.
-        let Some(key) = previous.open(SEALED_IN, &installation.sealed_ca_key) else {
-            return self.open_ca_key(&installation);
-        };
-        let ca = Ca { certificate: installation.ca_certificate, key: key.clone() };
-        work.db.update_installation(&self.with_ca(installation.id, ca)?).await?;
-
-        let reseal = |place: String, sealed: &mut Vec<u8>| -> Result<()> {
-            if let Some(value) = previous.open(&place, sealed) {
-                *sealed = self.vault.seal(&place, &value)?;
-            }
-            Ok(())
-        };
-        for mut row in work.db.all_secrets().await? {
-            reseal(secrets::place_of(&row.project, &row.secret.name), &mut row.sealed_value)?;
-            work.db.put_secret(&row).await?;
-        }
-        for mut row in work.db.all_accounts().await? {
-            reseal(accounts::place_of(&row.project, &row.terms.name), &mut row.sealed_credential)?;
-            work.db.put_account(&row).await?;
-        }
-        for mut row in work.db.all_remotes().await? {
-            reseal(
-                integrations::place_of(&row.project, Integration::Repositories, &row.name),
-                &mut row.sealed_credentials,
-            )?;
-            work.db.put_remote(&row).await?;
-        }
-        for mut row in work.db.all_trackers().await? {
-            reseal(
-                integrations::place_of(&row.project, Integration::Trackers, &row.name),
-                &mut row.sealed_credentials,
-            )?;
-            work.db.put_tracker(&row).await?;
-        }
-        for mut row in work.db.all_triggers().await? {
-            reseal(integrations::place_of(&row.project, Integration::Triggers, &row.name), &mut row.sealed_secret)?;
-            work.db.put_trigger(&row).await?;
-        }
-        for mut row in work.db.all_notifiers().await? {
-            reseal(integrations::place_of(&row.project, Integration::Notifiers, &row.name), &mut row.sealed_recipient)?;
-            work.db.put_notifier(&row).await?;
-        }
-        work.record_own(Act::KeyRotated, "").await?;
-        work.commit().await?;
-        tracing::info!("all is sealed with the new key: `previous_key` is no longer needed");
-        Ok(key)
-    }
 }
 
-fn other_key() -> Error {
-    let remedy = "set BATON_KEY to the text of server/vault.key in the first control plane's BATON_HOME, or to change \
-        the key, give the old one as BATON_PREVIOUS_KEY";
+pub(crate) fn other_key() -> Error {
+    let remedy = "set BATON_VAULT_KEY to the text of server/vault.key in the first control plane's BATON_HOME, or \
+        to change the key, give the old one as BATON_PREVIOUS_VAULT_KEY";
     Error::OtherKey(format!("the database was set up with another key: {remedy}"))
 }
 

@@ -24,6 +24,7 @@ mod logs;
 mod mailbox;
 mod memory;
 mod metrics;
+mod night;
 mod notifiers;
 mod outage;
 mod outbox;
@@ -32,9 +33,11 @@ mod people;
 mod performances;
 mod playbooks;
 mod pull_requests;
+mod put;
 mod recipes;
 mod relay;
 mod retention;
+mod rotation;
 mod runs;
 mod secrets;
 mod shells;
@@ -45,6 +48,7 @@ mod tasks;
 mod triggers;
 mod undelivered;
 mod vault;
+mod words;
 mod work;
 
 use std::path::PathBuf;
@@ -53,7 +57,7 @@ use std::time::Duration;
 
 pub use access::{Caller, Credential};
 pub use accounts::{AccountView, ModelAccess, NewAccount};
-pub use attempts::{AgentSetting, AgentTask, DeliveryTarget, Destination, Grant, SandboxSetting};
+pub use attempts::{AgentSetting, AgentTask, DeliveryTarget, Destination, Grant, GrantedJob, SandboxSetting};
 pub use backup::{BackupPiece, Restored, restore};
 pub use baton_engine::Tag;
 use baton_integrations::Connector;
@@ -67,15 +71,13 @@ use baton_store::blobs::Blobs;
 pub use baton_store::chats::{Chat, Turn as ChatTurn, TurnState};
 pub use baton_store::definitions::{DefinitionKind, Version};
 pub use baton_store::deployments::{Contents, Deployment, DeploymentState};
-pub use baton_store::events::{Logged, NodeChange};
-pub use baton_store::experiments::Conclusion;
+pub use baton_store::events::NodeChange;
 pub use baton_store::golden_tasks::GoldenTask;
 pub use baton_store::inputs::Input;
 pub use baton_store::invites::Invite;
 pub use baton_store::lessons::{Lesson, LessonKind, LessonOrigin, LessonScope, LessonSource, LessonState};
 pub use baton_store::logs::LogKind;
 pub use baton_store::notifiers::{Notice, NoticeState, Notifier, NotifierTerms};
-pub use baton_store::playbooks::PlaybookVersion;
 pub use baton_store::projects::Project;
 pub use baton_store::pull_requests::{Pull, PullStanding};
 pub use baton_store::remotes::Remote;
@@ -83,8 +85,8 @@ pub use baton_store::repositories::{Bundle, Delivery};
 pub use baton_store::runners::Runner;
 pub use baton_store::runs::Run;
 pub use baton_store::secrets::Secret;
-pub use baton_store::specs::{Author, Lfs, Origin, RunSpec, SourceExtras};
-pub use baton_store::tasks::{Brief, Happening, IssueLink, Link, LinkKind, SopOfTask, Task, TaskEntry};
+pub use baton_store::specs::{Author, Lfs, Origin, SourceExtras};
+pub use baton_store::tasks::{Brief, Happening, Link, LinkKind, SopOfTask, Task, TaskEntry};
 pub use baton_store::tokens::{Token, TokenKind, TokenScope};
 pub use baton_store::trackers::{Tracker, TrackerTerms};
 pub use baton_store::triggers::{Firing, FiringState, Trigger};
@@ -94,17 +96,19 @@ pub use baton_store::{Error as StoreError, Location};
 pub use chats::{ChatChanges, NewChat, Speech};
 pub use definitions::{CatalogEntry, DefinitionFile, Mistake, NewDefinition, Shelf};
 pub use error::{Error, Result};
-pub use fleet::{Hello, NewInvite, Order, QuotaChange, QuotaView, RunnerView, Session};
+pub use fleet::{Admission, Hello, NewInvite, Order, QuotaChange, QuotaView, RunnerView, Session};
 pub use golden::{Comparison, ExperimentView, Measurement, NewGoldenTask, Preference};
 pub use installation::Ca;
 pub use integrations::{FetchTarget, GitOrigin, Integration, NewRemote, Webhook};
 pub use logs::{LogCursor, LogPiece};
 pub use memory::{LessonChanges, LessonQuery, LessonView, MemoryTool, NewLesson, Recall, Recalled};
+pub use night::{AspectReport, Digest, DigestEntry, Rehearsal, Shortcoming, StopScope, StopView, WorstCase};
 pub use notifiers::NewNotifier;
 pub use paging::{Page, PageRequest};
 pub use people::{GroupRoles, Invitation, Issued, NewToken, ProjectView, SingleSignOn};
 pub use performances::{RoleReport, RoleScore, StudyQuery};
 pub use playbooks::{PlaybookFiles, PlaybookView};
+pub use put::Put;
 pub use retention::{Collected, Retention};
 pub use runs::{Decided, NewRun, NodeView, RunUpdate, RunView, SopChoice};
 pub use secrets::{NewSecret, SecretValues};
@@ -185,7 +189,7 @@ impl ControlPlane {
             lease: config.lease,
             login_lifetime: config.login_lifetime,
             poll_interval: config.poll_interval,
-            connector: Connector::new()?,
+            connector: Connector::default(),
             courier: config.courier,
             single_sign_on: config.single_sign_on,
             guesses: people::Guesses::default(),

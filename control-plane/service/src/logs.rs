@@ -15,6 +15,7 @@ use tokio::time::timeout;
 
 use crate::access::Action;
 use crate::signals::{Subscription, Topic};
+use crate::words::printable;
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, LogKind, Result, attempts};
 
@@ -136,7 +137,7 @@ impl ControlPlane {
         follow: bool,
     ) -> BoxStream<'static, Result<LogPiece>> {
         let mut changes = self.signals.subscribe(Topic::Run(attempt.run.clone()));
-        let number = attempt.number().unwrap_or_default();
+        let number = attempt.number.unwrap_or_default();
         let pieces = try_stream! {
             loop {
                 let (has_ended, chunks) = self.next_chunks(&attempt.id, kind, offset).await?;
@@ -169,7 +170,7 @@ impl ControlPlane {
             let count = attempts.len();
             let mut attempts = attempts.into_iter().map(|found| found.attempt);
             if let Some(attempt) =
-                attempts.rfind(|attempt| cursor.attempt.is_none() || attempt.number() == cursor.attempt)
+                attempts.rfind(|attempt| cursor.attempt.is_none() || attempt.number == cursor.attempt)
             {
                 return Ok(attempt);
             }
@@ -226,7 +227,7 @@ impl Work<'_> {
             length = chunk.end_offset;
         }
         if !last_line.is_empty() {
-            let shown: String = last_line.chars().filter(|c| !c.is_control()).take(MAX_LAST_LINE_CHARS).collect();
+            let shown = printable(last_line, MAX_LAST_LINE_CHARS);
             self.db.set_last_line(&attempt.id, &shown).await?;
         }
         self.raise(Topic::Run(attempt.run));

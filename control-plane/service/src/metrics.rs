@@ -88,7 +88,7 @@ impl ControlPlane {
             waiting.get_or_create(&[("project", project)]).set(count.into());
         }
         for account in db.all_accounts().await? {
-            held.get_or_create(&[("project", account.project)]).inc_by(account.terms.closure.is_some().into());
+            held.get_or_create(&[("project", account.project)]).inc_by(account.terms.hold.is_some().into());
         }
         registry.register("runs_waiting", "Runs that wait for a person, a signal or a time", waiting);
         registry.register("accounts_held", "Model accounts that a provider has refused", held);

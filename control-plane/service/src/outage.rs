@@ -1,10 +1,31 @@
-//! What a background loop does while it keeps failing: it says so once, and tries again.
+//! The background loop, and what it does while it keeps failing: it says so once, and tries again.
 
 use std::time::Duration;
 
-use crate::Error;
+use crate::signals::Topic;
+use crate::{ControlPlane, Error, Result};
 
 const PAUSE: Duration = Duration::from_millis(500);
+
+impl ControlPlane {
+    /// Makes a pass at each hint on the topic, and after the time that the last pass returned. `task` completes "cannot …".
+    pub(crate) async fn keep<Pass>(&self, topic: Topic, task: &'static str, pass: impl Fn() -> Pass)
+    where
+        Pass: Future<Output = Result<Duration>>,
+    {
+        let mut changes = self.signals.subscribe(topic);
+        let mut outage = Outage::of(task);
+        loop {
+            match pass().await {
+                Ok(pause) => {
+                    outage.is_over();
+                    let _ = tokio::time::timeout(pause, changes.changed()).await;
+                }
+                Err(error) => outage.goes_on(&error).await,
+            }
+        }
+    }
+}
 
 pub(crate) struct Outage {
     /// Completes "cannot …".

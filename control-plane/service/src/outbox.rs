@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use baton_engine::Timestamp;
 use baton_integrations::Error as Setback;
+use baton_store::Reader;
 use baton_store::outbox::{Errand, QueuedErrand};
 
-use crate::integrations::{FAILURES_THAT_LAST, Trip, subject_of};
-use crate::outage::Outage;
+use crate::integrations::{FAILURES_THAT_LAST, subject_of};
 use crate::signals::Topic;
 use crate::work::Work;
 use crate::{ControlPlane, Error, Result, ids};
@@ -18,6 +18,45 @@ const RENEWALS_PER_LEASE: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
+/// One try at an errand.
+pub(crate) struct Trip<'a> {
+    pub plane: &'a ControlPlane,
+    pub queued: &'a QueuedErrand,
+    /// That of the service which it has turned to last.
+    pub last_channel: String,
+}
+
+impl<'a> Trip<'a> {
+    pub fn new(plane: &'a ControlPlane, queued: &'a QueuedErrand) -> Self {
+        Self { plane, queued, last_channel: queued.channel.clone() }
+    }
+
+    pub async fn run(&mut self) -> Result<Next> {
+        match &self.queued.errand {
+            Errand::Answer { run, ticket, request, .. } => self.answer(run, *ticket, request).await,
+            Errand::WatchPullRequests { family } => self.watch_family(family).await,
+            Errand::PollTracker { name } => self.poll_tracker(name).await,
+            Errand::SyncIssue { task } => self.sync_issue(task).await,
+            Errand::Follow { remote } => self.follow(remote).await,
+            Errand::Notify { notifier } => self.notify(notifier).await,
+            Errand::Recall { source, notice } => self.flag_work(source, notice).await,
+            Errand::FlagPullRequest { remote, number, source, notice } => {
+                self.flag_pull_request((remote, *number), source, notice).await
+            }
+            Errand::WatchPlaybook { role } => self.watch_playbook(role).await,
+            Errand::SendDigest => self.send_digest().await,
+        }
+    }
+
+    pub fn project(&self) -> &'a str {
+        &self.queued.project
+    }
+
+    pub async fn db(&self) -> Result<Reader> {
+        Ok(self.plane.store.read().await?)
+    }
+}
+
 /// What follows an errand that has succeeded.
 pub(crate) enum Next {
     Nothing,
@@ -27,7 +66,7 @@ pub(crate) enum Next {
 }
 
 /// A change to the outbox. They are made last, and in the order of their subjects, so that none can deadlock.
-pub(crate) enum Order {
+pub(crate) enum OutboxChange {
     Put { channel: String, errand: Errand },
     Hasten,
 }
@@ -38,23 +77,12 @@ impl ControlPlane {
     }
 
     async fn keep_running_errands(&self) {
-        let mut changes = self.signals.subscribe(Topic::Outbox);
-        let mut outage = Outage::of("run the errands at outside services");
-        loop {
-            match self.run_next_errand().await {
-                Ok(Duration::ZERO) => outage.is_over(),
-                Ok(pause) => {
-                    outage.is_over();
-                    let _ = tokio::time::timeout(pause, changes.changed()).await;
-                }
-                Err(error) => outage.goes_on(&error).await,
-            }
-        }
+        self.keep(Topic::Outbox, "run the errands at outside services", || self.run_next_errand()).await;
     }
 
     /// Returns how long it is until the next.
     async fn run_next_errand(&self) -> Result<Duration> {
-        let next = self.store.read().await?.next_errand().await?;
+        let next = self.store.read().await?.next_errand(self.store.now()).await?;
         let Some((project, subject, begin_time)) = next else { return Ok(Duration::MAX) };
         let pause = begin_time.since(self.store.now());
         if !pause.is_zero() {
@@ -132,8 +160,8 @@ impl ControlPlane {
         queued.failures = if outcome.is_ok() { 0 } else { queued.failures.saturating_add(1) };
         (queued.problem, queued.due_time) = (problem, work.now + pause);
         if queued.failures == FAILURES_THAT_LAST {
-            let (kind, name) = subject_of(&mut work.db, &queued).await?;
-            work.announce_problem(&queued.project, (kind, &name), &queued.problem).await?;
+            let troubled = subject_of(&mut work.db, &queued).await?;
+            work.announce_problem(&queued.project, troubled, &queued.problem).await?;
         }
         if matches!(outcome, Ok(Next::Nothing)) {
             work.db.finish_errand(&queued).await?;
@@ -159,12 +187,12 @@ impl ControlPlane {
 
 impl Work<'_> {
     pub(crate) fn send(&mut self, project: &str, channel: String, errand: Errand) {
-        self.orders.insert((project.to_owned(), errand.subject()), Order::Put { channel, errand });
+        self.outbox_changes.insert((project.to_owned(), errand.subject()), OutboxChange::Put { channel, errand });
     }
 
     /// Does nothing if there is no such errand.
     pub(crate) fn hasten(&mut self, project: &str, errand: &Errand) {
-        self.orders.entry((project.to_owned(), errand.subject())).or_insert(Order::Hasten);
+        self.outbox_changes.entry((project.to_owned(), errand.subject())).or_insert(OutboxChange::Hasten);
     }
 
     /// For new credentials, which no earlier limit or refusal is about.
@@ -176,11 +204,13 @@ impl Work<'_> {
         Ok(())
     }
 
-    pub(crate) async fn carry_out_orders(&mut self) -> Result<()> {
-        for ((project, subject), order) in std::mem::take(&mut self.orders) {
-            match order {
-                Order::Put { channel, errand } => self.db.put_errand(&project, &channel, &errand, self.now).await?,
-                Order::Hasten => self.db.hasten_errand(&project, &subject, self.now).await?,
+    pub(crate) async fn change_outbox(&mut self) -> Result<()> {
+        for ((project, subject), change) in std::mem::take(&mut self.outbox_changes) {
+            match change {
+                OutboxChange::Put { channel, errand } => {
+                    self.db.put_errand(&project, &channel, &errand, self.now).await?
+                }
+                OutboxChange::Hasten => self.db.hasten_errand(&project, &subject, self.now).await?,
             }
             self.raise(Topic::Outbox);
         }

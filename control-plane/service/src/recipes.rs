@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use baton_sop::{Project, TaskType, UserRole};
 use baton_store::Reader;
+use baton_store::specs::{PinnedSop, RunSpec};
 use baton_store::tasks::{PinnedFile, PinnedShelf, Recipe, SopOfTask};
 
 use crate::access::Right;
 use crate::runs::Selection;
 use crate::storage::base_of;
 use crate::work::Work;
-use crate::{Caller, DefinitionFile, Error, NewRun, Result, Shelf, SopChoice};
+use crate::{Caller, DefinitionFile, Error, NewRun, Result, Run, Shelf, SopChoice};
 
 impl Work<'_> {
     /// Takes a request's definitions, sources and inputs into a recipe, which keeps its SOP and its inputs if the
@@ -22,7 +23,12 @@ impl Work<'_> {
         recipe: &mut Recipe,
         run: NewRun,
     ) -> Result<Vec<String>> {
-        let NewRun { sop, definitions, inputs, sources, author, .. } = run;
+        let NewRun { sop, definitions, inputs, sources, author, approve_in_advance, caps, .. } = run;
+        if approve_in_advance || !caps.is_empty() {
+            return Err(Error::Invalid(
+                "the `run` of a task, a trigger or a chat takes no `approve_in_advance` or `budget`".into(),
+            ));
+        }
         let has_earlier_files = sop.is_none() && matches!(recipe.sop, SopOfTask::File(_));
         match sop {
             Some(SopChoice::Name(name)) => recipe.sop = SopOfTask::Name(name),
@@ -61,16 +67,6 @@ impl Work<'_> {
         Ok(holders.into_iter().collect())
     }
 
-    /// The role that its starter may use now. `remedy` is for one who has none.
-    pub(crate) async fn role_to_start_in(&mut self, project: &str, recipe: &Recipe, remedy: &str) -> Result<UserRole> {
-        let Recipe { starter, highest_role, .. } = recipe;
-        let present = self.db.user(&starter.name).await?.and_then(|user| user.role_in(project));
-        let Some(present) = present.filter(|role| Right::StartRuns.is_had_by(*role)) else {
-            return Err(Error::Forbidden(format!("{} may no longer start runs: {remedy}", starter.name)));
-        };
-        Ok(present.min(starter.role).min(*highest_role))
-    }
-
     async fn pin_file(
         &mut self,
         project: &str,
@@ -78,6 +74,45 @@ impl Work<'_> {
     ) -> Result<PinnedFile> {
         Ok(PinnedFile { path, digest: self.pin(project, &content).await? })
     }
+}
+
+/// The role that its starter may use now. `remedy` is for one who has none.
+pub(crate) async fn role_to_start_in(
+    db: &mut Reader,
+    project: &str,
+    recipe: &Recipe,
+    remedy: &str,
+) -> Result<UserRole> {
+    let Recipe { starter, highest_role, .. } = recipe;
+    let present = db.role_of(&starter.name, project).await?;
+    let Some(present) = present.filter(|role| Right::StartRuns.is_had_by(*role)) else {
+        return Err(Error::Forbidden(format!("{} may no longer start runs: {remedy}", starter.name)));
+    };
+    Ok(present.min(starter.role).min(*highest_role))
+}
+
+/// The definitions that a run has pinned, with those that it may call.
+pub(crate) async fn selection_of_run(db: &mut Reader, run: &Run, spec: &RunSpec) -> Result<Selection> {
+    let file = |path: &str, digest: &str| PinnedFile { path: path.to_owned(), digest: digest.to_owned() };
+    let by_name = |digests: &BTreeMap<String, String>| {
+        digests.iter().map(|(name, digest)| (name.clone(), file(name, digest))).collect()
+    };
+    let mut shelf = PinnedShelf {
+        roles: by_name(&spec.roles),
+        skills: by_name(&spec.skills),
+        project: spec.project_file.as_ref().map(|digest| file("project.yaml", digest)),
+        ..PinnedShelf::default()
+    };
+    for PinnedSop { name, path, digest } in &spec.callable {
+        match name {
+            Some(name) => drop(shelf.sops.insert(name.clone(), file(path, digest))),
+            None => shelf.files.push(file(path, digest)),
+        }
+    }
+    let recipe = Recipe { sop: SopOfTask::File(file(&spec.sop_path, &run.sop_digest)), shelf, ..Recipe::default() };
+    let mut selection = selection_for(db, &run.project, &recipe, TaskType::default()).await?;
+    selection.unapplied.clone_from(&spec.unapplied);
+    Ok(selection)
 }
 
 /// The definitions that its run would have now. `task_type` names the SOP if the recipe does not.

@@ -6,11 +6,13 @@ use baton_engine::ProcessJob;
 use baton_sop::names;
 use baton_store::Reader;
 use baton_store::secrets::SealedSecret;
+use baton_store::specs::RunSpec;
 
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
+use crate::vault::Sealed;
 use crate::work::Turn;
-use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result, RunSpec, Secret};
+use crate::{Caller, ControlPlane, Error, Page, PageRequest, Put, Result, Secret};
 
 /// Masking a shorter value would also blot out ordinary output, and so give the value away.
 const MIN_CHARS: usize = 6;
@@ -35,19 +37,18 @@ pub struct NewSecret {
 }
 
 impl ControlPlane {
-    /// Also returns whether a secret of that name was replaced.
-    pub async fn set_secret(&self, caller: &Caller, project: &str, new: NewSecret) -> Result<(Secret, bool)> {
+    pub async fn set_secret(&self, caller: &Caller, project: &str, new: NewSecret) -> Result<Put<Secret>> {
         let NewSecret { name, value, protected } = new;
         let project = project_or_default(project);
         caller.authorize(Action::In(project, MANAGE_SECRETS))?;
         if !names::is_variable(&name) {
-            return Err(Error::Invalid(format!("`{name}` cannot be a secret's name: {}", names::VARIABLE_RULE)));
+            return Err(Error::Invalid(format!("`{name:.80}` cannot be a secret's name: {}", names::VARIABLE_RULE)));
         }
         if SANDBOX_VARIABLES.contains(&name.as_str()) {
             return Err(Error::Invalid(format!("every sandbox needs its own `{name}`: choose another name")));
         }
         check_value(&value).map_err(Error::Invalid)?;
-        let sealed_value = self.vault.seal(&place_of(project, &name), &value)?;
+        let sealed_value = self.vault.seal(&Sealed::Secret.place(project, &name), &value)?;
 
         let mut work = self.begin().await?;
         work.take_turn(Turn::Settings(project)).await?;
@@ -58,7 +59,7 @@ impl ControlPlane {
         let secret = Secret { name, protected, set_by: caller.name().to_owned(), set_time: work.now };
         work.db.put_secret(&SealedSecret { project: project.to_owned(), secret: secret.clone(), sealed_value }).await?;
         work.commit().await?;
-        Ok((secret, was_protected.is_some()))
+        Ok(Put { value: secret, was_replaced: was_protected.is_some() })
     }
 
     pub async fn secrets(&self, caller: &Caller, project: &str, page: PageRequest) -> Result<Page<Secret>> {
@@ -105,7 +106,7 @@ impl ControlPlane {
         &self,
         SealedSecret { project, secret: Secret { name, .. }, sealed_value }: SealedSecret,
     ) -> Result<String> {
-        self.vault.open(&place_of(&project, &name), &sealed_value).ok_or_else(|| {
+        self.vault.open(&Sealed::Secret.place(&project, &name), &sealed_value).ok_or_else(|| {
             Error::Refused(format!(
                 "the secret `{name}` was stored under another key: set it again with `baton secret set`"
             ))
@@ -129,10 +130,6 @@ pub(crate) async fn usable(
              maintainer applied it: have it published with `baton apply`, or pass `--applied` to leave your files out"
         ))),
     }
-}
-
-pub(crate) fn place_of(project: &str, name: &str) -> String {
-    format!("secret/{project}/{name}")
 }
 
 fn check_value(value: &str) -> std::result::Result<(), String> {

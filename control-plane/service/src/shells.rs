@@ -17,7 +17,7 @@ use crate::access::{Action, Right};
 use crate::audit::Act;
 use crate::retention::check_snapshots;
 use crate::work::Work;
-use crate::{Caller, ControlPlane, Error, Input, LogKind, Result, RunView, fleet};
+use crate::{Caller, ControlPlane, Error, Input, LogKind, Result, RunView, fleet, ids};
 
 const SCRIPT: &str = "command -v bash > /dev/null && exec bash\nexec sh\n";
 const LONGEST: Duration = Duration::from_secs(12 * 3600);
@@ -29,6 +29,8 @@ pub struct NewShell {
     pub node: String,
     pub term: String,
     pub size: TerminalSize,
+    /// Empty for none.
+    pub request_id: String,
 }
 
 pub enum ShellNews {
@@ -53,6 +55,10 @@ impl ControlPlane {
         }
         let mut work = self.begin().await?;
         let run = work.lock_run(&new.run).await?;
+        let id = ids::made_by_request(caller, &run.row.id, &new.request_id)?;
+        if work.db.attempt(&id).await?.is_some() {
+            return Ok(id);
+        }
         check_snapshots(&run.row)?;
         work.authorize_detour(caller, &run.row).await?;
         let job = Job::Process(work.job_for_shell(caller, &view, node, &new).await?.into());
@@ -60,7 +66,7 @@ impl ControlPlane {
         if let Err(obstacle) = fleet.check(&Demand::of(&job, run.row.owner(), run.row.priority, None)) {
             return Err(Error::Refused(format!("a shell runs on a runner, and {obstacle}")));
         }
-        let id = work.enqueue(&run, None, None, &job).await?;
+        work.enqueue_as(&id, &run, None, None, &job).await?;
         work.record(caller, &run.row.project, Act::ShellOpened, &run.row.id, &format!("on `{}`: {id}", new.node))
             .await?;
         work.commit().await.map(|()| id)
@@ -159,24 +165,14 @@ impl Work<'_> {
             )));
         };
         let process = view.node(node).process();
+        let script = Script { text: SCRIPT.to_owned(), interpreter: vec!["sh".to_owned()] };
         let mut job = ProcessJob {
-            input: input.clone(),
-            head: None,
-            program: Program::Script(Script { text: SCRIPT.to_owned(), interpreter: vec!["sh".to_owned()] }),
-            setup: None,
-            env: Default::default(),
-            secrets: Vec::new(),
-            cache: Vec::new(),
             sandbox: process.map(|process| process.sandbox.clone()).unwrap_or_default(),
             runs_on: process.map(|process| process.runs_on.clone()).unwrap_or_default(),
             timeout: LONGEST,
             keep_changes: true,
-            artifacts: Default::default(),
-            ancestors: Vec::new(),
-            feedback: String::new(),
-            conflicts: Vec::new(),
-            outputs: Vec::new(),
             terminal: Some(Terminal { user: caller.name().to_owned(), node, size: new.size }),
+            ..ProcessJob::bare(input.clone(), Program::Script(script))
         };
         if let Some(latest) = self.db.node_attempts(&view.row.id, node..=node).await?.pop()
             && let Job::Process(own) = self.db.job(&latest.attempt.id).await?

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 /// A hint can be missed when a call is dropped while it commits, or its control plane dies.
 const LOOK_ANYWAY: Duration = Duration::from_secs(10);
@@ -41,7 +42,11 @@ pub enum Topic {
 pub struct Signals(Mutex<HashMap<Topic, watch::Sender<()>>>);
 
 /// Subscribe first and read the store second, so that nothing falls in between.
-pub struct Subscription(watch::Receiver<()>);
+pub struct Subscription {
+    hints: watch::Receiver<()>,
+    /// Kept here, or a wait that is often dropped and begun again would never reach it.
+    next_look: Instant,
+}
 
 impl Signals {
     pub fn subscribe(&self, topic: Topic) -> Subscription {
@@ -50,7 +55,7 @@ impl Signals {
         if topics.len() == topics.capacity() {
             topics.retain(|_, sender| !sender.is_closed());
         }
-        Subscription(topics.entry(topic).or_default().subscribe())
+        Subscription { hints: topics.entry(topic).or_default().subscribe(), next_look: Instant::now() + LOOK_ANYWAY }
     }
 
     pub fn raise(&self, topic: &Topic) {
@@ -67,11 +72,30 @@ impl Signals {
 impl Subscription {
     pub async fn changed(&mut self) {
         // Either way, the subscriber reads the store again.
-        let _ = tokio::time::timeout(LOOK_ANYWAY, self.0.changed()).await;
+        let _ = tokio::time::timeout_at(self.next_look, self.hints.changed()).await;
+        self.next_look = Instant::now() + LOOK_ANYWAY;
     }
 }
 
 /// What these locks guard is whole after every statement, so a panic elsewhere cannot spoil it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_wait_that_is_interrupted_again_and_again_still_ends_without_a_hint() {
+        let signals = Signals::default();
+        let mut subscription = signals.subscribe(Topic::Queue);
+        subscription.next_look = Instant::now() + Duration::from_millis(50);
+        for _ in 0..100 {
+            if tokio::time::timeout(Duration::from_millis(5), subscription.changed()).await.is_ok() {
+                return;
+            }
+        }
+        panic!("it never looked");
+    }
 }

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use baton_engine::NodeKey;
-
 use crate::audit::Act;
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Delivery, Error, Result, Run};
@@ -11,7 +9,13 @@ use crate::{Caller, ControlPlane, Delivery, Error, Result, Run};
 impl ControlPlane {
     /// Lets retention take the work that a run had done at this event. With `deliveries_only`, only if
     /// all of it is in the run's deliveries.
-    pub async fn release_run(&self, caller: &Caller, id: &str, sequence: u64, deliveries_only: bool) -> Result<()> {
+    pub async fn discard_run_work(
+        &self,
+        caller: &Caller,
+        id: &str,
+        sequence: u64,
+        deliveries_only: bool,
+    ) -> Result<()> {
         self.steerable_run(caller, id).await?;
         let mut work = self.begin().await?;
         let run = work.lock_run(id).await?.row;
@@ -30,7 +34,7 @@ impl ControlPlane {
             return Err(Error::Refused(format!("the run has done more than it delivered: {remedy}")));
         }
         work.db.release_run(&run).await?;
-        work.record(caller, &run.project, Act::RunReleased, id, "").await?;
+        work.record(caller, &run.project, Act::RunWorkDiscarded, id, "").await?;
         work.commit().await
     }
 }
@@ -63,8 +67,8 @@ impl Work<'_> {
         while let Some(commit) = delivered.pop() {
             delivered.extend(undelivered.remove(&commit).unwrap_or_default());
         }
-        let nodes = self.db.nodes(&run.id, NodeKey::ALL, 1).await?.into_iter().collect();
-        let latest = self.plane.pins.of(&mut self.db, run).await?.engine(run).frontier(&nodes);
+        let pinned = self.plane.pins.of(&mut self.db, run).await?;
+        let latest = pinned.frontier(&mut self.db, run).await?;
         Ok(latest.iter().flat_map(|workspace| &workspace.0).any(|checkout| undelivered.contains_key(&checkout.commit)))
     }
 }

@@ -11,6 +11,29 @@ pub fn new_key() -> Result<[u8; KEY_BYTES]> {
     ids::random_bytes()
 }
 
+/// The kinds of rows that hold a sealed value. A change of the key must reach each. The words are part of every seal.
+#[derive(Clone, Copy, strum::Display)]
+pub enum Sealed {
+    #[strum(to_string = "secret")]
+    Secret,
+    #[strum(to_string = "account")]
+    Account,
+    #[strum(to_string = "repositories")]
+    Repository,
+    #[strum(to_string = "trackers")]
+    Tracker,
+    #[strum(to_string = "triggers")]
+    Trigger,
+    #[strum(to_string = "notifiers")]
+    Notifier,
+}
+
+impl Sealed {
+    pub fn place(self, project: &str, name: &str) -> String {
+        format!("{self}/{project}/{name}")
+    }
+}
+
 pub struct Vault {
     sealing: LessSafeKey,
     deriving: hmac::Key,

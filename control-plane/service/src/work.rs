@@ -3,6 +3,13 @@
 //! Locks are taken in one order, so that transactions cannot deadlock: the turn at a chat, that at people, a board,
 //! triggers or settings, that at memory, an invite, a runner, one run, the ledgers of its lineage from the outermost in,
 //! a turn of its project, its task, an account, the day's spend, a channel, and last the outbox.
+//!
+//! Three things stand outside that order:
+//!
+//! - A run's start also locks what holds its base: keepers, then repositories and the runs whose snapshots it builds
+//!   on, each in the order of the repositories' ids. A task's start does so after the task. No transaction starts two.
+//! - The end of a fetch takes the turn at settings after its keeper, so nothing under that turn may wait for a keeper.
+//! - The scheduler, a runner's acceptance and the mail do not wait for a run.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -10,7 +17,7 @@ use baton_engine::Timestamp;
 use baton_store::Writer;
 
 use crate::metrics::Observation;
-use crate::outbox::Order;
+use crate::outbox::OutboxChange;
 use crate::signals::Topic;
 use crate::{ControlPlane, Result};
 
@@ -19,7 +26,7 @@ pub(crate) struct Work<'a> {
     pub db: Writer,
     pub now: Timestamp,
     /// By project and subject.
-    pub orders: BTreeMap<(String, String), Order>,
+    pub outbox_changes: BTreeMap<(String, String), OutboxChange>,
     topics: HashSet<Topic>,
     observations: Vec<Observation>,
 }
@@ -66,8 +73,8 @@ impl ControlPlane {
     }
 
     fn work_on(&self, db: Writer) -> Work<'_> {
-        let (orders, topics, observations) = Default::default();
-        Work { plane: self, db, now: self.store.now(), orders, topics, observations }
+        let (outbox_changes, topics, observations) = Default::default();
+        Work { plane: self, db, now: self.store.now(), outbox_changes, topics, observations }
     }
 }
 
@@ -95,7 +102,7 @@ impl Work<'_> {
     }
 
     pub async fn commit(mut self) -> Result<()> {
-        self.carry_out_orders().await?;
+        self.change_outbox().await?;
         self.db.commit().await?;
         self.topics.into_iter().for_each(|topic| self.plane.raise(topic));
         self.observations.into_iter().for_each(|observation| self.plane.metrics.count(observation));

@@ -1,6 +1,8 @@
 //! What an agent runs on: a runtime, a model and an account, and what it falls back on.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::names;
@@ -21,7 +23,21 @@ pub struct Choice {
     pub accounts: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    JsonSchema,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Effort {
@@ -65,8 +81,7 @@ impl Choice {
 
     /// The keys that a node reads as a role does.
     pub(crate) fn read_untemplated(fields: &mut Fields<'_>) -> Self {
-        let efforts = [("low", Effort::Low), ("medium", Effort::Medium), ("high", Effort::High), ("max", Effort::Max)];
-        let effort = fields.optional("effort", |value| scalars::choice(value, &efforts));
+        let effort = fields.optional("effort", scalars::word);
         Self { effort, accounts: fields.list("account", scalars::name), ..Self::default() }
     }
 }

@@ -81,7 +81,7 @@ fn check_fields(expression: &str) -> Result<(), CronError> {
     Ok(())
 }
 
-pub fn zone_named(name: &str) -> Result<TimeZone, CronError> {
+pub(crate) fn zone_named(name: &str) -> Result<TimeZone, CronError> {
     TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
         let known: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
         let city = format!("/{}", name.replace(' ', "_").to_lowercase());

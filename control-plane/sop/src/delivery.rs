@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::Template;
 
 #[derive(Debug)]
@@ -13,7 +16,8 @@ pub struct Deliver {
     pub message: Option<Template>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Destination {
     Branch,
@@ -31,7 +35,9 @@ pub struct Checks {
 }
 
 /// What a pull request must be for a wait to pass. Each includes the one before.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Until {
     Green,
     Approved,

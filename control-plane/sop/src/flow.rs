@@ -1,5 +1,8 @@
 //! The keys that decide whether, how often and from where a node runs.
 
+use schemars::JsonSchema;
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::{NodeIndex, Template};
 
 #[derive(Debug)]
@@ -23,7 +26,9 @@ pub enum Join {
     AtLeast(u32),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum After {
     Success,
     Failure,
@@ -45,7 +50,9 @@ pub enum Origin {
     Computed(Template),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OnFailure {
     Fail,
     Continue,
@@ -61,7 +68,9 @@ pub struct OnReject {
 }
 
 /// What a rejection does once the work may not be sent back again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Exhausted {
     Fail,
     Ask,

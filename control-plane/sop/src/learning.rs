@@ -108,13 +108,9 @@ impl MemorySettings {
 
 fn share(value: &Value) -> Result<f64, Diagnostic> {
     let text = scalars::text(value)?;
-    let number = match text.strip_suffix('%') {
-        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
-        None => text.parse(),
-    };
     let mistake =
         || Diagnostic::error(value.span, format!("`{text}` is no share"), "write one up to 100%, like 80% or 0.8");
-    number.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or_else(mistake)
+    scalars::parse_share(&text).ok_or_else(mistake)
 }
 
 fn rate(value: &Value) -> Result<f64, Diagnostic> {

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::{
     Budget, Caps, Checks, Choice, Columns, Declared, Deliver, Destination, Flow, Graph, NodeIndex, OnReject, Panel,
@@ -95,6 +97,11 @@ impl Node {
             NodeKind::Wait(WaitFor::Checks(checks)) => Some(checks),
             _ => None,
         }
+    }
+
+    /// Whether it delivers, or waits for a forge.
+    pub fn reaches_outside(&self) -> bool {
+        self.destination().is_some() || self.checks().is_some()
     }
 
     /// Whether it can hand on other files than it was given.
@@ -245,7 +252,9 @@ impl Process {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Access {
     /// The node may write, and its changes are thrown away.
     Read,

@@ -3,6 +3,14 @@
 const MAX_NAME_CHARS: usize = 64;
 const MAX_CHOICES_SHOWN: usize = 16;
 
+/// The project of whoever names none.
+pub const DEFAULT_PROJECT: &str = "default";
+
+/// In the API, an empty name stands for the default project.
+pub fn project_or_default(name: &str) -> &str {
+    if name.is_empty() { DEFAULT_PROJECT } else { name }
+}
+
 pub const NAME_RULE: &str = "use up to 64 letters, digits, `_`, `-` and `.`, starting with a letter, digit or `_`";
 
 /// Whether the text is safe as a file name and as part of a git ref.

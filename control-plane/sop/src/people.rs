@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::diagnostic::Diagnostic;
 use crate::names;
@@ -10,12 +11,6 @@ use crate::read::{Fields, scalars};
 use crate::yaml::Value;
 
 const MAX_QUORUM: u32 = 100;
-const PERMISSIONS: [(&str, Permission); 4] = [
-    ("tasks", Permission::Tasks),
-    ("runs", Permission::Runs),
-    ("definitions", Permission::Definitions),
-    ("memory", Permission::Memory),
-];
 
 /// Each may do all that those before it may.
 #[derive(
@@ -32,7 +27,7 @@ const PERMISSIONS: [(&str, Permission); 4] = [
     Deserialize,
     strum::Display,
     strum::EnumString,
-    strum::IntoStaticStr,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -44,7 +39,20 @@ pub enum UserRole {
     Admin,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Permission {
@@ -180,11 +188,5 @@ impl fmt::Display for Approver {
             Self::User(name) => f.write_str(name),
             Self::Role(role) => write!(f, "any {role}"),
         }
-    }
-}
-
-impl Permission {
-    pub(crate) fn read(value: &Value) -> Result<Self, Diagnostic> {
-        scalars::choice(value, &PERMISSIONS)
     }
 }

@@ -1,9 +1,13 @@
 //! `.baton/project.yaml`: what holds for every SOP of a repository.
 
+use schemars::JsonSchema;
+use strum::{IntoStaticStr, VariantArray};
+
 use crate::diagnostic::{Loaded, Problems, Report};
 use crate::read::{Defaults, Fields, network, release, scalars};
 use crate::{
-    Environment, MemorySettings, Network, Node, Object, Panel, Process, Release, Scope, TaskSops, names, source, yaml,
+    Environment, Hours, MemorySettings, Network, Node, Object, Panel, Process, Release, Scope, TaskSops, names, source,
+    yaml,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -21,11 +25,14 @@ pub struct Project {
     /// Whether the hooks and MCP servers that the repository sets for agents may run.
     pub trusts_agent_settings: bool,
     pub memory: MemorySettings,
+    pub hours: Hours,
     pub task_sops: TaskSops,
     pub release: Option<Release>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, JsonSchema, IntoStaticStr, VariantArray)]
+#[schemars(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Fetching {
     #[default]
     Fetch,
@@ -50,7 +57,7 @@ impl Project {
     }
 
     /// Those that a node's `environment` may turn out to name.
-    fn environments_for<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Environment> {
+    pub fn environments_for<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Environment> {
         self.environments().filter(|environment| {
             node.environment.as_ref().is_some_and(|name| name.literal().is_none_or(|name| name == environment.name))
         })
@@ -84,19 +91,18 @@ impl Project {
 fn read(text: &str, problems: &Problems) -> Option<Project> {
     let document = problems.keep(yaml::parse(text))?;
     let mut fields = Fields::of(&document, "a project file", problems)?;
-    let fetching =
-        |value: &yaml::Value| scalars::choice(value, &[("fetch", Fetching::Fetch), ("skip", Fetching::Skip)]);
     let trust = |value: &yaml::Value| scalars::choice(value, &[("ignore", false), ("allow", true)]);
     let project = Project {
         name: fields.optional("name", scalars::name),
         vars: fields.named("vars", |entry| Ok(scalars::json(&entry.value))),
         defaults: fields.take("defaults").and_then(|value| Defaults::read_shared(value, problems)).unwrap_or_default(),
         network: fields.optional("network", network::read),
-        submodules: fields.optional("submodules", fetching).unwrap_or_default(),
-        lfs: fields.optional("lfs", fetching).unwrap_or_default(),
+        submodules: fields.optional("submodules", scalars::word).unwrap_or_default(),
+        lfs: fields.optional("lfs", scalars::word).unwrap_or_default(),
         rules: fields.list("rules", scalars::text),
         trusts_agent_settings: fields.optional("agent_settings", trust).unwrap_or(false),
         memory: fields.take("memory").and_then(|value| MemorySettings::read(value, problems)).unwrap_or_default(),
+        hours: fields.take("hours").and_then(|value| Hours::read(value, problems)).unwrap_or_default(),
         task_sops: TaskSops::read(&mut fields),
         release: fields.take("release").and_then(|value| release::read(value, problems)),
     };

@@ -48,6 +48,8 @@ pub enum Outputs<'a> {
 }
 
 impl Scope<'_> {
+    /// What a template's path may start with.
+    pub(crate) const NAMES: [&'static str; 7] = ["inputs", "nodes", "run", "project", "task", "item", "index"];
     pub(crate) const RUN_FIELDS: [&'static str; 5] = ["id", "sop", "forge", "pull_request", "by_maintainer"];
     pub(crate) const PROJECT_FIELDS: [&'static str; 3] = ["name", "vars", "release"];
     pub(crate) const NODE_FIELDS: [&'static str; 3] = ["status", "reason", "outputs"];

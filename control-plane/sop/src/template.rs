@@ -11,6 +11,8 @@ use serde_json::Value;
 use crate::Scope;
 use crate::diagnostic::Span;
 
+/// Ends the error about a name that has no value.
+pub const NOT_DEFINED: &str = "is not defined";
 const FUEL: u64 = 1_000_000;
 const MAX_RENDERED_BYTES: usize = 2 << 20;
 
@@ -87,7 +89,7 @@ impl Template {
     }
 
     /// Each name that it reads, split at the dots.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = Vec<&str>> {
+    pub fn paths(&self) -> impl Iterator<Item = Vec<&str>> {
         self.names.iter().map(|name| name.split('.').collect())
     }
 
@@ -138,7 +140,7 @@ impl Template {
         };
         match self.names.iter().find(|name| !is_defined(name)) {
             Some(name) if error.kind() == ErrorKind::UndefinedError => {
-                self.error_at(name, format!("`{name}` is not defined"))
+                self.error_at(name, format!("`{name}` {NOT_DEFINED}"))
             }
             _ => self.error(cause_of(error)),
         }

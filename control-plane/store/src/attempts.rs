@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use baton_engine::lease::{Hold, Lease};
 use baton_engine::placement::{Demand, Pick};
+use baton_engine::rehearsal::ProbeResult;
 use baton_engine::{Artifact, Ending, Job, NodeKey, Patch, Spend, Ticket, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -24,9 +25,10 @@ pub struct Attempt {
     pub run: String,
     /// The outermost run.
     pub family: String,
-    node: Option<i64>,
-    ticket: Option<i64>,
-    number: Option<i64>,
+    node: Option<NodeKey>,
+    ticket: Option<u32>,
+    /// `None` for a merge or a diff.
+    pub number: Option<u32>,
     pub queue: String,
     pub sandboxed: bool,
     pub warmth: Warmth,
@@ -41,8 +43,8 @@ pub struct Attempt {
     pub result: Option<AttemptResult>,
     pub footprint: Option<Footprint>,
     pub create_time: Timestamp,
-    pub start_time: Option<i64>,
-    pub end_time: Option<i64>,
+    pub start_time: Option<Timestamp>,
+    pub end_time: Option<Timestamp>,
 }
 
 from_row! {
@@ -85,8 +87,9 @@ pub struct Footprint {
     pub cpu_time: Duration,
     pub refused_hosts: Vec<RefusedHost>,
     pub warnings: Vec<String>,
-    #[serde(default)]
     pub prompt: Vec<PromptPart>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<ProbeResult>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -129,12 +132,7 @@ impl Attempt {
     }
 
     pub fn ticket(&self) -> Option<Ticket> {
-        Some(Ticket { node: NodeKey(self.node?), number: self.ticket?.try_into().ok()? })
-    }
-
-    /// `None` for a merge or a diff.
-    pub fn number(&self) -> Option<u32> {
-        self.number?.try_into().ok()
+        Some(Ticket { node: self.node?, number: self.ticket? })
     }
 }
 
@@ -149,7 +147,7 @@ impl Reader {
 
     pub async fn attempt_of_ticket(&mut self, run: &str, ticket: Ticket) -> Result<Option<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE run = $1 AND node = $2 AND ticket = $3";
-        Ok(rows!(self, fetch_optional, sql, run, ticket.node.0, int(ticket.number)))
+        Ok(rows!(self, fetch_optional, sql, run, ticket.node, ticket.number))
     }
 
     pub async fn job(&mut self, attempt: &str) -> Result<Job> {
@@ -163,11 +161,16 @@ impl Reader {
             FROM attempts JOIN runners ON runners.id = attempts.runner
             WHERE run = $1 AND node BETWEEN $2 AND $3 AND number IS NOT NULL AND start_time IS NOT NULL
             ORDER BY node, ticket";
-        Ok(rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0))
+        Ok(rows!(self, fetch_all, sql, run, nodes.start(), nodes.end()))
     }
 
     pub async fn running_attempts(&mut self, run: &str) -> Result<Vec<Attempt>> {
         Ok(rows!(self, fetch_all, "SELECT * FROM attempts WHERE run = $1 AND phase = 'running'", run))
+    }
+
+    /// What all runners hold or have been offered.
+    pub async fn attempts_on_runners(&mut self) -> Result<Vec<Attempt>> {
+        Ok(rows!(self, fetch_slowly, "SELECT * FROM attempts WHERE phase IN ('offered', 'running', 'stopping')"))
     }
 
     /// What a runner holds or has been offered, oldest first.
@@ -183,15 +186,15 @@ impl Writer {
         let sql = "INSERT INTO attempts (id, project, run, family, node, ticket, number,
                 queue, demand, sandboxed, warmth, since, spend, create_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)";
-        let node = new.ticket.map(|ticket| ticket.node.0);
-        let ticket = new.ticket.map(|ticket| int(ticket.number));
-        let (number, spend, warmth) = (new.number.map(int), Json(Spend::default()), Json(new.warmth));
+        let node = new.ticket.map(|ticket| ticket.node);
+        let ticket = new.ticket.map(|ticket| ticket.number);
+        let (number, spend, warmth) = (new.number, Json(Spend::default()), Json(new.warmth));
         let demand = serde_json::to_string(new.demand)?;
         let (queue, sandboxed) = (digest_of(demand.as_bytes()), new.demand.sandboxed);
-        let (Run { project, family, .. }, since) = (run, run.create_time.0);
+        let (Run { project, family, .. }, since) = (run, run.create_time);
         execute!(
             self, sql, new.id, project, &run.id, family, node, ticket, number, queue, demand, sandboxed, warmth, since,
-            spend, now.0
+            spend, now
         );
         let sql = "INSERT INTO jobs (project, attempt, job) VALUES ($1, $2, $3)";
         execute!(self, sql, &run.project, new.id, Json(new.job));

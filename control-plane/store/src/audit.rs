@@ -47,7 +47,7 @@ impl Reader {
             }
         };
         let project = query.project.as_deref().unwrap_or_default();
-        Ok(rows!(self, fetch_slowly, sql, project, int(number), &query.user, query.since.0, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, int(number), &query.user, query.since, int(limit)))
     }
 }
 
@@ -56,7 +56,7 @@ impl Writer {
         let sql = "INSERT INTO audit (project, create_time, principal, user_name, token, action, subject, detail)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
         let AuditEntry { project, time, principal, user, token, action, subject, detail, .. } = entry;
-        execute!(self, sql, project, time.0, principal, user, token, action, subject, detail);
+        execute!(self, sql, project, time, principal, user, token, action, subject, detail);
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ const FENCE_LEAP: i64 = 1 << 32;
 
 impl Reader {
     pub async fn is_backup_under_way(&mut self, now: Timestamp) -> Result<bool> {
-        Ok(rows!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM backups WHERE keep_until > $1)", now.0))
+        Ok(rows!(self, fetch_one, "SELECT EXISTS (SELECT 1 FROM backups WHERE keep_until > $1)", now))
     }
 
     /// Gives the key and the size of every blob that a row names.
@@ -36,13 +36,13 @@ impl Writer {
     pub async fn put_backup(&mut self, id: &str, keep_until: Timestamp) -> Result<()> {
         let sql = "INSERT INTO backups (id, keep_until) VALUES ($1, $2)
             ON CONFLICT (id) DO UPDATE SET keep_until = excluded.keep_until";
-        execute!(self, sql, id, keep_until.0);
+        execute!(self, sql, id, keep_until);
         Ok(())
     }
 
     /// Also those that broke off.
     pub async fn delete_backup(&mut self, id: &str, now: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM backups WHERE id = $1 OR keep_until <= $2", id, now.0);
+        execute!(self, "DELETE FROM backups WHERE id = $1 OR keep_until <= $2", id, now);
         Ok(())
     }
 

@@ -41,7 +41,7 @@ impl Writer {
     pub async fn put_budget_wait(&mut self, run: &Run, ticket: Ticket) -> Result<()> {
         let sql = "INSERT INTO budget_waits (project, run, node, ticket) VALUES ($1, $2, $3, $4)
             ON CONFLICT (project, run, node) DO UPDATE SET ticket = excluded.ticket";
-        execute!(self, sql, &run.project, &run.id, ticket.node.0, int(ticket.number));
+        execute!(self, sql, &run.project, &run.id, ticket.node, ticket.number);
         Ok(())
     }
 

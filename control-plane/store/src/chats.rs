@@ -42,7 +42,7 @@ pub struct Turn {
     pub problem: String,
     pub files: Option<Artifact>,
     /// Once it has ended.
-    pub memory: Memory,
+    pub carryover: Carryover,
     pub create_time: Timestamp,
 }
 
@@ -71,7 +71,7 @@ pub enum TurnState {
 
 /// What one turn leaves to the next.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct Carryover {
     pub resumption: Resumption,
     /// The latest run, which holds all of that.
     pub run: Option<String>,
@@ -94,9 +94,9 @@ pub struct ChatQuery<'a> {
 from_row!(Chat { id, project, title, owner, shared, archived, runtime, model, task, update_time } json { recipe });
 from_row! {
     Turn { number, request_digest, speaker, message, state, is_to_stop, run, reply, problem, create_time }
-    json { terms, files, memory }
+    json { terms, files, carryover }
 }
-from_word!(TurnState);
+stored_as_word!(TurnState);
 
 impl TurnState {
     pub fn is_open(self) -> bool {
@@ -178,7 +178,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8, $9, $10)";
         let Chat { project, id, title, owner, shared, runtime, model, recipe, update_time, .. } = chat;
         let request = digest_of(request_id.as_bytes());
-        execute!(self, sql, project, id, request, title, owner, *shared, runtime, model, Json(recipe), update_time.0);
+        execute!(self, sql, project, id, request, title, owner, *shared, runtime, model, Json(recipe), update_time);
         Ok(())
     }
 
@@ -186,20 +186,20 @@ impl Writer {
         let sql = "UPDATE chats SET title = $2, shared = $3, archived = $4, runtime = $5, model = $6, task = $7,
             update_time = $8 WHERE id = $1";
         let Chat { id, title, shared, archived, runtime, model, task, update_time, .. } = chat;
-        execute!(self, sql, id, title, *shared, *archived, runtime, model, task, update_time.0);
+        execute!(self, sql, id, title, *shared, *archived, runtime, model, task, update_time);
         Ok(())
     }
 
     /// What was said stays as it is.
     pub async fn put_chat_turn(&mut self, chat: &Chat, turn: &Turn) -> Result<()> {
         let sql = "INSERT INTO chat_turns (project, chat, number, request_digest, speaker, message, terms, create_time,
-                state, is_to_stop, run, reply, problem, files, memory)
+                state, is_to_stop, run, reply, problem, files, carryover)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
             ON CONFLICT (chat, number) DO UPDATE SET state = $9, is_to_stop = $10, run = $11, reply = $12, problem = $13,
-                files = $14, memory = $15";
+                files = $14, carryover = $15";
         let Turn { request_digest, speaker, message, is_to_stop, run, reply, problem, .. } = turn;
-        let (number, time, state) = (int(turn.number), turn.create_time.0, <&str>::from(turn.state));
-        let (terms, files, memory) = (Json(&turn.terms), turn.files.as_ref().map(Json), Json(&turn.memory));
+        let (number, time, state) = (int(turn.number), turn.create_time, turn.state);
+        let (terms, files, carryover) = (Json(&turn.terms), turn.files.as_ref().map(Json), Json(&turn.carryover));
         execute!(
             self,
             sql,
@@ -217,7 +217,7 @@ impl Writer {
             reply,
             problem,
             files,
-            memory
+            carryover
         );
         Ok(())
     }

@@ -16,7 +16,7 @@ pub enum DefinitionKind {
     Sop,
 }
 
-from_word!(DefinitionKind);
+stored_as_word!(DefinitionKind);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Version {
@@ -44,6 +44,16 @@ impl Reader {
         Ok(rows!(self, fetch_all, sql, project))
     }
 
+    pub async fn version_in_force(
+        &mut self,
+        project: &str,
+        kind: DefinitionKind,
+        name: &str,
+    ) -> Result<Option<Version>> {
+        let sql = "SELECT * FROM definition_versions WHERE project = $1 AND kind = $2 AND name = $3 AND latest";
+        Ok(rows!(self, fetch_optional, sql, project, kind, name))
+    }
+
     /// Newest first, from `newest` down.
     pub async fn versions(
         &mut self,
@@ -55,7 +65,6 @@ impl Reader {
     ) -> Result<Vec<Version>> {
         let sql = "SELECT * FROM definition_versions WHERE project = $1 AND kind = $2 AND name = $3 AND version <= $4
             ORDER BY version DESC LIMIT $5";
-        let kind: &str = kind.into();
         Ok(rows!(self, fetch_all, sql, project, kind, name, int(newest), int(limit)))
     }
 }
@@ -71,18 +80,18 @@ impl Writer {
     pub async fn retire_definition(&mut self, project: &str, kind: DefinitionKind, name: &str) -> Result<()> {
         let sql =
             "UPDATE definition_versions SET latest = FALSE WHERE project = $1 AND kind = $2 AND name = $3 AND latest";
-        execute!(self, sql, project, <&str>::from(kind), name);
+        execute!(self, sql, project, kind, name);
         Ok(())
     }
 
     pub async fn insert_version(&mut self, project: &str, new: &Version) -> Result<()> {
         let Version { name, version, digest, applied_by, apply_time, .. } = new;
         self.retire_definition(project, new.kind, name).await?;
-        let kind: &str = new.kind.into();
+        let kind = new.kind;
         let sql =
             "INSERT INTO definition_versions (project, kind, name, version, digest, applied_by, apply_time, forebears, latest)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, TRUE)";
-        execute!(self, sql, project, kind, name, int(*version), digest, applied_by, apply_time.0, Json(&new.forebears));
+        execute!(self, sql, project, kind, name, int(*version), digest, applied_by, apply_time, Json(&new.forebears));
         Ok(())
     }
 }

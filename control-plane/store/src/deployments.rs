@@ -43,7 +43,7 @@ pub enum DeploymentState {
     Failed,
 }
 
-from_word!(DeploymentState);
+stored_as_word!(DeploymentState);
 
 /// Which of a project's to list.
 #[derive(Clone, Copy)]
@@ -55,6 +55,19 @@ pub struct DeploymentQuery<'a> {
 }
 
 impl Reader {
+    pub async fn is_deploying(&mut self, run: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM deployments WHERE run = $1 AND state = 'deploying')";
+        Ok(rows!(self, fetch_one, sql, run))
+    }
+
+    /// Those that were verified, oldest first.
+    pub async fn deployments_of_family(&mut self, family: &str) -> Result<Vec<Deployment>> {
+        let sql =
+            "SELECT * FROM deployments WHERE run IN (SELECT id FROM runs WHERE family = $1) AND state = 'verified'
+            ORDER BY serial";
+        Ok(rows!(self, fetch_all, sql, family))
+    }
+
     /// Newest first.
     pub async fn deployments_before(
         &mut self,
@@ -78,8 +91,8 @@ impl Writer {
         let sql =
             "INSERT INTO deployments (project, run, environment, commit_id, contents, state, is_trusted, update_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        let state = <&str>::from(deployment.state);
-        execute!(self, sql, project, run, environment, commit, Json(contents), state, is_trusted, update_time.0);
+        let state = deployment.state;
+        execute!(self, sql, project, run, environment, commit, Json(contents), state, is_trusted, update_time);
         Ok(())
     }
 }

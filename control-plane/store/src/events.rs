@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use baton_engine::{Entry, NodeKey, NodeStatus, RunStatus, Spend, Verdict};
+use baton_engine::{Entry, NodeKey, NodeStatus, OpenQuestion, RunStatus, Spend, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Json, int};
@@ -34,10 +34,7 @@ pub struct NodeChange {
     pub reason: String,
     pub attempts: u32,
     pub spend: Spend,
-    /// The ticket number and the text.
-    pub question: Option<(u32, String)>,
-    /// The question is an agent's.
-    pub wants_reply: bool,
+    pub question: Option<OpenQuestion>,
 }
 
 impl Reader {
@@ -49,7 +46,7 @@ impl Reader {
     /// By node, then oldest first.
     pub async fn verdicts(&mut self, run: &str, nodes: RangeInclusive<NodeKey>) -> Result<Vec<Verdict>> {
         let sql = "SELECT verdict FROM verdicts WHERE run = $1 AND node BETWEEN $2 AND $3 ORDER BY node, sequence";
-        let verdicts: Vec<Json<Verdict>> = rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0);
+        let verdicts: Vec<Json<Verdict>> = rows!(self, fetch_all, sql, run, nodes.start(), nodes.end());
         Ok(verdicts.into_iter().map(|Json(verdict)| verdict).collect())
     }
 }
@@ -65,7 +62,7 @@ impl Writer {
     /// Records a verdict as part of the run's latest event.
     pub async fn insert_verdict(&mut self, run: &Run, verdict: &Verdict) -> Result<()> {
         let sql = "INSERT INTO verdicts (project, run, node, sequence, verdict) VALUES ($1, $2, $3, $4, $5)";
-        execute!(self, sql, &run.project, &run.id, verdict.node.0, int(run.sequence), Json(verdict));
+        execute!(self, sql, &run.project, &run.id, verdict.node, int(run.sequence), Json(verdict));
         Ok(())
     }
 }

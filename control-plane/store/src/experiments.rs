@@ -35,7 +35,7 @@ pub struct Plan {
     /// For each task and arm.
     pub trials: u32,
     /// Digests by name: the applied skills that are not the role's own.
-    pub shared_skills: BTreeMap<String, String>,
+    pub foreign_skills: BTreeMap<String, String>,
     /// Empty for the role's own.
     pub runtime: String,
     pub model: String,
@@ -102,7 +102,8 @@ impl Reader {
     /// Newest first. `role` is empty for any.
     pub async fn experiments_before(
         &mut self,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         serial: u64,
         limit: usize,
     ) -> Result<Vec<Experiment>> {
@@ -123,7 +124,7 @@ impl Writer {
         let sql = "INSERT INTO experiments (project, run, role, plan, conclusion, create_time) VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT (run) DO UPDATE SET role = $3, plan = $4, conclusion = $5";
         let Experiment { project, run, role, plan, conclusion, create_time, .. } = experiment;
-        execute!(self, sql, project, run, role, Json(plan), conclusion.as_ref().map(Json), create_time.0);
+        execute!(self, sql, project, run, role, Json(plan), conclusion.as_ref().map(Json), create_time);
         Ok(())
     }
 

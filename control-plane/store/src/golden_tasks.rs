@@ -51,7 +51,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
         let GoldenTask { project, name, role, family, keeper, added_by, add_time, .. } = golden;
         let (task, extras, repositories) = (Json(&golden.task), Json(&golden.extras), Json(&golden.repositories));
-        execute!(self, sql, project, name, role, family, keeper, task, extras, repositories, added_by, add_time.0);
+        execute!(self, sql, project, name, role, family, keeper, task, extras, repositories, added_by, add_time);
         Ok(())
     }
 

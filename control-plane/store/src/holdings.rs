@@ -38,13 +38,20 @@ impl Reader {
     /// Among those that a family or a repository reaches. One that is history comes first.
     pub async fn blob_in_reach(&mut self, holder: &str, digest: &str) -> Result<Option<Blob>> {
         let sql = "SELECT * FROM blobs
-            WHERE digest = $2 AND holder IN (SELECT holder FROM holds WHERE run = $1 UNION ALL SELECT $1)
+            WHERE digest = $2 AND holder IN (SELECT holder FROM run_holds WHERE run = $1 UNION ALL SELECT $1)
             ORDER BY history DESC LIMIT 1";
         Ok(rows!(self, fetch_optional, sql, holder, digest))
     }
 
     pub async fn holds_of(&mut self, family: &str) -> Result<Vec<String>> {
-        Ok(rows!(self, fetch_all, "SELECT holder FROM holds WHERE run = $1", family))
+        Ok(rows!(self, fetch_all, "SELECT holder FROM run_holds WHERE run = $1", family))
+    }
+
+    /// The holders of all that a family has had and made: its holds, and itself.
+    pub async fn holders_of_work(&mut self, family: &str) -> Result<Vec<String>> {
+        let mut holders = self.holds_of(family).await?;
+        holders.push(family.to_owned());
+        Ok(holders)
     }
 
     /// By a run or an open task, or as the work that a task which has not started is to build on.
@@ -52,7 +59,7 @@ impl Reader {
         let sql = "WITH RECURSIVE wholes (key) AS (
                 SELECT task FROM task_runs WHERE run = $1
                 UNION SELECT other FROM task_links JOIN wholes ON task = wholes.key WHERE kind = 'parent')
-            SELECT EXISTS (SELECT 1 FROM holds WHERE holder = $1)
+            SELECT EXISTS (SELECT 1 FROM run_holds WHERE holder = $1)
             OR EXISTS (SELECT 1 FROM task_holds JOIN tasks ON id = task WHERE holder = $1 AND end_time IS NULL)
             OR EXISTS (
                 SELECT 1 FROM task_links JOIN tasks ON id = task
@@ -72,7 +79,7 @@ impl Writer {
 
     /// Hold the holder's lock.
     pub async fn insert_hold(&mut self, project: &str, family: &str, holder: &str) -> Result<()> {
-        let sql = "INSERT INTO holds (project, run, holder) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO run_holds (project, run, holder) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         execute!(self, sql, project, family, holder);
         Ok(())
     }

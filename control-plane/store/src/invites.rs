@@ -25,7 +25,7 @@ impl Reader {
     pub async fn open_invites_after(&mut self, id: &str, now: Timestamp, limit: usize) -> Result<Vec<Invite>> {
         let sql = "SELECT * FROM invites WHERE id > $1 AND expire_time >= $2 AND NOT revoked AND (reusable OR uses = 0)
             ORDER BY id LIMIT $3";
-        Ok(rows!(self, fetch_all, sql, id, now.0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, id, now, int(limit)))
     }
 }
 
@@ -35,7 +35,7 @@ impl Writer {
         let sql = "INSERT INTO invites (hash, id, created_by, scope, reusable, expire_time)
             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (hash) DO UPDATE SET uses = invites.uses RETURNING *";
         let Invite { id, created_by, scope, reusable, expire_time, .. } = invite;
-        Ok(rows!(self, fetch_one, sql, hash, id, created_by, Json(scope), reusable, expire_time.0))
+        Ok(rows!(self, fetch_one, sql, hash, id, created_by, Json(scope), reusable, expire_time))
     }
 
     pub async fn lock_invite(&mut self, hash: &str) -> Result<Option<Invite>> {
@@ -53,7 +53,7 @@ impl Writer {
     }
 
     pub async fn delete_invites(&mut self, expired_before: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM invites WHERE expire_time < $1", expired_before.0);
+        execute!(self, "DELETE FROM invites WHERE expire_time < $1", expired_before);
         Ok(())
     }
 }

@@ -64,8 +64,8 @@ pub enum LessonState {
     Revoked,
 }
 
-from_word!(LessonKind);
-from_word!(LessonState);
+stored_as_word!(LessonKind);
+stored_as_word!(LessonState);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LessonOrigin {
@@ -157,9 +157,9 @@ impl Writer {
             ON CONFLICT (id) DO UPDATE SET kind = $3, body = $4, reason = $5, origins = $7, state = $9, marks = $10,
                 touch_time = $11";
         let Lesson { project, id, text, reason, touch_time, .. } = lesson;
-        let (kind, state) = (<&str>::from(lesson.kind), <&str>::from(lesson.state));
+        let (kind, state) = (lesson.kind, lesson.state);
         let (scope, origins, marks) = (Json(&lesson.scope), Json(&lesson.origins), Json(&lesson.marks));
-        execute!(self, sql, project, id, kind, text, reason, scope, origins, added_in, state, marks, touch_time.0);
+        execute!(self, sql, project, id, kind, text, reason, scope, origins, added_in, state, marks, touch_time);
         execute!(self, "DELETE FROM lesson_terms WHERE lesson = $1", id);
         let terms = Terms::of(&format!("{text} {reason}"));
         let keywords = terms.keywords();

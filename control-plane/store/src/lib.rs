@@ -45,6 +45,7 @@ pub mod secrets;
 pub mod shares;
 mod sign_in;
 pub mod specs;
+mod stops;
 pub mod tasks;
 pub mod tokens;
 pub mod trackers;

@@ -4,7 +4,6 @@
 
 use baton_engine::{NodeKey, Ticket, Timestamp};
 
-use crate::database::int;
 use crate::runs::Run;
 use crate::{Result, Writer};
 
@@ -27,7 +26,7 @@ impl Writer {
     pub async fn claim_lock(&mut self, run: &Run, ticket: Ticket, digest: &str, now: Timestamp) -> Result<()> {
         let sql =
             "INSERT INTO locks (project, name_digest, run, node, ticket, claim_time) VALUES ($1, $2, $3, $4, $5, $6)";
-        execute!(self, sql, &run.project, digest, &run.id, ticket.node.0, int(ticket.number), now.0);
+        execute!(self, sql, &run.project, digest, &run.id, ticket.node, ticket.number, now);
         Ok(())
     }
 
@@ -44,7 +43,7 @@ impl Writer {
 
     pub async fn give_up_lock(&mut self, run: &str, ticket: Ticket) -> Result<()> {
         let sql = "UPDATE locks SET given_up = TRUE WHERE run = $1 AND node = $2 AND ticket = $3";
-        execute!(self, sql, run, ticket.node.0, int(ticket.number));
+        execute!(self, sql, run, ticket.node, ticket.number);
         Ok(())
     }
 
@@ -54,6 +53,6 @@ impl Writer {
         let sql = "DELETE FROM locks WHERE run = $1 AND node = $2 AND given_up
             AND NOT (held AND EXISTS (SELECT 1 FROM attempts WHERE run = $1 AND node = $2 AND phase = 'stopping'))
             RETURNING name_digest";
-        Ok(rows!(self, fetch_all, sql, run, node.0))
+        Ok(rows!(self, fetch_all, sql, run, node))
     }
 }

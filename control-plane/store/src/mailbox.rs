@@ -1,6 +1,6 @@
 //! Events that wait to be applied to a run: at a time, or because they come from another run.
 //!
-//! So no transaction ever locks two runs.
+//! So a transaction that applies an event to one run need not lock another.
 
 use baton_engine::{Event, Principal, Timestamp};
 
@@ -10,19 +10,23 @@ use crate::{Reader, Result, Writer};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Letter {
     serial: i64,
-    due_time: i64,
+    due_time: Timestamp,
     pub principal: Principal,
     pub event: Event,
 }
 
-from_row!(Letter { serial, due_time } json { principal, event });
+from_row!(Letter { serial, due_time, principal } json { event });
 
 impl Reader {
-    /// The run and the time of the letters that are due first.
-    pub async fn earliest_letters(&mut self, limit: usize) -> Result<Vec<(String, Timestamp)>> {
-        let sql = "SELECT run, due_time FROM mailbox ORDER BY due_time, serial LIMIT $1";
-        let letters: Vec<(String, i64)> = rows!(self, fetch_all, sql, int(limit));
-        Ok(letters.into_iter().map(|(run, due)| (run, Timestamp(due))).collect())
+    /// Those whose letters are due, with the longest due first.
+    pub async fn runs_with_mail(&mut self, now: Timestamp, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT run FROM mailbox WHERE due_time <= $1
+            GROUP BY run ORDER BY MIN(due_time), MIN(serial) LIMIT $2";
+        Ok(rows!(self, fetch_all, sql, now, int(limit)))
+    }
+
+    pub async fn next_letter_time(&mut self, after: Timestamp) -> Result<Option<Timestamp>> {
+        Ok(rows!(self, fetch_one, "SELECT MIN(due_time) FROM mailbox WHERE due_time > $1", after))
     }
 }
 
@@ -36,7 +40,7 @@ impl Writer {
         event: &Event,
     ) -> Result<()> {
         let sql = "INSERT INTO mailbox (project, run, due_time, principal, event) VALUES ($1, $2, $3, $4, $5)";
-        execute!(self, sql, project, run, due.0, Json(principal), Json(event));
+        execute!(self, sql, project, run, due, principal.to_string(), Json(event));
         Ok(())
     }
 
@@ -46,7 +50,7 @@ impl Writer {
         let sql = "DELETE FROM mailbox WHERE serial IN (
                 SELECT serial FROM mailbox WHERE run = $1 AND due_time <= $2 ORDER BY due_time, serial LIMIT $3
             ) RETURNING *";
-        let mut letters: Vec<Letter> = rows!(self, fetch_all, sql, run, now.0, int(limit));
+        let mut letters: Vec<Letter> = rows!(self, fetch_all, sql, run, now, int(limit));
         letters.sort_by_key(|letter| (letter.due_time, letter.serial));
         Ok(letters)
     }

@@ -53,7 +53,7 @@ pub enum NoticeState {
     Failed,
 }
 
-from_word!(NoticeState);
+stored_as_word!(NoticeState);
 
 impl Reader {
     /// Whether the project has any trigger or notifier.
@@ -76,10 +76,10 @@ impl Reader {
         Ok(rows!(self, fetch_all, "SELECT * FROM notifiers"))
     }
 
-    pub async fn oldest_pending_notice(&mut self, Notifier { project, name, .. }: &Notifier) -> Result<Option<Notice>> {
-        let sql =
-            "SELECT * FROM notices WHERE project = $1 AND notifier = $2 AND state = 'pending' ORDER BY serial LIMIT 1";
-        Ok(rows!(self, fetch_optional, sql, project, name))
+    pub async fn oldest_pending_notice(&mut self, notifier: &Notifier, must_be_urgent: bool) -> Result<Option<Notice>> {
+        let sql = "SELECT * FROM notices WHERE project = $1 AND notifier = $2 AND state = 'pending'
+            AND (is_urgent OR NOT $3) ORDER BY serial LIMIT 1";
+        Ok(rows!(self, fetch_optional, sql, &notifier.project, &notifier.name, must_be_urgent))
     }
 
     /// Of those that were tried since it was set.
@@ -107,7 +107,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT (project, name) DO UPDATE SET terms = $3, sealed_recipient = $4, set_by = $5, set_time = $6";
         let Notifier { project, name, terms, sealed_recipient, set_by, set_time } = notifier;
-        execute!(self, sql, project, name, Json(terms), sealed_recipient, set_by, set_time.0);
+        execute!(self, sql, project, name, Json(terms), sealed_recipient, set_by, set_time);
         Ok(())
     }
 
@@ -125,21 +125,20 @@ impl Writer {
         bulletin: &Bulletin,
         now: Timestamp,
     ) -> Result<()> {
-        let sql = "INSERT INTO notices (id, project, notifier, bulletin, state, problem, create_time)
-            VALUES ($1, $2, $3, $4, 'pending', '', $5)";
-        execute!(self, sql, id, &notifier.project, &notifier.name, Json(bulletin), now.0);
+        let sql = "INSERT INTO notices (id, project, notifier, bulletin, state, problem, create_time, is_urgent)
+            VALUES ($1, $2, $3, $4, 'pending', '', $5, $6)";
+        execute!(self, sql, id, &notifier.project, &notifier.name, Json(bulletin), now, bulletin.is_urgent());
         Ok(())
     }
 
     pub async fn update_notice(&mut self, notice: &Notice) -> Result<()> {
         let sql = "UPDATE notices SET state = $2, problem = $3, end_time = $4 WHERE serial = $1";
-        let (state, end) = (<&str>::from(notice.state), notice.end_time.map(|time| time.0));
-        execute!(self, sql, int(notice.serial), state, &notice.problem, end);
+        execute!(self, sql, int(notice.serial), notice.state, &notice.problem, notice.end_time);
         Ok(())
     }
 
     pub async fn delete_notices(&mut self, ended_before: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM notices WHERE end_time < $1", ended_before.0);
+        execute!(self, "DELETE FROM notices WHERE end_time < $1", ended_before);
         Ok(())
     }
 }

@@ -48,6 +48,8 @@ pub enum Errand {
     WatchPlaybook {
         role: String,
     },
+    /// If work hours have begun since it was put in.
+    SendDigest,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -83,6 +85,20 @@ impl Errand {
             Self::Recall { source, .. } => format!("recall/{source}"),
             Self::FlagPullRequest { remote, number, source, .. } => format!("flag/{remote}/{number}/{source}"),
             Self::WatchPlaybook { role } => format!("playbook/{role}"),
+            Self::SendDigest => "digest".to_owned(),
+        }
+    }
+
+    /// The lowest goes first. With many open pull requests, looking at them fills a channel, and every other merge
+    /// into a branch waits for the one that is under way.
+    fn rank(&self) -> u32 {
+        match self {
+            Self::Answer { request, .. } => match **request {
+                ForgeRequest::Merge { .. } => 0,
+                ForgeRequest::Propose { .. } | ForgeRequest::Review { .. } => 1,
+                ForgeRequest::Watch { .. } => 2,
+            },
+            _ => 2,
         }
     }
 
@@ -95,14 +111,15 @@ impl Errand {
 }
 
 impl Reader {
-    /// The one that can be begun first, and when.
-    pub async fn next_errand(&mut self) -> Result<Option<(String, String, Timestamp)>> {
-        let sql = "SELECT outbox.project, subject, CASE
-                WHEN held_until > due_time AND held_until > closed_until THEN held_until
-                WHEN closed_until > due_time THEN closed_until ELSE due_time END AS begin_time
-            FROM outbox LEFT JOIN channels ON channels.project = outbox.project AND name = channel
-            ORDER BY begin_time, due_time LIMIT 1";
-        Ok(rows!(self, fetch_optional, sql))
+    /// The one that can be begun first, and when. Among those that can be begun now, the most urgent.
+    pub async fn next_errand(&mut self, now: Timestamp) -> Result<Option<(String, String, Timestamp)>> {
+        let sql = "SELECT project, subject, begin_time FROM (
+                SELECT outbox.project, subject, rank, due_time, CASE
+                    WHEN held_until > due_time AND held_until > closed_until THEN held_until
+                    WHEN closed_until > due_time THEN closed_until ELSE due_time END AS begin_time
+                FROM outbox LEFT JOIN channels ON channels.project = outbox.project AND name = channel
+            ) AS errands ORDER BY CASE WHEN begin_time > $1 THEN begin_time ELSE $1 END, rank, due_time LIMIT 1";
+        Ok(rows!(self, fetch_optional, sql, now))
     }
 
     pub async fn errand(&mut self, project: &str, subject: &str) -> Result<Option<QueuedErrand>> {
@@ -112,6 +129,11 @@ impl Reader {
     /// Oldest first.
     pub async fn errands(&mut self, project: &str) -> Result<Vec<QueuedErrand>> {
         Ok(rows!(self, fetch_all, "SELECT * FROM outbox WHERE project = $1 ORDER BY create_time, subject", project))
+    }
+
+    /// Of every project.
+    pub async fn all_errands(&mut self) -> Result<Vec<QueuedErrand>> {
+        Ok(rows!(self, fetch_slowly, "SELECT * FROM outbox"))
     }
 
     pub async fn channel_closed_until(&mut self, project: &str, name: &str) -> Result<Timestamp> {
@@ -124,11 +146,11 @@ impl Reader {
 impl Writer {
     pub async fn put_errand(&mut self, project: &str, channel: &str, errand: &Errand, now: Timestamp) -> Result<()> {
         let sql =
-            "INSERT INTO outbox (project, subject, channel, errand, due_time, version, failures, problem, create_time)
-            VALUES ($1, $2, $3, $4, $5, 0, 0, '', $5)
+            "INSERT INTO outbox (project, subject, channel, errand, due_time, version, failures, problem, create_time, rank)
+            VALUES ($1, $2, $3, $4, $5, 0, 0, '', $5, $6)
             ON CONFLICT (project, subject) DO UPDATE SET channel = excluded.channel, due_time = excluded.due_time,
                 create_time = excluded.create_time, version = outbox.version + 1";
-        execute!(self, sql, project, errand.subject(), channel, Json(errand), now.0);
+        execute!(self, sql, project, errand.subject(), channel, Json(errand), now, errand.rank());
         Ok(())
     }
 
@@ -137,7 +159,7 @@ impl Writer {
         let sql =
             "UPDATE outbox SET version = version + 1, due_time = CASE WHEN due_time < $3 THEN due_time ELSE $3 END
             WHERE project = $1 AND subject = $2";
-        execute!(self, sql, project, subject, now.0);
+        execute!(self, sql, project, subject, now);
         Ok(())
     }
 
@@ -146,7 +168,7 @@ impl Writer {
         let sql = "UPDATE outbox SET failures = $4, problem = $5, due_time = CASE WHEN version = $3 THEN $6 ELSE $7 END
             WHERE project = $1 AND subject = $2";
         let QueuedErrand { project, subject, version, failures, problem, due_time, .. } = queued;
-        execute!(self, sql, project, subject, version, i64::from(*failures), problem, due_time.0, now.0);
+        execute!(self, sql, project, subject, version, i64::from(*failures), problem, due_time, now);
         Ok(())
     }
 
@@ -167,7 +189,7 @@ impl Writer {
         let sql = "INSERT INTO channels (project, name, holder, held_until, closed_until) VALUES ($1, $2, $3, $5, 0)
             ON CONFLICT (project, name) DO UPDATE SET holder = excluded.holder, held_until = excluded.held_until
             WHERE channels.holder = $3 OR (channels.held_until <= $4 AND channels.closed_until <= $4)";
-        Ok(execute!(self, sql, project, channel, holder, now.0, until.0) == 1)
+        Ok(execute!(self, sql, project, channel, holder, now, until) == 1)
     }
 
     pub async fn free_channel(&mut self, holder: &str) -> Result<()> {
@@ -184,7 +206,7 @@ impl Writer {
     pub async fn close_channel(&mut self, project: &str, name: &str, until: Timestamp) -> Result<()> {
         let sql = "INSERT INTO channels (project, name, holder, held_until, closed_until) VALUES ($1, $2, '', 0, $3)
             ON CONFLICT (project, name) DO UPDATE SET closed_until = excluded.closed_until";
-        execute!(self, sql, project, name, until.0);
+        execute!(self, sql, project, name, until);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use baton_engine::{NodeKey, Timestamp};
 use crate::database::{Json, int};
 use crate::{Reader, Result, Writer};
 
-from_word!(Appraisal);
+stored_as_word!(Appraisal);
 from_row! {
     Performance {
         serial, project, attempt, run, family, node, node_name, number, task, role, playbook, choice, model, kind,
@@ -26,7 +26,7 @@ impl Reader {
     pub async fn latest_performances(&mut self, run: &str, nodes: RangeInclusive<NodeKey>) -> Result<Vec<Performance>> {
         let sql = "SELECT * FROM performances WHERE serial IN (
             SELECT MAX(serial) FROM performances WHERE run = $1 AND node BETWEEN $2 AND $3 GROUP BY node)";
-        Ok(rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0))
+        Ok(rows!(self, fetch_all, sql, run, nodes.start(), nodes.end()))
     }
 
     /// Of each node that has made or passed these files, the latest that did.
@@ -51,19 +51,20 @@ impl Reader {
     ) -> Result<Vec<Performance>> {
         let sql = "SELECT * FROM performances WHERE project = $1 AND is_scored AND create_time >= $2
             ORDER BY create_time DESC LIMIT $3";
-        Ok(rows!(self, fetch_slowly, sql, project, since.0, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, since, int(limit)))
     }
 
     /// Those that are scored and began before that time, newest first.
     pub async fn performances_of_role(
         &mut self,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         before: Timestamp,
         limit: usize,
     ) -> Result<Vec<Performance>> {
         let sql = "SELECT * FROM performances WHERE project = $1 AND role = $2 AND is_scored AND create_time < $3
             ORDER BY serial DESC LIMIT $4";
-        Ok(rows!(self, fetch_all, sql, project, role, before.0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, project, role, before, int(limit)))
     }
 
     /// The one that wrote the most for an attempt.
@@ -88,12 +89,12 @@ impl Writer {
             ON CONFLICT (attempt) DO NOTHING";
         let Performance { project, attempt, run, family, node_name, task, role, choice, model, kind, .. } = performance;
         let Performance { node, number, playbook, is_scored, is_judge, files, create_time, .. } = performance;
-        let appraisal = <&str>::from(performance.appraisal);
+        let appraisal = performance.appraisal;
         let (findings, spend) = (Json(&performance.findings), Json(performance.spend));
         #[rustfmt::skip]
         execute!(
-            self, sql, project, attempt, run, family, node.0, node_name, int(*number), task, role, int(*playbook),
-            choice, model, kind, is_scored, is_judge, files, appraisal, findings, spend, create_time.0
+            self, sql, project, attempt, run, family, node, node_name, int(*number), task, role, int(*playbook),
+            choice, model, kind, is_scored, is_judge, files, appraisal, findings, spend, create_time
         );
         Ok(())
     }
@@ -103,7 +104,7 @@ impl Writer {
         let sql = "UPDATE performances SET model = $2, files = $3, appraisal = $4, findings = $5, spend = $6
             WHERE attempt = $1";
         let Performance { attempt, model, files, appraisal, findings, spend, .. } = performance;
-        execute!(self, sql, attempt, model, files, <&str>::from(*appraisal), Json(findings), Json(spend));
+        execute!(self, sql, attempt, model, files, appraisal, Json(findings), Json(spend));
         Ok(())
     }
 

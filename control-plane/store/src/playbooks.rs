@@ -77,7 +77,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (project, role, version) DO UPDATE SET revocation = $8";
         let PlaybookVersion { project, role, author, reason, experiment, revocation, create_time, .. } = playbook;
         let (version, content) = (int(playbook.version), Json(&playbook.content));
-        execute!(self, sql, project, role, version, content, author, reason, experiment, revocation, create_time.0);
+        execute!(self, sql, project, role, version, content, author, reason, experiment, revocation, create_time);
         Ok(())
     }
 }

@@ -42,15 +42,16 @@ impl Writer {
     /// Returns false if there is one of that name.
     pub async fn insert_project(&mut self, Project { name, created_by, create_time }: &Project) -> Result<bool> {
         let sql = "INSERT INTO projects (name, created_by, create_time) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        Ok(execute!(self, sql, name, created_by, create_time.0) == 1)
+        Ok(execute!(self, sql, name, created_by, create_time) == 1)
     }
 
-    /// With its members, its quota, its budget and its limits. Returns whether there was one.
+    /// With its members, its quota, its budget, its limits and its stop. Returns whether there was one.
     pub async fn delete_project(&mut self, name: &str) -> Result<bool> {
         execute!(self, "DELETE FROM members WHERE project = $1", name);
         execute!(self, "DELETE FROM quotas WHERE project = $1", name);
         execute!(self, "DELETE FROM project_budgets WHERE project = $1", name);
         execute!(self, "DELETE FROM board_limits WHERE project = $1", name);
+        execute!(self, "DELETE FROM stops WHERE project = $1", name);
         Ok(execute!(self, "DELETE FROM projects WHERE name = $1", name) == 1)
     }
 }

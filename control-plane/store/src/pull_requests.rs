@@ -42,7 +42,7 @@ pub enum PullStanding {
     Closed,
 }
 
-from_word!(PullStanding);
+stored_as_word!(PullStanding);
 
 impl Pull {
     pub fn is_open(&self) -> bool {
@@ -85,8 +85,7 @@ impl Writer {
                 target = excluded.target, head = excluded.head, pushed = excluded.pushed, state = excluded.state,
                 merge_commit = excluded.merge_commit";
         let Pull { project, remote, family, run, path, url, branch, target, head, merge_commit, .. } = pull;
-        let (number, node, pushed, state) =
-            (int(pull.number), pull.node.0, Json(&pull.pushed), <&str>::from(pull.state));
+        let (number, node, pushed, state) = (int(pull.number), pull.node, Json(&pull.pushed), pull.state);
         #[rustfmt::skip]
         execute!(
             self, sql, project, remote, number, family, run, node, path, url, branch, target, head, pushed, state,

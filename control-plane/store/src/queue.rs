@@ -43,6 +43,11 @@ impl Reader {
         }
     }
 
+    pub async fn demand_of(&mut self, attempt: &str) -> Result<Demand> {
+        let demand: String = rows!(self, fetch_one, "SELECT demand FROM attempts WHERE id = $1", attempt);
+        Ok(serde_json::from_str(&demand)?)
+    }
+
     /// By key.
     pub async fn queue_lengths(&mut self) -> Result<Vec<(String, u32)>> {
         Ok(rows!(self, fetch_slowly, "SELECT queue, COUNT(*) FROM attempts WHERE phase = 'queued' GROUP BY queue"))
@@ -62,7 +67,7 @@ impl Reader {
     ) -> Result<Vec<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE run = $1 AND node BETWEEN $2 AND $3 AND phase IN ('queued', 'offered')
             ORDER BY node LIMIT $4";
-        Ok(rows!(self, fetch_all, sql, run, nodes.start().0, nodes.end().0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, run, nodes.start(), nodes.end(), int(limit)))
     }
 
     pub async fn loads(&mut self) -> Result<Vec<Load>> {

@@ -48,7 +48,14 @@ pub struct Fetch {
 pub struct EndedFetch {
     pub begin_time: Timestamp,
     pub end_time: Timestamp,
-    pub outcome: std::result::Result<Fetched, String>,
+    pub outcome: FetchOutcome,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FetchOutcome {
+    Fetched(Box<Fetched>),
+    Failed { reason: String },
 }
 
 impl Reader {
@@ -81,7 +88,7 @@ impl Writer {
     pub async fn put_remote(&mut self, remote: &Remote) -> Result<()> {
         let Remote { project, name, repository, url, follows, sealed_credentials: sealed, .. } = remote;
         let Remote { host_key, default_branch, followed_commit, problem, set_by, .. } = remote;
-        let (forge, time) = (remote.forge.as_ref().map(Json), remote.set_time.0);
+        let (forge, time) = (remote.forge.as_ref().map(Json), remote.set_time);
         self.delete_remote(project, name).await?;
         let sql = "INSERT INTO remotes (project, name, repository, url, forge, follows, sealed_credentials, host_key,
                 default_branch, followed_commit, problem, set_by, set_time)
@@ -101,7 +108,7 @@ impl Writer {
 
     /// From now on only the runs that started from it keep its history.
     pub async fn release_keeper(&mut self, repository: &str) -> Result<()> {
-        execute!(self, "DELETE FROM holds WHERE run = $1", repository);
+        execute!(self, "DELETE FROM run_holds WHERE run = $1", repository);
         Ok(())
     }
 
@@ -115,7 +122,7 @@ impl Writer {
 
     /// A keeper never ends, so retention would not come to them. Hold its lock.
     pub async fn delete_fetch_attempts(&mut self, repository: &str, ended_before: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM attempts WHERE run = $1 AND end_time < $2", repository, ended_before.0);
+        execute!(self, "DELETE FROM attempts WHERE run = $1 AND end_time < $2", repository, ended_before);
         Ok(())
     }
 }

@@ -51,11 +51,6 @@ impl Reader {
         Ok(rows!(self, fetch_optional, sql, project, commit))
     }
 
-    pub async fn has_repository(&mut self, project: &str, id: &str) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM repositories WHERE project = $1 AND id = $2)";
-        Ok(rows!(self, fetch_one, sql, project, id))
-    }
-
     /// Whichever holder has one. The repository's own comes first: it requires only others of its own. Last come
     /// those of other repositories, since a task may build on work that was done in another person's clone.
     pub async fn bundle_of_project(
@@ -78,7 +73,7 @@ impl Reader {
         commit: &str,
     ) -> Result<Option<Bundle>> {
         let sql = "SELECT * FROM bundles WHERE project = $4 AND commit_id = $3
-            AND holder IN (SELECT holder FROM holds WHERE run = $1 UNION ALL SELECT $1)
+            AND holder IN (SELECT holder FROM run_holds WHERE run = $1 UNION ALL SELECT $1)
             ORDER BY repository = $2 DESC, holder = $2 DESC, create_time LIMIT 1";
         Ok(rows!(self, fetch_optional, sql, holder, repository, commit, project))
     }
@@ -106,7 +101,7 @@ impl Writer {
     ) -> Result<String> {
         let sql = "INSERT INTO repositories (project, key_digest, id, keep_until) VALUES ($1, $2, $3, $4)
             ON CONFLICT (project, key_digest) DO UPDATE SET keep_until = excluded.keep_until RETURNING id";
-        Ok(rows!(self, fetch_one, sql, project, digest_of(key.as_bytes()), new_id, keep_until.0))
+        Ok(rows!(self, fetch_one, sql, project, digest_of(key.as_bytes()), new_id, keep_until))
     }
 
     /// Returns until when it is kept without a run, or `None` if there is no such repository.
@@ -127,7 +122,7 @@ impl Writer {
             (project, holder, repository, commit_id, tree, digest, requires, shallow, create_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
         let Bundle { repository, commit, tree, digest, requires, shallow } = bundle;
-        execute!(self, sql, project, holder, repository, commit, tree, digest, Json(requires), Json(shallow), now.0);
+        execute!(self, sql, project, holder, repository, commit, tree, digest, Json(requires), Json(shallow), now);
         Ok(())
     }
 

@@ -36,7 +36,7 @@ impl Reader {
             }
         };
         let (time, id) = last.map_or((i64::MIN, ""), |run| (run.state.end_time.unwrap_or_default().0, &run.id));
-        Ok(rows!(self, fetch_all, sql, cutoff.0, time, id, int(limit)))
+        Ok(rows!(self, fetch_all, sql, cutoff, time, id, int(limit)))
     }
 
     /// Whether a run of the family has not ended, or has an attempt that has not.
@@ -55,11 +55,11 @@ impl Reader {
     /// The project and id of those that no run or task holds, and that no client is about to start a run from.
     pub async fn unused_repositories(&mut self, now: Timestamp, limit: usize) -> Result<Vec<(String, String)>> {
         let sql = "SELECT project, id FROM repositories
-            WHERE keep_until <= $1 AND NOT EXISTS (SELECT 1 FROM holds WHERE holder = repositories.id)
+            WHERE keep_until <= $1 AND NOT EXISTS (SELECT 1 FROM run_holds WHERE holder = repositories.id)
             AND NOT EXISTS (
                 SELECT 1 FROM task_holds JOIN tasks ON tasks.id = task WHERE holder = repositories.id AND end_time IS NULL)
             LIMIT $2";
-        Ok(rows!(self, fetch_all, sql, now.0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, now, int(limit)))
     }
 
     pub async fn trash_after(&mut self, last: &str, limit: usize) -> Result<Vec<String>> {
@@ -99,7 +99,7 @@ impl Writer {
         let sql = "DELETE FROM jobs WHERE attempt IN (
             SELECT id FROM attempts WHERE phase = 'ended' AND run IN (SELECT id FROM runs WHERE family = $1))";
         execute!(self, sql, &run.id);
-        execute!(self, "DELETE FROM holds WHERE run = $1", &run.id);
+        execute!(self, "DELETE FROM run_holds WHERE run = $1", &run.id);
         execute!(self, "UPDATE runs SET snapshots_since = NULL, snapshots_removed = TRUE WHERE family = $1", &run.id);
         self.remove_holder(&run.project, &run.id).await
     }

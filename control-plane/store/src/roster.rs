@@ -14,10 +14,10 @@ use crate::{Reader, Result};
 const MAX_AGE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(crate) struct Roster(Mutex<Option<Reading>>);
+pub(crate) struct Roster(Mutex<Option<Kept>>);
 
 #[derive(Clone)]
-struct Reading {
+struct Kept {
     stamps: i64,
     time: Instant,
     candidates: Arc<[Arc<Candidate>]>,
@@ -36,7 +36,7 @@ impl Reader {
         // On PostgreSQL they may have changed since the first query.
         let stamps = runners.iter().map(stamp_of).sum::<Result<_>>()?;
         let candidates: Arc<[_]> = runners.into_iter().map(candidate).collect();
-        let reading = Reading { stamps, time: Instant::now(), candidates: candidates.clone() };
+        let reading = Kept { stamps, time: Instant::now(), candidates: candidates.clone() };
         *self.roster.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(reading);
         Ok(candidates)
     }

@@ -72,7 +72,7 @@ impl Reader {
     pub async fn runners_after(&mut self, name: &str, lately: Timestamp, limit: usize) -> Result<Vec<Runner>> {
         let sql = "SELECT * FROM runners WHERE NOT removed AND name > $1 AND (NOT transient OR seen_time > $2)
             ORDER BY name LIMIT $3";
-        Ok(rows!(self, fetch_all, sql, name, lately.0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, name, lately, int(limit)))
     }
 
     pub async fn connected_runners(&mut self) -> Result<Vec<Runner>> {
@@ -101,7 +101,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
         let Runner { id, name, key_digest, invite, scope, transient, profile, disk, seen_time, .. } = runner;
         let (scope, profile, disk) = (Json(scope), Json(profile), Json(disk));
-        Ok(execute!(self, sql, id, name, key_digest, invite, scope, transient, profile, disk, seen_time.0) == 1)
+        Ok(execute!(self, sql, id, name, key_digest, invite, scope, transient, profile, disk, seen_time) == 1)
     }
 
     /// Writes back all but its id, name and key. Hold its lock.
@@ -113,7 +113,7 @@ impl Writer {
         let Runner { id, invite, scope, transient, profile, disk, presence, draining, removed, seen_time, .. } = runner;
         let (scope, profile, disk) = (Json(scope), Json(profile), Json(disk));
         let (session, beats, lease) = (int(presence.session), int(presence.beats), int(presence.lease.as_millis()));
-        let (connected, seen) = (presence.connected, seen_time.0);
+        let (connected, seen) = (presence.connected, seen_time);
         let stamp = crate::roster::stamp_of(runner)?;
         execute!(
             self, sql, id, invite, scope, transient, profile, disk, session, connected, beats, lease, draining,

@@ -1,5 +1,6 @@
 //! Runs and their nodes.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use baton_engine::placement::{Owner, Priority};
@@ -80,6 +81,22 @@ impl Reader {
         Ok(rows!(self, fetch_all, sql, project, time, id, int(limit), sop))
     }
 
+    /// The outermost that have not ended, oldest first. Those of chats are left out.
+    pub async fn live_runs(&mut self, project: &str, limit: usize) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE project = $1 AND caller IS NULL AND end_time IS NULL AND started_by <> ''
+            AND NOT EXISTS (SELECT 1 FROM chat_turns WHERE chat_turns.run = runs.id) ORDER BY create_time, id LIMIT $2";
+        Ok(rows!(self, fetch_slowly, sql, project, int(limit)))
+    }
+
+    /// The same for those that have ended since that time, and have failed, delivered or deployed. Newest first.
+    pub async fn notable_runs(&mut self, project: &str, since: Timestamp, limit: usize) -> Result<Vec<Run>> {
+        let sql = "SELECT * FROM runs WHERE project = $1 AND caller IS NULL AND end_time >= $2
+            AND (status = 'failed' OR (status = 'succeeded' AND (EXISTS (SELECT 1 FROM deliveries WHERE run = runs.id)
+                OR EXISTS (SELECT 1 FROM deployments JOIN runs AS own ON own.id = run WHERE own.family = runs.id))))
+            AND NOT EXISTS (SELECT 1 FROM chat_turns WHERE chat_turns.run = runs.id) ORDER BY end_time DESC, id LIMIT $3";
+        Ok(rows!(self, fetch_slowly, sql, project, since, int(limit)))
+    }
+
     /// How many each project has.
     pub async fn waiting_runs(&mut self) -> Result<Vec<(String, u32)>> {
         Ok(rows!(self, fetch_all, "SELECT project, COUNT(*) FROM runs WHERE status = 'waiting' GROUP BY project"))
@@ -94,6 +111,11 @@ impl Reader {
         Ok(self.nodes(run, key..=key, 1).await?.pop().map(|(_, state)| state))
     }
 
+    /// With their instances.
+    pub async fn all_nodes(&mut self, run: &str) -> Result<BTreeMap<NodeKey, NodeState>> {
+        Ok(self.nodes(run, NodeKey::ALL, 1).await?.into_iter().collect())
+    }
+
     /// Those in the range whose key is a multiple of `step`, in order.
     pub async fn nodes(
         &mut self,
@@ -103,7 +125,7 @@ impl Reader {
     ) -> Result<Vec<(NodeKey, NodeState)>> {
         let sql =
             "SELECT node, state FROM nodes WHERE run = $1 AND node BETWEEN $2 AND $3 AND node % $4 = 0 ORDER BY node";
-        Ok(keyed(rows!(self, fetch_all, sql, run, keys.start().0, keys.end().0, step)))
+        Ok(keyed(rows!(self, fetch_all, sql, run, keys.start(), keys.end(), step)))
     }
 
     /// The first of those that are under way or have failed.
@@ -142,6 +164,11 @@ impl Writer {
         Ok(rows!(self, fetch_optional, locking!(self, "SELECT * FROM runs WHERE id = $1"), id))
     }
 
+    /// The same without waiting: `None` also while another transaction has it.
+    pub async fn try_lock_run(&mut self, id: &str) -> Result<Option<Run>> {
+        Ok(rows!(self, fetch_optional, skipping_locked!(self, "SELECT * FROM runs WHERE id = $1", ""), id))
+    }
+
     /// Returns false if the request has made a run before.
     pub async fn insert_run(&mut self, run: &Run, spec: &RunSpec, request_id: &str) -> Result<bool> {
         let sql = "INSERT INTO runs (id, project, request_digest, sop, sop_digest, started_by,
@@ -149,7 +176,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
             ON CONFLICT (project, request_digest) DO NOTHING";
         let Run { id, project, sop, sop_digest, started_by, caller, family, .. } = run;
-        let (request, time) = (digest_of(request_id.as_bytes()), run.create_time.0);
+        let (request, time) = (digest_of(request_id.as_bytes()), run.create_time);
         let (priority, status, state): (_, &str, _) = (Json(run.priority), run.state.status.into(), Json(&run.state));
         let inserted = execute!(
             self, sql, id, project, request, sop, sop_digest, started_by, caller, family, priority, time, status, state
@@ -162,11 +189,12 @@ impl Writer {
     }
 
     pub async fn update_run(&mut self, run: &Run) -> Result<()> {
-        let sql = "UPDATE runs SET status = $2, state = $3, sequence = $4, logs_since = $5, snapshots_since = $5
-            WHERE id = $1";
+        let sql = "UPDATE runs SET status = $2, state = $3, sequence = $4, logs_since = $5, snapshots_since = $5,
+            end_time = $6 WHERE id = $1";
         let status: &str = run.state.status.into();
-        let ended = run.state.end_time.filter(|_| run.caller.is_none()).map(|time| time.0);
-        execute!(self, sql, &run.id, status, Json(&run.state), int(run.sequence), ended);
+        let end = run.state.end_time;
+        let end_of_family = end.filter(|_| run.caller.is_none());
+        execute!(self, sql, &run.id, status, Json(&run.state), int(run.sequence), end_of_family, end);
         Ok(())
     }
 
@@ -179,7 +207,7 @@ impl Writer {
         let sql = "INSERT INTO nodes (project, run, node, status, state) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (run, node) DO UPDATE SET status = excluded.status, state = excluded.state";
         let status: &str = state.status.into();
-        execute!(self, sql, &run.project, &run.id, node.0, status, Json(state));
+        execute!(self, sql, &run.project, &run.id, node, status, Json(state));
         Ok(())
     }
 }

@@ -46,7 +46,7 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6)
             ON CONFLICT (project, name) DO UPDATE SET sealed_value = excluded.sealed_value,
                 protected = excluded.protected, set_by = excluded.set_by, set_time = excluded.set_time";
-        execute!(self, sql, project, &secret.name, sealed_value, secret.protected, &secret.set_by, secret.set_time.0);
+        execute!(self, sql, project, &secret.name, sealed_value, secret.protected, &secret.set_by, secret.set_time);
         Ok(())
     }
 

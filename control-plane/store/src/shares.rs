@@ -25,7 +25,8 @@ impl Reader {
     }
 
     pub async fn turns(&mut self) -> Result<BTreeMap<Owner, u64>> {
-        let rows: Vec<(String, String, i64)> = rows!(self, fetch_all, "SELECT project, person, turn FROM turns");
+        let rows: Vec<(String, String, i64)> =
+            rows!(self, fetch_all, "SELECT project, person, turn FROM scheduling_turns");
         Ok(rows.into_iter().map(|(project, person, turn)| (Owner { project, person }, turn.unsigned_abs())).collect())
     }
 
@@ -46,7 +47,7 @@ impl Writer {
     }
 
     pub async fn put_turn(&mut self, owner: &Owner, turn: u64) -> Result<()> {
-        let sql = "INSERT INTO turns (project, person, turn) VALUES ($1, $2, $3)
+        let sql = "INSERT INTO scheduling_turns (project, person, turn) VALUES ($1, $2, $3)
             ON CONFLICT (project, person) DO UPDATE SET turn = excluded.turn";
         execute!(self, sql, &owner.project, &owner.person, int(turn));
         Ok(())
@@ -57,13 +58,13 @@ impl Writer {
         let sql = "INSERT INTO warmth (project, name, runner, use_time) VALUES ($1, $2, $3, $4)
             ON CONFLICT (project, name, runner) DO UPDATE SET use_time = excluded.use_time";
         for key in attempt.warmth.keys() {
-            execute!(self, sql, &attempt.project, key, &attempt.hold.runner, now.0);
+            execute!(self, sql, &attempt.project, key, &attempt.hold.runner, now);
         }
         Ok(())
     }
 
     pub async fn delete_warmth(&mut self, unused_since: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM warmth WHERE use_time < $1", unused_since.0);
+        execute!(self, "DELETE FROM warmth WHERE use_time < $1", unused_since);
         Ok(())
     }
 }

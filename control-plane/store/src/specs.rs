@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_engine::learning::FrozenTask;
-use baton_engine::{Act, Artifact, Checkout, Home, Homes, Inheritance, Object, Resumption, Tag, Ticket, Workspace};
+use baton_engine::{
+    Act, Artifact, Checkout, Home, Homes, Inheritance, Object, ProcessJob, Resumption, Tag, Ticket, Workspace,
+};
 use baton_sop::{Network, Permission, TaskFacts, UserRole};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +23,6 @@ pub struct RunSpec {
     pub roles: BTreeMap<String, String>,
     pub skills: BTreeMap<String, String>,
     /// Those of the catalog that its roles name. Only a role that names one gets it.
-    #[serde(default)]
     pub built_in_skills: BTreeMap<String, String>,
     /// The digest of the project's file.
     pub project_file: Option<String>,
@@ -29,10 +30,8 @@ pub struct RunSpec {
     pub base: Workspace,
     pub extras: SourceExtras,
     pub origin: Option<Origin>,
-    #[serde(default)]
     pub homes: Homes,
     /// As in [`Base`].
-    #[serde(default)]
     pub roots: BTreeMap<String, String>,
     pub author: Author,
     /// Its starter gives each approval that they could give, as soon as it is asked for.
@@ -48,31 +47,29 @@ pub struct RunSpec {
     /// If a sandbox started it: that one's. None of its nodes has any other.
     pub permissions: Option<BTreeSet<Permission>>,
     /// The triggers that have led to it, in order.
-    #[serde(default)]
-    pub chain: Vec<String>,
+    pub triggers: Vec<String>,
     /// The root of its trace.
     pub traceparent: String,
     /// The task that it works on.
     pub task: Option<TaskFacts>,
     /// That task's runs which have delivered before it, oldest first.
-    #[serde(default)]
     pub earlier_runs: Vec<String>,
     /// The key of the task that its cost counts toward.
     pub counts_for: Option<String>,
     /// Set if it only merges the work of that task's blockers.
     pub merge: Option<BlockersWork>,
     /// What its first nodes start from, in place of the base.
-    #[serde(default)]
     pub resumes: Option<Resumption>,
     /// Set if it is a turn of a chat, or was called by one.
-    #[serde(default)]
     pub turn: Option<TurnOf>,
     /// Set if a chat's agent has led to it: the user who is asked before it acts outside.
-    #[serde(default)]
     pub consenter: Option<String>,
     /// Set if it is one try at a golden task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Box<Trial>>,
+    /// If it is a rehearsal's: the jobs of its instances, but for their input.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probes: Vec<ProcessJob>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -105,7 +102,6 @@ pub struct Base {
     pub workspace: Workspace,
     pub extras: SourceExtras,
     pub origin: Option<Origin>,
-    #[serde(default)]
     pub homes: Homes,
     /// The first commit of each, by path. Two people's clones of one repository have the same.
     pub roots: BTreeMap<String, String>,
@@ -124,9 +120,7 @@ pub struct Starter {
     pub role: UserRole,
     pub sponsors: Vec<String>,
     pub permissions: Option<BTreeSet<Permission>>,
-    #[serde(default)]
-    pub chain: Vec<String>,
-    #[serde(default)]
+    pub triggers: Vec<String>,
     pub consenter: Option<String>,
 }
 
@@ -223,7 +217,6 @@ pub struct Origin {
     /// Of its only one, or of the first.
     pub path: String,
     /// With several: the path of each, by its folder in the workspace.
-    #[serde(default)]
     pub paths: BTreeMap<String, String>,
 }
 

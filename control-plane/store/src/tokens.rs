@@ -37,7 +37,7 @@ pub struct TokenScope {
 }
 
 from_row!(Token { id, user = "user_name", kind, label, revoked, create_time, expire_time } json { scope });
-from_word!(TokenKind);
+stored_as_word!(TokenKind);
 
 impl Token {
     pub fn has_expired(&self, now: Timestamp) -> bool {
@@ -59,7 +59,7 @@ impl Reader {
         let sql = "SELECT * FROM tokens
             WHERE user_name = $1 AND id > $2 AND NOT revoked AND (expire_time IS NULL OR expire_time > $3)
             ORDER BY id LIMIT $4";
-        Ok(rows!(self, fetch_all, sql, user, id, now.0, int(limit)))
+        Ok(rows!(self, fetch_all, sql, user, id, now, int(limit)))
     }
 }
 
@@ -67,9 +67,9 @@ impl Writer {
     pub async fn insert_token(&mut self, hash: &str, token: &Token) -> Result<()> {
         let sql = "INSERT INTO tokens (hash, id, user_name, kind, label, scope, revoked, create_time, expire_time)
             VALUES ($1, $2, $3, $4, $5, $6, FALSE, $7, $8)";
-        let (kind, scope) = (<&str>::from(token.kind), token.scope.as_ref().map(Json));
-        let expire_time = token.expire_time.map(|time| time.0);
-        execute!(self, sql, hash, &token.id, &token.user, kind, &token.label, scope, token.create_time.0, expire_time);
+        let (kind, scope) = (token.kind, token.scope.as_ref().map(Json));
+        let expire_time = token.expire_time;
+        execute!(self, sql, hash, &token.id, &token.user, kind, &token.label, scope, token.create_time, expire_time);
         Ok(())
     }
 
@@ -89,7 +89,7 @@ impl Writer {
     }
 
     pub async fn delete_tokens(&mut self, expired_before: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM tokens WHERE expire_time < $1", expired_before.0);
+        execute!(self, "DELETE FROM tokens WHERE expire_time < $1", expired_before);
         Ok(())
     }
 }

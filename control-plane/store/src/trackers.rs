@@ -13,7 +13,7 @@ pub struct Tracker {
     pub name: String,
     pub terms: TrackerTerms,
     pub sealed_credentials: Vec<u8>,
-    pub progress: Reading,
+    pub progress: TrackerProgress,
     pub set_by: String,
     pub set_time: Timestamp,
 }
@@ -33,7 +33,7 @@ pub struct TrackerTerms {
 
 /// How far a tracker has been read.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct TrackerProgress {
     /// The latest change that was seen, by the service's clock.
     pub cursor: Option<Timestamp>,
     /// When all open issues were listed last.
@@ -105,14 +105,14 @@ impl Writer {
             ON CONFLICT (project, name) DO UPDATE SET terms = excluded.terms, progress = excluded.progress,
                 sealed_credentials = excluded.sealed_credentials, set_by = excluded.set_by, set_time = excluded.set_time";
         let Tracker { project, name, terms, sealed_credentials, progress, set_by, set_time } = tracker;
-        execute!(self, sql, project, name, Json(terms), sealed_credentials, Json(progress), set_by, set_time.0);
+        execute!(self, sql, project, name, Json(terms), sealed_credentials, Json(progress), set_by, set_time);
         Ok(())
     }
 
     /// Does nothing if the tracker has been changed since it was read.
-    pub async fn note_reading(&mut self, tracker: &Tracker, progress: &Reading) -> Result<()> {
+    pub async fn note_reading(&mut self, tracker: &Tracker, progress: &TrackerProgress) -> Result<()> {
         let sql = "UPDATE trackers SET progress = $4 WHERE project = $1 AND name = $2 AND set_time = $3";
-        execute!(self, sql, &tracker.project, &tracker.name, tracker.set_time.0, Json(progress));
+        execute!(self, sql, &tracker.project, &tracker.name, tracker.set_time, Json(progress));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Triggers, and the times that they have fired.
 
-use baton_engine::trigger::Terms;
+use baton_engine::trigger::{FiringKind, Terms};
 use baton_engine::{Object, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +18,8 @@ pub struct Trigger {
     pub keeper: Option<String>,
     /// Empty unless it has a webhook.
     pub sealed_secret: Vec<u8>,
-    /// Whether it stands for the project's delivery profile.
-    pub is_of_profile: bool,
+    /// `None` for one that a person has added.
+    pub managed_by: Option<Manager>,
     pub is_paused: bool,
     pub due_time: Option<Timestamp>,
     /// Since when it has waited for a fetch that tells whether there was a push.
@@ -30,7 +30,7 @@ pub struct Trigger {
 }
 
 from_row! {
-    Trigger { project, name, keeper, sealed_secret, is_of_profile, is_paused, due_time, look_time, set_by, set_time }
+    Trigger { project, name, keeper, sealed_secret, managed_by, is_paused, due_time, look_time, set_by, set_time }
     json { terms, recipe, progress }
 }
 
@@ -44,7 +44,7 @@ pub struct Progress {
     /// Why it could not start its last run, or has paused itself.
     pub problem: Option<String>,
     /// Why it could not look for pushes.
-    pub blindness: Option<String>,
+    pub push_problem: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -54,7 +54,7 @@ pub struct Firing {
     /// What its run gets as the input `event`.
     pub event: Object,
     /// The triggers that have led to it.
-    pub chain: Vec<String>,
+    pub triggers: Vec<String>,
     pub state: FiringState,
     pub run: Option<String>,
     /// Why it has started no run.
@@ -63,7 +63,13 @@ pub struct Firing {
     pub end_time: Option<Timestamp>,
 }
 
-from_row!(Firing { serial, occurrence, state, run, reason, create_time, end_time } json { event, chain });
+from_row!(Firing { serial, occurrence, state, run, reason, create_time, end_time } json { event, triggers });
+
+impl Firing {
+    pub fn kind(&self) -> Option<FiringKind> {
+        FiringKind::of(&self.event)
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -75,7 +81,16 @@ pub enum FiringState {
     Failed,
 }
 
-from_word!(FiringState);
+stored_as_word!(FiringState);
+
+/// The key of the project file that a trigger stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Manager {
+    Release,
+}
+
+stored_as_word!(Manager);
 
 impl Reader {
     pub async fn trigger(&mut self, project: &str, name: &str) -> Result<Option<Trigger>> {
@@ -96,8 +111,9 @@ impl Reader {
     pub async fn busy_triggers(&mut self, now: Timestamp) -> Result<Vec<(String, String)>> {
         let sql = "SELECT project, name FROM triggers WHERE NOT is_paused AND (due_time <= $1 OR look_time IS NOT NULL
             OR EXISTS (SELECT 1 FROM firings
-                WHERE firings.project = triggers.project AND firings.name = triggers.name AND state = 'pending'))";
-        Ok(rows!(self, fetch_all, sql, now.0))
+                WHERE firings.project = triggers.project AND firings.trigger_name = triggers.name
+                    AND state = 'pending'))";
+        Ok(rows!(self, fetch_all, sql, now))
     }
 
     pub async fn next_trigger_time(&mut self) -> Result<Option<Timestamp>> {
@@ -105,44 +121,44 @@ impl Reader {
     }
 
     pub async fn oldest_pending_firing(&mut self, Trigger { project, name, .. }: &Trigger) -> Result<Option<Firing>> {
-        let sql =
-            "SELECT * FROM firings WHERE project = $1 AND name = $2 AND state = 'pending' ORDER BY serial LIMIT 1";
+        let sql = "SELECT * FROM firings WHERE project = $1 AND trigger_name = $2 AND state = 'pending'
+            ORDER BY serial LIMIT 1";
         Ok(rows!(self, fetch_optional, sql, project, name))
     }
 
     pub async fn count_pending_firings(&mut self, Trigger { project, name, .. }: &Trigger) -> Result<u64> {
-        let sql = "SELECT COUNT(*) FROM firings WHERE project = $1 AND name = $2 AND state = 'pending'";
+        let sql = "SELECT COUNT(*) FROM firings WHERE project = $1 AND trigger_name = $2 AND state = 'pending'";
         Ok(rows!(self, fetch_one, sql, project, name))
     }
 
     pub async fn count_starts(&mut self, Trigger { project, name, .. }: &Trigger, since: Timestamp) -> Result<u64> {
-        let sql =
-            "SELECT COUNT(*) FROM firings WHERE end_time > $3 AND project = $1 AND name = $2 AND state = 'started'";
-        Ok(rows!(self, fetch_one, sql, project, name, since.0))
+        let sql = "SELECT COUNT(*) FROM firings WHERE end_time > $3 AND project = $1 AND trigger_name = $2
+            AND state = 'started'";
+        Ok(rows!(self, fetch_one, sql, project, name, since))
     }
 
     /// Newest first.
     pub async fn firings_before(&mut self, trigger: &Trigger, serial: u64, limit: usize) -> Result<Vec<Firing>> {
-        let sql =
-            "SELECT * FROM firings WHERE project = $1 AND name = $2 AND serial < $3 ORDER BY serial DESC LIMIT $4";
+        let sql = "SELECT * FROM firings WHERE project = $1 AND trigger_name = $2 AND serial < $3
+            ORDER BY serial DESC LIMIT $4";
         Ok(rows!(self, fetch_all, sql, &trigger.project, &trigger.name, int(serial), int(limit)))
     }
 }
 
 impl Writer {
     pub async fn put_trigger(&mut self, trigger: &Trigger) -> Result<()> {
-        let sql = "INSERT INTO triggers (project, name, terms, recipe, keeper, sealed_secret, is_of_profile, is_paused,
+        let sql = "INSERT INTO triggers (project, name, terms, recipe, keeper, sealed_secret, managed_by, is_paused,
                 due_time, look_time, progress, set_by, set_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL, $10, $11, $12)
             ON CONFLICT (project, name) DO UPDATE SET terms = $3, recipe = $4, keeper = $5, sealed_secret = $6,
-                is_of_profile = $7, is_paused = $8, due_time = $9, look_time = NULL, progress = $10, set_by = $11,
+                managed_by = $7, is_paused = $8, due_time = $9, look_time = NULL, progress = $10, set_by = $11,
                 set_time = $12";
-        let Trigger { project, name, keeper, sealed_secret: secret, is_of_profile, is_paused, set_by, .. } = trigger;
+        let Trigger { project, name, keeper, sealed_secret: secret, managed_by, is_paused, set_by, .. } = trigger;
         let (terms, recipe, progress) = (Json(&trigger.terms), Json(&trigger.recipe), Json(&trigger.progress));
-        let (due, time) = (trigger.due_time.map(|time| time.0), trigger.set_time.0);
+        let (due, time) = (trigger.due_time, trigger.set_time);
         #[rustfmt::skip]
         execute!(
-            self, sql, project, name, terms, recipe, keeper, secret, is_of_profile, is_paused, due, progress, set_by, time
+            self, sql, project, name, terms, recipe, keeper, secret, managed_by, is_paused, due, progress, set_by, time
         );
         Ok(())
     }
@@ -152,37 +168,39 @@ impl Writer {
         let sql = "UPDATE triggers SET is_paused = $4, due_time = $5, look_time = $6, progress = $7
             WHERE project = $1 AND name = $2 AND set_time = $3";
         let Trigger { project, name, is_paused, progress, set_time, .. } = trigger;
-        let [due, look] = [trigger.due_time, trigger.look_time].map(|time| time.map(|time| time.0));
-        Ok(execute!(self, sql, project, name, set_time.0, is_paused, due, look, Json(progress)) == 1)
+        let [due, look] = [trigger.due_time, trigger.look_time];
+        Ok(execute!(self, sql, project, name, set_time, is_paused, due, look, Json(progress)) == 1)
     }
 
     /// With its firings.
     pub async fn delete_trigger(&mut self, Trigger { project, name, keeper, .. }: &Trigger) -> Result<()> {
-        execute!(self, "DELETE FROM firings WHERE project = $1 AND name = $2", project, name);
+        execute!(self, "DELETE FROM firings WHERE project = $1 AND trigger_name = $2", project, name);
         execute!(self, "DELETE FROM triggers WHERE project = $1 AND name = $2", project, name);
-        execute!(self, "DELETE FROM holds WHERE run = $1", keeper);
-        Ok(())
+        match keeper {
+            Some(keeper) => self.release_keeper(keeper).await,
+            None => Ok(()),
+        }
     }
 
     /// Does nothing if the trigger has fired for that occurrence before.
     pub async fn insert_firing(&mut self, Trigger { project, name, .. }: &Trigger, firing: &Firing) -> Result<()> {
-        let sql = "INSERT INTO firings (project, name, occurrence, event, chain, state, reason, create_time, end_time)
+        let sql = "INSERT INTO firings (project, trigger_name, occurrence, event, triggers, state, reason,
+                create_time, end_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
-        let Firing { occurrence, event, chain, reason, create_time, .. } = firing;
-        let (state, end) = (<&str>::from(firing.state), firing.end_time.map(|time| time.0));
-        execute!(self, sql, project, name, occurrence, Json(event), Json(chain), state, reason, create_time.0, end);
+        let Firing { occurrence, event, triggers, reason, create_time, .. } = firing;
+        let (state, end) = (firing.state, firing.end_time);
+        execute!(self, sql, project, name, occurrence, Json(event), Json(triggers), state, reason, create_time, end);
         Ok(())
     }
 
     pub async fn update_firing(&mut self, firing: &Firing) -> Result<()> {
         let sql = "UPDATE firings SET state = $2, run = $3, reason = $4, end_time = $5 WHERE serial = $1";
-        let (state, end) = (<&str>::from(firing.state), firing.end_time.map(|time| time.0));
-        execute!(self, sql, int(firing.serial), state, &firing.run, &firing.reason, end);
+        execute!(self, sql, int(firing.serial), firing.state, &firing.run, &firing.reason, firing.end_time);
         Ok(())
     }
 
     pub async fn delete_firings(&mut self, ended_before: Timestamp) -> Result<()> {
-        execute!(self, "DELETE FROM firings WHERE end_time < $1", ended_before.0);
+        execute!(self, "DELETE FROM firings WHERE end_time < $1", ended_before);
         Ok(())
     }
 }

@@ -81,6 +81,16 @@ impl Reader {
         Ok(price.map(|Json(price)| price))
     }
 
+    pub async fn spend_on_requests(&mut self, project: &str, since: Timestamp) -> Result<Spend> {
+        let sql = "SELECT CAST(COALESCE(SUM(nano_usd), 0) AS BIGINT),
+                CAST(COALESCE(SUM(input + output + cache_read + cache_write + cache_write_long), 0) AS BIGINT),
+                CAST(COALESCE(SUM(unpriced), 0) AS BIGINT)
+            FROM model_requests WHERE project = $1 AND create_time >= $2";
+        let sums: Vec<(u64, u64, u64)> = rows!(self, fetch_slowly, sql, project, since);
+        let (nano_usd, tokens, unpriced_tokens) = sums.first().copied().unwrap_or_default();
+        Ok(Spend { nano_usd, tokens, unpriced_tokens })
+    }
+
     /// The groups whose names come after `last`.
     pub async fn usage(
         &mut self,
@@ -101,7 +111,7 @@ impl Reader {
             ) AS named
             WHERE name > $5 GROUP BY name ORDER BY name LIMIT $6";
         let grouping: &str = query.grouping.into();
-        Ok(rows!(self, fetch_slowly, sql, project, grouping, query.since.0, &query.family, last, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, grouping, query.since, &query.family, last, int(limit)))
     }
 }
 
@@ -135,7 +145,7 @@ impl Writer {
         let (number, day, unpriced, cost) = (int(*number), now.date(), int(spend.unpriced_tokens), int(spend.nano_usd));
         let added = execute!(
             self, sql, project, id, number, family, role, model, account, person, day, input, output, read, write,
-            long, unpriced, cost, now.0
+            long, unpriced, cost, now
         );
         Ok(added == 1)
     }

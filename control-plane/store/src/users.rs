@@ -22,7 +22,7 @@ pub struct Member {
 }
 
 from_row!(Member { user = "name", role });
-from_word!(UserRole);
+stored_as_word!(UserRole);
 
 /// A user's name, `admin` and `removed`, with one of their projects and the role there.
 type RoleRow = (String, bool, bool, Option<String>, Option<UserRole>);
@@ -39,6 +39,11 @@ impl Reader {
         let sql = "SELECT name, admin, removed, project, role FROM users LEFT JOIN members ON user_name = name
             WHERE name = $1";
         Ok(users_of(rows!(self, fetch_all, sql, name)).pop())
+    }
+
+    /// `None` also for one who is unknown or was removed.
+    pub async fn role_of(&mut self, name: &str, project: &str) -> Result<Option<UserRole>> {
+        Ok(self.user(name).await?.filter(|user| !user.removed).and_then(|user| user.role_in(project)))
     }
 
     /// Without those who were removed.
@@ -70,7 +75,7 @@ impl Writer {
     pub async fn put_member(&mut self, project: &str, user: &str, role: UserRole) -> Result<()> {
         let sql = "INSERT INTO members (project, user_name, role) VALUES ($1, $2, $3)
             ON CONFLICT (project, user_name) DO UPDATE SET role = excluded.role";
-        execute!(self, sql, project, user, <&str>::from(role));
+        execute!(self, sql, project, user, role);
         Ok(())
     }
 

@@ -85,7 +85,7 @@ impl Runtime for Antigravity {
                 } else {
                     progress.fail(&as_text(&error))
                 }
-                progress.said().into_iter().collect()
+                progress.take_message().into_iter().collect()
             }
         })
     }
@@ -105,7 +105,7 @@ impl Step {
         if self.state == "ACTIVE" {
             return events;
         }
-        events.extend(progress.said());
+        events.extend(progress.take_message());
         if let Some(name) = &self.tool_name {
             let id = self.step_index.to_string();
             events.push(tool_call(&id, name, &self.tool_info["parameters"]));

@@ -74,11 +74,11 @@ impl Progress {
     /// Keeps a piece of a message. Returns the message so far once that is long.
     pub(crate) fn say(&mut self, piece: &str) -> Option<Kind> {
         self.unsaid += piece;
-        if self.unsaid.len() >= MAX_TEXT_BYTES { self.said() } else { None }
+        if self.unsaid.len() >= MAX_TEXT_BYTES { self.take_message() } else { None }
     }
 
     /// The message whose pieces have come, if any have.
-    pub fn said(&mut self) -> Option<Kind> {
+    pub fn take_message(&mut self) -> Option<Kind> {
         text(&std::mem::take(&mut self.unsaid))
     }
 }

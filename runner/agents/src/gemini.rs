@@ -88,7 +88,7 @@ impl Runtime for Gemini {
                     None
                 }
             };
-            progress.said().into_iter().chain(next).collect()
+            progress.take_message().into_iter().chain(next).collect()
         })
     }
 }

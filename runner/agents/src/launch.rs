@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The gateway puts the real credential in its place.
-pub const PLACEHOLDER: &str = "added-by-the-gateway";
+pub(crate) const PLACEHOLDER: &str = "added-by-the-gateway";
 pub const OWN_SERVER: &str = "baton";
+/// It is first on the PATH.
+pub const PROGRAMS_FOLDER: &str = "/baton/bin";
+pub const BATON_PROGRAM: &str = "/baton/bin/baton";
 pub const SYSTEM_PROMPT_FILE: &str = "/baton/agent/role.md";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

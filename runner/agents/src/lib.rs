@@ -13,6 +13,7 @@ mod launch;
 pub mod native;
 mod opencode;
 pub mod prompt;
+pub mod refs;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -20,9 +21,11 @@ use std::sync::Arc;
 
 use baton_proto::v1::agent_event::Kind;
 use baton_proto::v1::{Provider, ProviderUse, ToolKind};
+use baton_proto::word::Word;
 pub use configured::Configuration;
 pub use events::{Limit, Progress, headline, output_event};
-pub use launch::{Invocation, Launch, OWN_SERVER, PLACEHOLDER, SYSTEM_PROMPT_FILE};
+use launch::PLACEHOLDER;
+pub use launch::{BATON_PROGRAM, Invocation, Launch, OWN_SERVER, PROGRAMS_FOLDER, SYSTEM_PROMPT_FILE};
 pub use summary::Summary;
 
 pub trait Runtime: Send + Sync {
@@ -50,10 +53,10 @@ pub struct Traits {
     /// What it puts before the names of Baton's tools. `None` if it has no MCP.
     pub tool_prefix: Option<&'static str>,
     /// Those that a role can take away, beside Baton's own.
-    pub deniable_tools: &'static [ToolKind],
+    deniable_tools: &'static [ToolKind],
     /// If not, the role's prompt goes before the task.
     pub takes_system_prompt: bool,
-    pub takes_effort: bool,
+    takes_effort: bool,
     /// It prints no events, so its exit code is all that says how it ended.
     pub is_plain: bool,
     /// On TERM it takes its whole turn out of its conversation, so it is killed instead.
@@ -116,7 +119,7 @@ impl Traits {
         let name = &self.name;
         let stays = |kind: &&ToolKind| ALL_TOOLS.contains(kind) && !self.deniable_tools.contains(kind);
         if let Some(kind) = launch.denied_tools.iter().find(stays) {
-            let kind = kind.as_str_name().trim_start_matches("TOOL_KIND_").to_lowercase();
+            let kind = kind.word();
             return Err(format!(
                 "the runtime `{name}` cannot be denied `{kind}`: change the role's `tools`, or the runtime"
             ));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::events::{read_line, remark, text, tool_call, tool_result};
-use crate::{Invocation, Launch, Limit, Progress};
+use crate::{BATON_PROGRAM, Invocation, Launch, Limit, Progress};
 
 /// `baton` with this first argument is such a program. The next is its settings' file, and the last a session.
 pub const ARGUMENT: &str = "__agent";
@@ -32,7 +32,7 @@ pub enum Event {
 }
 
 pub(crate) fn invocation(settings: &Settings, session: Option<&str>) -> Result<Invocation, String> {
-    let mut baton = Invocation::of(&["/baton/bin/baton", ARGUMENT, SETTINGS_FILE]);
+    let mut baton = Invocation::of(&[BATON_PROGRAM, ARGUMENT, SETTINGS_FILE]);
     baton.argv.extend(session.map(str::to_owned));
     baton.add_file(SETTINGS_FILE, serde_json::to_string(settings).map_err(|error| error.to_string())?);
     Ok(baton)

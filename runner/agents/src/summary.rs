@@ -17,10 +17,7 @@ impl Summary {
     pub fn note(&mut self, event: &Kind) {
         let entry = match event {
             Kind::Text(text) => format!("You said: {}", shorten(text.trim(), MAX_WORDS_BYTES)),
-            Kind::ToolCall(call) => {
-                let argument = if call.summary.is_empty() { &call.input } else { &call.summary };
-                format!("You called {}: {}", call.name, shorten(argument, MAX_TOOL_BYTES))
-            }
+            Kind::ToolCall(call) => format!("You called {}: {}", call.name, shorten(call.argument(), MAX_TOOL_BYTES)),
             Kind::ToolResult(result) if result.error => {
                 format!("That failed: {}", shorten(&result.content, MAX_TOOL_BYTES))
             }

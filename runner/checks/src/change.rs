@@ -11,8 +11,6 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::{Error, Result, git, test_code};
 
-/// Where the outermost run started, and else where the branch left the default one.
-const STARTS: [&str; 2] = ["refs/baton/start", "refs/baton/fork"];
 const RECIPE_FILES: [&str; 4] = ["Makefile", "justfile", "package.json", "tox.ini"];
 
 pub struct Change {
@@ -32,6 +30,12 @@ pub(crate) struct ChangedFile {
     pub path: String,
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Side {
+    Before,
+    After,
 }
 
 /// The workspace itself, or if that is no repository, those of its folders that are.
@@ -81,8 +85,7 @@ impl Change {
                     [&repository.since, &repository.head].map(|commit| repository.text(commit, &path));
                 let name = path.to_string_lossy();
                 if test_code::is_test_file(&name) {
-                    let restore = ["restore", "--source", &repository.head, "--staged", "--worktree", "--"];
-                    repository.git(restore.map(OsStr::new).into_iter().chain([path.as_os_str()]))?;
+                    repository.restore(&repository.head, &path)?;
                 } else if let Some(text) = after.and_then(|after| test_code::grafted(&name, &before?, &after)) {
                     fs::write(repository.folder.join(path), text)?;
                 }
@@ -107,8 +110,7 @@ impl Change {
                 let naming = if is_no_product { commands.as_str() } else { "" };
                 let is_a_check = test_code::is_test_file(&name) || test_code::is_check_script(&name, naming, texts);
                 if is_a_check || protected.is_match(&path) {
-                    let restore = ["restore", "--source", &repository.since, "--staged", "--worktree", "--"];
-                    repository.git(restore.map(OsStr::new).into_iter().chain([path.as_os_str()]))?;
+                    repository.restore(&repository.since, &path)?;
                 } else if let Some(text) = present.and_then(|present| test_code::grafted(&name, &present, &wanted?)) {
                     fs::write(repository.folder.join(&path), text)?;
                 } else {
@@ -131,7 +133,7 @@ impl Repository {
     fn at(folder: PathBuf, since: &str) -> Result<Self> {
         let resolve = |name: &str| git::commit_of(&folder, name);
         let since = match since {
-            "" => STARTS.into_iter().find_map(resolve),
+            "" => git::start_of_proof(&folder),
             name => Some(resolve(name).ok_or_else(|| Error::NoCommit(name.to_owned()))?),
         };
         let (since, head) = since.zip(resolve("HEAD")).ok_or(Error::NoStart)?;
@@ -149,14 +151,38 @@ impl Repository {
         Some(String::from_utf8_lossy(&content).into_owned())
     }
 
+    /// Makes a path as it is in a commit, in the index too.
+    fn restore(&self, commit: &str, path: &Path) -> Result<()> {
+        let options = ["restore", "--source", commit, "--staged", "--worktree", "--"];
+        git::output(git::command(&self.folder).args(options).arg(path)).map(drop)
+    }
+
     fn git(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
         git::output(git::command(&self.folder).args(arguments))
     }
 }
 
+impl Side {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Before => Self::After,
+            Self::After => Self::Before,
+        }
+    }
+}
+
 impl ChangedFile {
+    /// Empty where there is no file.
+    pub fn text(&self, side: Side) -> &str {
+        let text = match side {
+            Side::Before => &self.before,
+            Side::After => &self.after,
+        };
+        text.as_deref().unwrap_or_default()
+    }
+
     pub fn texts(&self) -> [&str; 2] {
-        [&self.before, &self.after].map(|text| text.as_deref().unwrap_or_default())
+        [self.text(Side::Before), self.text(Side::After)]
     }
 
     pub fn new_lines(&self) -> BTreeSet<u32> {

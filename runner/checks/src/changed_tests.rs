@@ -1,15 +1,12 @@
 //! The tests that a change adds and takes away, as its files define them.
 
-use crate::change::ChangedFile;
+use crate::change::{ChangedFile, Side};
+use crate::source::paths;
 use crate::{Change, test_code};
 
-/// Places in [`ChangedFile::texts`].
-pub const BEFORE: usize = 0;
-pub const AFTER: usize = 1;
-
 /// The tests, with their files, that only this side has. One that has moved is on both.
-pub fn tests_only_in(change: &Change, side: usize) -> Vec<(&str, &ChangedFile)> {
-    let mut elsewhere: Vec<_> = change.files.iter().flat_map(|file| tests_of(file, 1 - side)).collect();
+pub fn tests_only_in(change: &Change, side: Side) -> Vec<(&str, &ChangedFile)> {
+    let mut elsewhere: Vec<_> = change.files.iter().flat_map(|file| tests_of(file, side.other())).collect();
     let mut take =
         |name: &str| elsewhere.iter().position(|other| *other == name).map(|found| elsewhere.swap_remove(found));
     let own = change.files.iter().flat_map(|file| tests_of(file, side).into_iter().map(move |name| (name, file)));
@@ -17,16 +14,17 @@ pub fn tests_only_in(change: &Change, side: usize) -> Vec<(&str, &ChangedFile)> 
 }
 
 /// A script that is named like a test, and defines none, is one itself.
-fn tests_of(file: &ChangedFile, side: usize) -> Vec<&str> {
-    let (text, name) = (file.texts()[side], file.path.rsplit('/').next().unwrap_or_default());
-    let is_a_test = test_code::is_test_file(name) || (is_script(name, text) && test_code::is_test_file(&file.path));
+fn tests_of(file: &ChangedFile, side: Side) -> Vec<&str> {
+    let (text, name) = (file.text(side), paths::name(&file.path));
+    let is_a_test =
+        test_code::is_test_file(name) || (is_shell_script(name, text) && test_code::is_test_file(&file.path));
     match test_code::tests_in(text) {
         names if names.is_empty() && !text.is_empty() && is_a_test => vec![name],
         names => names,
     }
 }
 
-pub fn is_script(path: &str, text: &str) -> bool {
+pub fn is_shell_script(path: &str, text: &str) -> bool {
     path.ends_with(".sh") || text.starts_with("#!")
 }
 
@@ -36,5 +34,5 @@ pub fn is_new_code(file: &ChangedFile) -> bool {
 }
 
 pub fn tests_in_new_code(change: &Change) -> Vec<&str> {
-    tests_only_in(change, AFTER).into_iter().filter(|(_, file)| is_new_code(file)).map(|(name, _)| name).collect()
+    tests_only_in(change, Side::After).into_iter().filter(|(_, file)| is_new_code(file)).map(|(name, _)| name).collect()
 }

@@ -118,7 +118,10 @@ impl Report {
         let places =
             other.findings.iter_mut().chain(suppressed).flat_map(|it| it.spec.iter_mut().chain([&mut it.place]));
         for file in places.map(|place| &mut place.file).chain(other.skipped.iter_mut().map(|it| &mut it.file)) {
-            *file = paths::join(folder, file);
+            // A linter may name a file outside the repository, or `.` for all of it.
+            if !folder.is_empty() && !file.starts_with('/') {
+                *file = paths::join(folder, file);
+            }
         }
         self.findings.extend(other.findings);
         self.suppressed.extend(other.suppressed);
@@ -188,5 +191,23 @@ impl fmt::Display for Finding {
             write!(out, "\n    {}", self.remedy.trim().replace('\n', "\n    "))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_within_a_repository_gets_its_folder() {
+        let added = |file, folder| {
+            let finding = Finding { place: Place::new(file, 1), ..Finding::default() };
+            let mut report = Report::default();
+            report.add(Report { findings: vec![finding], ..Report::default() }, folder);
+            report.findings.remove(0).place.file
+        };
+        assert_eq!(added("src/x.c", "api"), "api/src/x.c");
+        assert_eq!(added("/usr/include/x.h", "api"), "/usr/include/x.h");
+        assert_eq!([added(".", ""), added(".", "api")], [".", "api"]);
     }
 }

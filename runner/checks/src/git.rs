@@ -4,11 +4,10 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
+use baton_agents::refs;
+
 use crate::{Error, Result};
 
-/// The outermost run's base, and in that run itself its own.
-const RUN_BASES: [&str; 2] = ["refs/baton/start", "refs/baton/base"];
-const FORK: &str = "refs/baton/fork";
 const DEFAULT_BRANCHES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
 
 pub fn command(folder: &Path) -> Command {
@@ -34,9 +33,9 @@ pub fn commit_of(folder: &Path, name: &str) -> Option<String> {
     ask(folder, ["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
 }
 
-/// `None` outside a sandbox.
+/// Where the outermost run started. `None` outside a sandbox.
 pub fn run_base(folder: &Path) -> Option<String> {
-    RUN_BASES.into_iter().find_map(|name| commit_of(folder, name))
+    commit_of(folder, refs::START).or_else(|| commit_of(folder, refs::BASE))
 }
 
 /// Where the change in a checkout began: with its run, or where its branch left the default one, or else at HEAD.
@@ -45,8 +44,14 @@ pub fn start_of_change(folder: &Path) -> Option<String> {
     let branch_point = || DEFAULT_BRANCHES.into_iter().find_map(|name| ask(folder, ["merge-base", "HEAD", name]).ok());
     let start = match run_base(folder) {
         Some(base) if base != head => Some(base),
-        Some(_) => commit_of(folder, FORK),
+        Some(_) => commit_of(folder, refs::FORK),
         None => branch_point(),
     };
     start.or(Some(head))
+}
+
+/// As [`start_of_change`], for a run that is given a finished change to prove. Its own base has that change already,
+/// and so is never the answer. Nor is HEAD, against which there would be nothing to prove.
+pub(crate) fn start_of_proof(folder: &Path) -> Option<String> {
+    commit_of(folder, refs::START).or_else(|| commit_of(folder, refs::FORK))
 }

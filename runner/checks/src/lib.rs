@@ -22,6 +22,7 @@ pub mod spec;
 mod suppression;
 mod test_code;
 mod trial;
+mod wording;
 
 pub use brief::brief;
 pub use change::{Change, repositories_in};
@@ -40,6 +41,7 @@ pub use settings::{SETTINGS_FILE, Settings};
 pub use source::paths::globs;
 pub use source::{Skipped, Tree, own_folders};
 pub use trial::Trial;
+use wording::unknown;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -76,10 +78,4 @@ impl Error {
 /// For a pattern in this crate's own source.
 fn pattern(text: &'static str) -> regex::Regex {
     regex::Regex::new(text).expect("the tests compile each pattern")
-}
-
-/// What to say of a name that is none of the known ones.
-fn unknown(what: &str, name: &str, known: &[&str]) -> Option<String> {
-    let nearest = known.iter().min_by_key(|known| strsim::osa_distance(name, known)).unwrap_or(&"");
-    (*nearest != name).then(|| format!("there is no {what} `{name}`: the nearest name is `{nearest}`"))
 }

@@ -9,6 +9,10 @@ use crate::finding::Place;
 use crate::source::{Tree, paths};
 use crate::test_code::is_test_file;
 
+pub const DART: &str = "pubspec.yaml";
+/// Those of the build systems that cannot be read.
+pub const UNREAD: [&str; 6] = ["pom.xml", "build.gradle", "build.gradle.kts", DART, "Gemfile", "composer.json"];
+
 type Names = BTreeMap<String, IgnoredAny>;
 
 pub struct Dependency {

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use crate::changed_tests::{AFTER, BEFORE, is_new_code, is_script, tests_in_new_code, tests_only_in};
+use crate::change::Side;
+use crate::changed_tests::{is_new_code, is_shell_script, tests_in_new_code, tests_only_in};
 use crate::reports::TestResult;
+use crate::wording::listed;
 use crate::{Change, Trial, test_code};
 
-const NAMES_SHOWN: usize = 8;
 const FLAGS_SHOWN: usize = 30;
 const NO_PROOF: &str = "no test fails without the change: add one that does";
 
@@ -102,11 +103,11 @@ impl Receipt {
 
     /// The suite as a whole, with the tests that the changed files define.
     fn compare_exits(&mut self, change: &Change, Trials { base, new_tests, .. }: &Trials) -> bool {
-        let added = tests_only_in(change, AFTER);
+        let added = tests_only_in(change, Side::After);
         for (name, file) in added.iter().filter(|(_, file)| new_tests.has_passed && !is_new_code(file)) {
             self.flag(format!("the new test `{name}` passes on the base"), &file.path);
         }
-        for (name, file) in tests_only_in(change, BEFORE) {
+        for (name, file) in tests_only_in(change, Side::Before) {
             self.flag(format!("the test `{name}` is deleted"), &file.path);
         }
         if !base.has_passed && !new_tests.has_passed && !added.is_empty() {
@@ -131,7 +132,7 @@ impl Receipt {
                 self.flags.push(Flag { title, file: file.path.clone(), line: Some(number) });
             }
             // Recipes also name the sources that they build.
-            let callers = if is_script(&file.path, before) { &with_recipes } else { command };
+            let callers = if is_shell_script(&file.path, before) { &with_recipes } else { command };
             if test_code::is_check_script(&file.path, callers, file.texts()) {
                 let act = match (&file.before, &file.after) {
                     (None, _) => "added",
@@ -177,16 +178,6 @@ fn coverage(change: &Change, trial: &Trial) -> String {
     let sentence =
         format!("The tests ran {} of the {runnable} changed lines that the report covers.", runnable - missed.len());
     if missed.is_empty() { sentence } else { format!("{sentence} Not run: {}.", listed(&missed)) }
-}
-
-fn listed(names: &[impl AsRef<str>]) -> String {
-    let shown =
-        names.iter().take(NAMES_SHOWN).map(|name| format!("{:.200}", name.as_ref())).collect::<Vec<_>>().join(", ");
-    match names.len() {
-        0 => "none".to_owned(),
-        1..=NAMES_SHOWN => shown,
-        count => format!("{shown} and {} more", count - NAMES_SHOWN),
-    }
 }
 
 impl fmt::Display for Receipt {

@@ -48,6 +48,19 @@ impl Reports {
         }
     }
 
+    pub fn extend(&mut self, other: Self) {
+        self.has_results |= other.has_results;
+        for (key, case) in other.tests {
+            self.add_test(key, case);
+        }
+        for (file, lines) in other.coverage {
+            let known = self.coverage.entry(file).or_default();
+            for (number, has_run) in lines {
+                *known.entry(number).or_default() |= has_run;
+            }
+        }
+    }
+
     fn read_case(&mut self, case: Node<'_, '_>) {
         let has = |tag| case.children().any(|child| child.has_tag_name(tag));
         let result = match (has("failure") || has("error"), has("skipped")) {
@@ -56,10 +69,13 @@ impl Reports {
             (false, false) => TestResult::Passed,
         };
         let [class, name] = ["classname", "name"].map(|attribute| case.attribute(attribute).unwrap_or_default());
-        let plain = format!("{class} {name}").trim().to_owned();
+        self.add_test(format!("{class} {name}").trim().to_owned(), TestCase { name: name.to_owned(), result });
+    }
+
+    fn add_test(&mut self, plain: String, case: TestCase) {
         let mut keys = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain} ({number})")));
         let key = keys.find(|key| !self.tests.contains_key(key)).unwrap_or_default();
-        self.tests.insert(key, TestCase { name: name.to_owned(), result });
+        self.tests.insert(key, case);
     }
 
     fn read_class(&mut self, class: Node<'_, '_>) {
@@ -126,5 +142,19 @@ mod tests {
         assert_eq!(reports.coverage_of("app/sum.py"), Some(&[(1, true), (3, false)].into()));
         assert_eq!(reports.coverage_of("src/lib.rs"), Some(&[(7, false), (8, true)].into()));
         assert_eq!(reports.coverage_of("checksum.py"), None);
+    }
+
+    #[test]
+    fn further_reports_take_nothing_away() {
+        let with = |lines: &str| {
+            let mut reports = Reports::default();
+            reports.read(r#"<testsuite><testcase name="one"/></testsuite>"#);
+            reports.read(&format!("SF:a.rs\n{lines}"));
+            reports
+        };
+        let mut reports = with("DA:1,1\nDA:2,0");
+        reports.extend(with("DA:1,0\nDA:2,1"));
+        assert_eq!(reports.tests.len(), 2);
+        assert_eq!(reports.coverage_of("a.rs"), Some(&[(1, true), (2, true)].into()));
     }
 }

@@ -163,7 +163,7 @@ fn read(places: &[PathBuf]) -> Result<Reports> {
             }
             let content = std::fs::read(entry.path())?;
             match serde_json::from_slice::<Trial>(&content) {
-                Ok(trial) => reports = trial.reports,
+                Ok(trial) => reports.extend(trial.reports),
                 Err(_) => reports.read(&String::from_utf8_lossy(&content)),
             }
         }

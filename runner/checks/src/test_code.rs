@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
+use crate::source::paths;
+
 const RUST_TESTS: &str = "#[cfg(test)]";
 
 static TEST_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -47,7 +49,7 @@ static DEFINITIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"@Test\b[^{]*?(?:void|fun)\s+`?([\w ]+)`?\s*\(",
         r"(?m)^\s*(?:function\s+)?(test_\w+)\s*\(\)\s*\{",
     ];
-    patterns.into_iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    patterns.map(crate::pattern).into()
 });
 
 static SKIPS: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -64,9 +66,8 @@ static SKIPPED_HEAD: LazyLock<Regex> = LazyLock::new(|| {
     crate::pattern(r"\b(xit|xtest|(it|test)\.(skip|todo))\b|@[\w.]+\.skip\b(?s:.*?)\bdef\b|#\[ignore\b(?s:.*?)\bfn\b")
 });
 
-/// The tests below would show a pattern that does not compile.
 fn set(patterns: &[&str]) -> RegexSet {
-    RegexSet::new(patterns).unwrap_or_default()
+    RegexSet::new(patterns).expect("the tests compile each pattern")
 }
 
 pub fn is_test_file(path: &str) -> bool {
@@ -93,8 +94,7 @@ pub fn tests_in(text: &str) -> Vec<&str> {
 
 /// Whether running the file, or its module, runs tests.
 pub fn has_own_tests(path: &str, text: &str) -> bool {
-    let is_named_as_a_test =
-        is_test_file(path.rsplit('/').next().unwrap_or_default()) && !path.ends_with("conftest.py");
+    let is_named_as_a_test = is_test_file(paths::name(path)) && !path.ends_with("conftest.py");
     is_named_as_a_test || ((is_test_file(path) || path.ends_with(".rs")) && !tests_in(text).is_empty())
 }
 

@@ -10,14 +10,14 @@ use crate::host::remedies::Facts;
 use crate::local::output_of;
 
 /// The programs that builds most often need, and how each says its version.
-const TOOLS: [&str; 7] = [
-    "git --version",
-    "cc --version",
-    "cargo --version",
-    "node --version",
-    "python3 --version",
-    "go version",
-    "java -version",
+const TOOLS: [(&str, &str); 7] = [
+    ("git", "--version"),
+    ("cc", "--version"),
+    ("cargo", "--version"),
+    ("node", "--version"),
+    ("python3", "--version"),
+    ("go", "version"),
+    ("java", "-version"),
 ];
 /// What `/proc/self/status` shows of a process that is contained.
 const CONTAINED: [&str; 4] = ["Uid:\t1000", "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"];
@@ -59,8 +59,8 @@ impl Local {
         }
         if has_sandbox {
             findings.push(self.examine_limits().await);
-            for command in TOOLS {
-                findings.extend(self.examine_program(command).await);
+            for (program, argument) in TOOLS {
+                findings.extend(self.examine_program(program, argument).await);
             }
             findings.extend(self.examine_runtimes().await);
         }
@@ -69,7 +69,7 @@ impl Local {
 
     async fn examine_sandbox(&self) -> Finding {
         let remedy = Facts::read().for_sandbox();
-        match output_of(&self.host, "cat /proc/self/status", SandboxSpec::default()).await {
+        match output_of(&self.host, &["cat", "/proc/self/status"], SandboxSpec::default()).await {
             Ok(status) if CONTAINED.iter().all(|line| status.contains(line)) => {
                 Finding::works("sandbox", "its own namespaces and root, no capabilities, a seccomp filter")
             }
@@ -88,7 +88,7 @@ impl Local {
             return Finding::new("limits", Health::Lacking, format!("no cgroup for {}", missing.join(", ")), remedy);
         }
         let spec = SandboxSpec { memory_bytes: 64 << 20, cpu_millis: 500, pids: 64, ..SandboxSpec::default() };
-        match output_of(&self.host, "true", spec).await {
+        match output_of(&self.host, &["true"], spec).await {
             Ok(_) => Finding::works("limits", self.host.enforced_limits().join(", ")),
             Err(problem) => Finding::new("limits", Health::Broken, problem, remedy),
         }
@@ -99,7 +99,7 @@ impl Local {
         for Traits { name, program, is_built_in, .. } in self.host.runtimes.iter().map(|runtime| runtime.traits()) {
             let Some(program) = program else { continue };
             match (self.host.toolchains.find(&program), is_built_in) {
-                (Some(_), true) => findings.extend(self.examine_program(&format!("{program} --version")).await),
+                (Some(_), true) => findings.extend(self.examine_program(&program, "--version").await),
                 (Some(file), false) => {
                     findings.push(self.examine_own_runtime(&name, &file.display().to_string()).await)
                 }
@@ -122,19 +122,18 @@ impl Local {
 
     async fn examine_own_runtime(&self, name: &str, file: &str) -> Finding {
         let remedy = "Put its folder on the runner's PATH, or add it to `sandbox.mounts` in baton.toml.";
-        match output_of(&self.host, &format!("test -x {file}"), SandboxSpec::default()).await {
+        match output_of(&self.host, &["test", "-x", file], SandboxSpec::default()).await {
             Ok(_) => Finding::works(name, file),
             Err(_) => Finding::new(name, Health::Lacking, format!("a sandbox cannot see {file}"), remedy),
         }
     }
 
     /// `None` if the program is not on the runner's PATH.
-    async fn examine_program(&self, command: &str) -> Option<Finding> {
-        let program = command.split(' ').next()?;
+    async fn examine_program(&self, program: &str, argument: &str) -> Option<Finding> {
         self.host.toolchains.find(program)?;
         let first_line = |text: &str| text.lines().next().unwrap_or_default().to_owned();
         let remedy = "If it needs a folder that the sandbox lacks, add that to `sandbox.mounts` in baton.toml.";
-        Some(match output_of(&self.host, command, SandboxSpec::default()).await {
+        Some(match output_of(&self.host, &[program, argument], SandboxSpec::default()).await {
             Ok(version) => Finding::works(program, first_line(&version)),
             Err(problem) => Finding::new(
                 program,

@@ -22,6 +22,10 @@ pub(crate) enum Error {
         humantime::format_duration(*.0)
     )]
     Silent(Duration),
+    #[error("the setup script exited with code {0}")]
+    Setup(i32),
+    #[error("the runtime `{}` does not start in the sandbox", .0.join("` and `"))]
+    Runtimes(Vec<String>),
     #[error("the agent {0}")]
     Agent(String),
     #[error("it was interrupted")]

@@ -86,7 +86,7 @@ pub async fn run(config: Config, shutdown: impl Future<Output = ()>) -> anyhow::
     };
     link.hand_back().await;
     // A sandbox that is still dying may leave a file, which the next start removes.
-    let _ = baton_workspace::files::remove_tree(&host.attempts());
+    let _ = baton_workspace::files::remove_tree(&host.shelf.attempts());
     outcome
 }
 

@@ -40,7 +40,7 @@ async fn version_of(host: &Arc<Host>, traits: &Traits) -> Option<String> {
         Some(version) => version,
         // An operator's command may take `--version` for something else.
         None if !traits.is_built_in => String::new(),
-        None => output_of(host, &format!("{program} --version"), SandboxSpec::default()).await.unwrap_or_default(),
+        None => output_of(host, &[program, "--version"], SandboxSpec::default()).await.unwrap_or_default(),
     };
     let is_version =
         |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.len() <= MAX_VERSION_BYTES;

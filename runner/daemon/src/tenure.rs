@@ -23,6 +23,8 @@ enum Stage {
     Accepted,
     /// Nor has it, and a cancel has.
     Cancelled,
+    /// Or a recall.
+    Recalled,
     Started,
 }
 
@@ -32,6 +34,8 @@ pub enum Step {
     Start(Lease, Box<Plan>),
     /// Stop it in good order, and report.
     Stop(Lease),
+    /// The same, and keep what it has done.
+    Recall(Lease),
     /// End it without letting it run again.
     Kill(Lease),
     /// Attempts may run until this time, and are frozen after it.
@@ -73,7 +77,8 @@ impl Tenure {
                 vec![Step::Accept(lease)]
             }
             Message::Grant(grant) => self.start(*grant),
-            Message::Cancel(lease) => self.cancel(lease),
+            Message::Cancel(lease) => self.end_early(&lease, Stage::Cancelled, Step::Stop),
+            Message::Recall(lease) => self.end_early(&lease, Stage::Recalled, Step::Recall),
             Message::Revoke(lease) => self.revoke(lease).into_iter().collect(),
             Message::Offer(_) | Message::Greeting(_) | Message::Certificate(_) => Vec::new(),
         }
@@ -99,14 +104,16 @@ impl Tenure {
         match self.stage_of(&lease).map(|stage| std::mem::replace(stage, Stage::Started)) {
             Some(Stage::Accepted) => vec![start],
             Some(Stage::Cancelled) => vec![start, Step::Stop(lease)],
+            Some(Stage::Recalled) => vec![start, Step::Recall(lease)],
             Some(Stage::Started) | None => Vec::new(),
         }
     }
 
-    fn cancel(&mut self, lease: Lease) -> Vec<Step> {
-        match self.stage_of(&lease) {
-            Some(Stage::Started) => return vec![Step::Stop(lease)],
-            Some(stage) => *stage = Stage::Cancelled,
+    /// If its grant has not come, `noted` says so until then.
+    fn end_early(&mut self, lease: &Lease, noted: Stage, step: fn(Lease) -> Step) -> Vec<Step> {
+        match self.stage_of(lease) {
+            Some(Stage::Started) => return vec![step(lease.clone())],
+            Some(stage) => *stage = noted,
             None => {}
         }
         Vec::new()

@@ -12,15 +12,29 @@ use tokio::sync::watch;
 pub(crate) struct Vitals {
     /// A runner is ready while it has a stream.
     pub readiness: watch::Sender<Readiness>,
-    pub running: Gauge,
+    running: Gauge,
     ended: Family<[(&'static str, &'static str); 1], Counter>,
     slots: u32,
+}
+
+/// A job counts as running until this is dropped, even by a panic.
+pub(crate) struct UnderWay<'a>(&'a Gauge);
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
 }
 
 impl Vitals {
     pub fn new(slots: u32) -> Self {
         let readiness = watch::Sender::new(Err("it has not connected yet".to_owned()));
         Self { readiness, running: Gauge::default(), ended: Family::default(), slots }
+    }
+
+    pub fn begin_job(&self) -> UnderWay<'_> {
+        self.running.inc();
+        UnderWay(&self.running)
     }
 
     pub fn count(&self, report: &Report) {

@@ -9,7 +9,7 @@ use hyper_util::rt::TokioIo;
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpListener;
 
-use crate::dial::{Dialled, Refusal, Tunnel};
+use crate::dial::{Denial, Dialled, Tunnel};
 use crate::server::{Body, Seat, remove_hop_by_hop, respond};
 use crate::{Egress, Forward, Tasks};
 
@@ -18,7 +18,7 @@ impl Egress {
         let owner = tasks.clone();
         tasks.serve(listener, move |request| {
             let (egress, tasks) = (self.clone(), owner.clone());
-            async move { egress.pass_on(request, &tasks).await.unwrap_or_else(Refusal::into_response) }
+            async move { egress.pass_on(request, &tasks).await.unwrap_or_else(Denial::into_response) }
         });
     }
 
@@ -29,18 +29,18 @@ impl Egress {
                 let _seat = seat;
                 match egress.tunnel(&forward.host, forward.inside.port()).await {
                     Ok(mut server) => drop(copy_bidirectional(&mut client, &mut server).await),
-                    Err(refusal) => egress.note_failed_forward(&refusal),
+                    Err(denial) => egress.note_failed_forward(&denial),
                 }
             }
         });
     }
 
-    async fn pass_on(&self, request: Request<Incoming>, tasks: &Tasks) -> Result<Response<Body>, Refusal> {
+    async fn pass_on(&self, request: Request<Incoming>, tasks: &Tasks) -> Result<Response<Body>, Denial> {
         let uri = request.uri().clone();
         let is_tunnel = request.method() == Method::CONNECT;
         let default_port = (uri.scheme_str() == Some("http")).then_some(80);
         let port = uri.port_u16().or(default_port).filter(|_| is_tunnel || default_port.is_some());
-        let (Some(host), Some(port)) = (uri.host(), port) else { return Err(Refusal::NotAProxyRequest) };
+        let (Some(host), Some(port)) = (uri.host(), port) else { return Err(Denial::NotAProxyRequest) };
         let host = host.trim_matches(['[', ']']);
 
         if is_tunnel {
@@ -48,7 +48,7 @@ impl Egress {
             return Ok(respond(StatusCode::OK, "text/plain", ""));
         }
         let forwarded = forward(request, self.dial(host, port).await?, tasks).await;
-        forwarded.map_err(|error| Refusal::Unreachable(host.to_owned(), error.to_string()))
+        forwarded.map_err(|error| Denial::Unreachable(host.to_owned(), error.to_string()))
     }
 }
 
@@ -79,7 +79,7 @@ async fn forward(mut request: Request<Incoming>, dialled: Dialled, tasks: &Tasks
     Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
 }
 
-impl Refusal {
+impl Denial {
     fn into_response(self) -> Response<Body> {
         let status = match self {
             Self::NotAProxyRequest => StatusCode::BAD_REQUEST,

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::task_tools::read;
+use crate::task_tools::{Asked, read};
 use crate::tools::schema_of;
 
 const SEARCH_MEMORY: &str = "search_memory";
@@ -56,15 +56,16 @@ pub fn memory_tools(agent: &Agent) -> Vec<Tool> {
 }
 
 /// `None` unless `name` is one of [`memory_tools`].
-pub(crate) fn call_for(name: &str, arguments: &Value) -> Result<Option<Call>, String> {
-    Ok(match name {
-        SEARCH_MEMORY => Some(Call::SearchMemory(read::<Search>(arguments)?.query)),
+pub(crate) fn asked_by(name: &str, arguments: &Value) -> Result<Option<Asked>, String> {
+    let call = match name {
+        SEARCH_MEMORY => Call::SearchMemory(read::<Search>(arguments)?.query),
         REMEMBER => {
             let Memory { text, reason, is_decision, scope } = read(arguments)?;
             let kind = if is_decision { LessonKind::Decision } else { LessonKind::Lesson };
             let scope = Some(LessonScope { kind: scope as i32, name: String::new() });
-            Some(Call::Remember(NewLesson { kind: kind.into(), text, reason, scope, ..NewLesson::default() }))
+            Call::Remember(NewLesson { kind: kind.into(), text, reason, scope, ..NewLesson::default() })
         }
-        _ => None,
-    })
+        _ => return Ok(None),
+    };
+    Ok(Some(Asked::Call(call)))
 }

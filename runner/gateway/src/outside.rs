@@ -38,7 +38,8 @@ impl Outside {
         matcher.intercept(&Uri::builder().scheme("http").authority(authority).path_and_query("/").build().ok()?)
     }
 
-    fn direct(&self) -> String {
+    /// All hosts that no proxy is asked for, as in `NO_PROXY`.
+    pub fn direct(&self) -> String {
         format!("{LOOPBACK},{}", self.no_proxy)
     }
 }

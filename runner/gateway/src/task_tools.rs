@@ -19,8 +19,14 @@ const COMMENT: &str = "comment";
 const PROPOSE_TASK: &str = "propose_task";
 const SET_CRITERIA: &str = "set_criteria";
 
-/// The way to the control plane. Without a call the task is read. Either text is for the agent.
-pub type ToolLine = dyn Fn(Option<Call>) -> Pin<Box<dyn Future<Output = Result<String, String>> + Send>> + Send + Sync;
+/// What an agent wants of the control plane.
+pub enum Asked {
+    ReadTask,
+    Call(Call),
+}
+
+/// The way to the control plane. Either text is for the agent.
+pub type ToolLine = dyn Fn(Asked) -> Pin<Box<dyn Future<Output = Result<String, String>> + Send>> + Send + Sync;
 
 #[derive(Deserialize, JsonSchema)]
 struct Nothing {}
@@ -94,18 +100,20 @@ pub fn task_tools(task: &AgentTask) -> Vec<Tool> {
     tools
 }
 
-/// `None` for the tool that reads the task, and for any that is not one of [`task_tools`].
-pub(crate) fn call_for(name: &str, arguments: &Value) -> Result<Option<Call>, String> {
-    Ok(match name {
-        COMMENT => Some(Call::Comment(read::<Comment>(arguments)?.text)),
-        SET_CRITERIA => Some(Call::SetCriteria(v1::NewCriteria { criteria: read::<Criteria>(arguments)?.criteria })),
+/// `None` unless `name` is one of [`task_tools`].
+pub(crate) fn asked_by(name: &str, arguments: &Value) -> Result<Option<Asked>, String> {
+    let call = match name {
+        READ_TASK => return Ok(Some(Asked::ReadTask)),
+        COMMENT => Call::Comment(read::<Comment>(arguments)?.text),
+        SET_CRITERIA => Call::SetCriteria(v1::NewCriteria { criteria: read::<Criteria>(arguments)?.criteria }),
         PROPOSE_TASK => {
             let Proposal { relation, title, description, r#type, criteria, blocked_by } = read(arguments)?;
             let (relation, r#type) = (relation as i32, r#type as i32);
-            Some(Call::Propose(v1::TaskProposal { r#type, title, description, criteria, blocked_by, relation }))
+            Call::Propose(v1::TaskProposal { r#type, title, description, criteria, blocked_by, relation })
         }
-        _ => None,
-    })
+        _ => return Ok(None),
+    };
+    Ok(Some(Asked::Call(call)))
 }
 
 pub(crate) fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {

@@ -16,31 +16,38 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::Tasks;
 use crate::memory_tools::{self, memory_tools};
-use crate::task_tools::{self, ToolLine, task_tools};
+use crate::task_tools::{self, ToolLine, read, task_tools};
 use crate::verdict::{Decision, Submission};
 
-const SUBMIT_VERDICT: &str = "submit_verdict";
+pub const SUBMIT_VERDICT: &str = "submit_verdict";
 const DESCRIPTION: &str =
     "Gives your verdict on this step. Call it when you have decided; a later call replaces an earlier one.";
-const ASK: &str = "ask";
+pub const ASK: &str = "ask";
 const ASK_DESCRIPTION: &str = "Puts a question to a person. You are stopped until the answer comes, which may take hours, \
     so ask only what you cannot find out or decide yourself, and ask it all at once.";
 const MAX_QUESTION_BYTES: usize = 16 << 10;
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Default)]
+#[derive(Deserialize, JsonSchema)]
+struct Question {
+    question: String,
+}
+
+#[derive(Clone)]
 pub struct Tools {
     outputs: Arc<[DeclaredOutput]>,
     criteria: Arc<[String]>,
     must_execute: bool,
     may_ask: bool,
-    /// The tools that the control plane carries out, and the way there.
-    remote: Option<(Arc<[Tool]>, Arc<ToolLine>)>,
+    /// The tools that the control plane carries out.
+    remote: Arc<[Tool]>,
+    line: Arc<ToolLine>,
     verdict: Arc<Mutex<Option<Submission>>>,
     was_listed: Arc<AtomicBool>,
     has_executed: Arc<AtomicBool>,
@@ -55,8 +62,12 @@ impl Tools {
             criteria: agent.criteria.clone().into(),
             must_execute: agent.must_execute,
             may_ask: may_ask(agent),
-            remote: Some((agent.task.iter().flat_map(task_tools).chain(memory_tools(agent)).collect(), line)),
-            ..Self::default()
+            remote: agent.task.iter().flat_map(task_tools).chain(memory_tools(agent)).collect(),
+            line,
+            verdict: Arc::default(),
+            was_listed: Arc::default(),
+            has_executed: Arc::default(),
+            question: Arc::default(),
         }
     }
 
@@ -98,7 +109,8 @@ impl Tools {
 
     /// Calls in one turn add up.
     fn ask(&self, arguments: &Value) -> Result<(), String> {
-        let new = arguments["question"].as_str().map(str::trim).filter(|question| !question.is_empty());
+        let given = read::<Question>(arguments).ok();
+        let new = given.as_ref().map(|given| given.question.trim()).filter(|question| !question.is_empty());
         let new = new.ok_or("`question` must be a text")?;
         let mut asked = self.question.lock().unwrap_or_else(PoisonError::into_inner);
         let question = asked.as_ref().map_or(new.to_owned(), |earlier| format!("{earlier}\n\n{new}"));
@@ -134,6 +146,12 @@ impl Tools {
         Ok(())
     }
 
+    async fn pass_on(&self, name: &str, arguments: &Value) -> Result<String, String> {
+        let asked = task_tools::asked_by(name, arguments)?.or(memory_tools::asked_by(name, arguments)?);
+        let asked = asked.ok_or_else(|| format!("this runner cannot carry out `{name}`"))?;
+        (self.line)(asked).await
+    }
+
     fn schema(&self) -> JsonObject {
         let mut schema = Value::from(schema_of::<Submission>());
         for DeclaredOutput { name, json_type, description, .. } in self.outputs.iter() {
@@ -156,12 +174,10 @@ impl ServerHandler for Tools {
     ) -> Result<ListToolsResult, ErrorData> {
         self.was_listed.store(true, Ordering::Relaxed);
         let mut tools = vec![Tool::new(SUBMIT_VERDICT, DESCRIPTION, self.schema())];
-        let question =
-            json!({ "type": "object", "properties": { "question": { "type": "string" } }, "required": ["question"] });
-        tools.extend(
-            self.may_ask.then(|| Tool::new(ASK, ASK_DESCRIPTION, question.as_object().cloned().unwrap_or_default())),
-        );
-        tools.extend(self.remote.iter().flat_map(|(tools, _)| tools.to_vec()));
+        if self.may_ask {
+            tools.push(Tool::new(ASK, ASK_DESCRIPTION, schema_of::<Question>()));
+        }
+        tools.extend_from_slice(&self.remote);
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -171,17 +187,13 @@ impl ServerHandler for Tools {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = request.arguments.unwrap_or_default().into();
-        let offered = |name: &str| self.remote.as_ref().filter(|(tools, _)| tools.iter().any(|tool| tool.name == name));
-        let call_for = |name| {
-            Ok::<_, String>(task_tools::call_for(name, &arguments)?.or(memory_tools::call_for(name, &arguments)?))
-        };
-        let answer = match (&*request.name, offered(&request.name)) {
-            (SUBMIT_VERDICT, _) => self.submit(&arguments).map(|()| "Your verdict is recorded.".to_owned()),
-            (ASK, _) if self.may_ask => self
+        let answer = match &*request.name {
+            SUBMIT_VERDICT => self.submit(&arguments).map(|()| "Your verdict is recorded.".to_owned()),
+            ASK if self.may_ask => self
                 .ask(&arguments)
                 .map(|()| "It is asked. End your turn now: the answer is your next message.".to_owned()),
-            (name, Some((_, line))) => async { line(call_for(name)?).await }.await,
-            (other, None) => return Err(ErrorData::invalid_params(format!("there is no tool `{other}`"), None)),
+            name if self.remote.iter().any(|tool| tool.name == name) => self.pass_on(name, &arguments).await,
+            other => return Err(ErrorData::invalid_params(format!("there is no tool `{other}`"), None)),
         };
         let result = match answer {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),

@@ -22,7 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone, Default)]
 pub struct Route {
     pub proxy: Option<String>,
-    pub no_proxy: Option<String>,
+    /// Hosts that are dialled directly, as in `NO_PROXY`.
+    pub no_proxy: String,
     /// In PEM, beside the system's.
     pub certificates: Vec<String>,
 }
@@ -43,7 +44,6 @@ impl Registry {
         };
         let is_local = is_loopback(reference.registry());
         let Route { proxy, no_proxy, certificates } = request.route.clone();
-        let proxy = proxy.filter(|_| !is_local);
         let certificate = |pem: String| Certificate { encoding: CertificateEncoding::Pem, data: pem.into() };
         let config = ClientConfig {
             protocol: if is_local { ClientProtocol::Http } else { ClientProtocol::Https },
@@ -52,7 +52,7 @@ impl Registry {
             read_timeout: Some(PATIENCE),
             http_proxy: proxy.clone(),
             https_proxy: proxy,
-            no_proxy,
+            no_proxy: Some(no_proxy),
             ..ClientConfig::default()
         };
         Ok(Self { client: config.try_into()?, reference, auth })

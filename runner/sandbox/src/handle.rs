@@ -181,9 +181,9 @@ impl Stopper {
 
     /// Lets the processes run for this long from now, and no longer. Init keeps the time, so they
     /// are frozen even if the runner itself has stalled.
-    pub fn run_for(&self, time: Duration) {
+    pub fn freeze_after(&self, time: Duration) {
         // It fails only if the sandbox has ended already.
-        let _ = self.0.send(&Request::RunFor(time), &[]);
+        let _ = self.0.send(&Request::FreezeAfter(time), &[]);
     }
 }
 

@@ -31,7 +31,7 @@ pub use error::Error;
 pub use handle::{Aftermath, Exit, Sandbox, Spare, Stopper, Streams, Usage};
 pub use inside::{LAUNCHER_ARGUMENT, launcher_main};
 pub use launcher::Launcher;
-pub use plan::{Command, HOME, HostUser, Mount, Plan, UID};
+pub use plan::{Command, HOME, HostUser, Mount, Plan};
 pub use toolchains::Toolchains;
 pub use view::{Additions, View, hosts_file, system_ca_bundle};
 pub use wire::MAX_LISTENERS;

@@ -10,7 +10,7 @@ use nix::unistd::{getegid, geteuid};
 use serde::{Deserialize, Serialize};
 
 /// The user and the group inside every sandbox.
-pub const UID: u32 = 1000;
+pub(crate) const UID: u32 = 1000;
 pub const HOME: &str = "/home/agent";
 
 /// What a runner that is root maps its sandboxes to. It lies above the ranges that are given to

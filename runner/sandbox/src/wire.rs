@@ -27,7 +27,7 @@ pub(crate) enum Request {
     /// KILL for the command that runs, and its process group.
     EndCommand,
     /// Thaws every process, and freezes them all after this time unless another such request comes first.
-    RunFor(Duration),
+    FreezeAfter(Duration),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Adds one commit to a branch. It never forces, and never moves a branch that is checked out.
 
-use crate::git::{fields, path_of, text_of};
 use crate::merge::MergedTree;
 use crate::repository::NewCommit;
 use crate::{Author, Origin, Repository, Result};
@@ -8,8 +7,6 @@ use crate::{Author, Origin, Repository, Result};
 /// Every commit that Baton makes for a run has it.
 pub const RUN_TRAILER: &str = "Baton-Run";
 const SNAPSHOT_TRAILER: &str = "Baton-Snapshot";
-/// Baton's merges name each side by its commit.
-const MARKER: &str = "^<{7} [0-9a-f]{40}";
 
 pub struct Delivery<'a> {
     /// The commit that the run started from.
@@ -151,18 +148,6 @@ impl Repository {
     /// A merge with these files, for a run to go on from.
     pub async fn join(&self, tree: &str, parents: [&str; 2], message: &str) -> Result<String> {
         self.commit(NewCommit { tree, parents: &parents, message, author: None, time: None }).await
-    }
-
-    /// The files in which a snapshot adds a marker of one of Baton's merges.
-    pub async fn files_with_markers(&self, base: &str, snapshot: &str) -> Result<Vec<String>> {
-        let options = ["-r", "-z", "--name-only", "-G", MARKER, "--end-of-options", base, snapshot];
-        let mut files = Vec::new();
-        for file in fields(&self.git("diff-tree").args(options).bytes().await?) {
-            let has_one = self.git("grep").args(["--quiet", "-E", MARKER, snapshot]);
-            let (is_left, _) = has_one.paths(&[path_of(file)]).answer().await?;
-            files.extend(is_left.then(|| text_of(file)));
-        }
-        Ok(files)
     }
 
     /// Brings the branch's commit here, if the branch exists. `base` is a commit that both may have.

@@ -165,7 +165,7 @@ pub(crate) fn tidy_path(path: &Path) -> io::Result<()> {
 
 /// Readies a folder for git, which would skip a folder that it may not read, and wait for ever on a
 /// named pipe that is called `.gitignore`. Pipes and sockets are removed.
-pub fn tidy(top: &Path) -> io::Result<()> {
+pub(crate) fn tidy(top: &Path) -> io::Result<()> {
     let mut folders = vec![top.to_owned()];
     while let Some(folder) = folders.pop() {
         open_to_owner(&folder)?;

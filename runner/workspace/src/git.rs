@@ -6,9 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
 
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
+use crate::process::{Group, Process};
 use crate::{Error, Result};
 
 /// The first whose `merge-tree` merges without a checkout.
@@ -22,7 +22,8 @@ const LOCATION_VARIABLES: [&str; 5] =
 pub(crate) struct Git {
     command: Command,
     name: &'static str,
-    input: Option<Vec<u8>>,
+    group: Group,
+    input: Vec<u8>,
 }
 
 /// Whose configuration git reads.
@@ -53,8 +54,9 @@ impl Git {
         }
         // Without optional locks, `git status` does not rewrite the user's index.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_TERMINAL_PROMPT", "0").env("LC_ALL", "C");
-        command.arg(name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        Self { command, name, input: None }
+        command.arg(name).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let group = if settings == Settings::Users { Group::Inherited } else { Group::Own };
+        Self { command, name, group, input: Vec::new() }
     }
 
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -93,7 +95,7 @@ impl Git {
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.command.stdin(Stdio::piped());
-        self.input = Some(bytes.into());
+        self.input = bytes.into();
         self
     }
 
@@ -109,16 +111,8 @@ impl Git {
 
     /// Runs it to its end, whatever its exit code.
     pub async fn finish(&mut self) -> Result<Output> {
-        let mut child = self.command.spawn().map_err(Error::NoGit)?;
-        let feeding = child.stdin.take().zip(self.input.take());
-        let feed = async {
-            if let Some((mut stdin, input)) = feeding {
-                // If git stops reading, its exit code says why.
-                let _ = stdin.write_all(&input).await;
-            }
-        };
-        let ((), output) = tokio::join!(feed, child.wait_with_output());
-        output.map_err(Error::NoGit)
+        let process = Process::start(&mut self.command, self.group).map_err(Error::NoGit)?;
+        process.finish(&self.input).await.map_err(Error::NoGit)
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use crate::checkout::copy_index;
 use crate::git::{fields, path_of};
-use crate::{At, Checkout, Mirror, Result, files};
+use crate::{At, Checkout, Mirror, Result, blocking, files};
 
 /// Git holds each file against each of them, so with more a look at the whole checkout is quicker.
 const MAX_TOUCHED: usize = 256;
@@ -51,8 +51,7 @@ impl Base {
         let began = since_epoch().saturating_sub(CLOCK_TICK);
         let checkout = Checkout::lay(mirror.clone(), &self.commit, &self.files(), &self.folder).await?;
         let (files, give_files) = (self.files(), give.clone());
-        let given = tokio::task::spawn_blocking(move || give_files(&files)).await;
-        given.unwrap_or_else(|panic| Err(panic.into())).at(&self.folder)?;
+        blocking(&self.folder, move || give_files(&files).at(&files)).await?;
         tokio::time::sleep(pause_before_index(began, since_epoch())).await;
         checkout.refresh().await?;
         let git_dir = self.files().join(".git");
@@ -125,7 +124,7 @@ impl Checkout {
         Some(touched)
     }
 
-    /// As [`files::tidy`]. No sandbox may run.
+    /// Readies it for git: opens its folders to their owner, and removes pipes and sockets. No sandbox may run.
     pub fn tidy(&self) -> impl FnOnce() -> io::Result<()> + Send + 'static {
         let (folder, touched) = (self.folder.clone(), self.touched());
         move || match touched {

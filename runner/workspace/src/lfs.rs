@@ -9,8 +9,10 @@ use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::checkout::joined;
 use crate::git::{Git, fields, path_of, text_of};
-use crate::{At, Changes, Checkout, Repository, Result};
+use crate::{At, Changes, Checkout, LocalRepository, Repository, Result, blocking};
 
+/// In a git directory. Git-lfs has its own there too.
+pub(crate) const DRAFTS: &str = "lfs/tmp";
 const VERSION_LINE: &str = "version https://git-lfs.github.com/spec/v1\n";
 const MAX_POINTER_BYTES: u64 = 1024;
 
@@ -63,16 +65,34 @@ impl Repository {
     pub fn lfs_draft(&self, digest: &str) -> Result<Option<TempPath>> {
         let object = self.lfs_object(digest);
         let Some(folder) = object.parent().filter(|_| !object.exists()) else { return Ok(None) };
-        fs::create_dir_all(folder).at(folder)?;
-        Ok(Some(NamedTempFile::new_in(folder).at(folder)?.into_temp_path()))
+        let drafts = self.git_dir.join(DRAFTS);
+        for folder in [folder, &drafts] {
+            fs::create_dir_all(folder).at(folder)?;
+        }
+        Ok(Some(NamedTempFile::new_in(&drafts).at(&drafts)?.into_temp_path()))
+    }
+}
+
+impl LocalRepository {
+    /// Has git-lfs download a commit's contents from the repository's own remote, if it can.
+    pub async fn fetch_lfs(&self, commit: &str) {
+        let remotes = self.git_here("remote").text().await.unwrap_or_default();
+        if let Some(remote) = remotes.lines().find(|&remote| remote == "origin").or(remotes.lines().next()) {
+            // The caller looks for what it needs, and says what is still missing.
+            let _ = self.git_here("lfs").args(["fetch", "--", remote, commit]).run().await;
+        }
     }
 }
 
 impl Checkout {
     /// Puts a content that the mirror has in the place of its pointer. No sandbox may have run yet.
-    pub fn fill(&self, file: &LfsFile) -> Result<()> {
+    pub async fn fill(&self, file: &LfsFile) -> Result<()> {
         let (object, path) = (self.mirror.lfs_object(&file.digest), self.folder.join(&file.path));
-        io::copy(&mut File::open(&object).at(&object)?, &mut File::create(&path).at(&path)?).at(&path).map(drop)
+        let copy = move || {
+            let (mut content, mut pointer) = (File::open(&object).at(&object)?, File::create(&path).at(&path)?);
+            io::copy(&mut content, &mut pointer).at(&path).map(drop)
+        };
+        blocking(&self.folder, copy).await
     }
 
     /// Moves the content of each changed LFS file to the mirror, and leaves a pointer in its place.
@@ -87,7 +107,7 @@ impl Checkout {
             }
             Ok(digests)
         };
-        tokio::task::spawn_blocking(convert).await.map_err(io::Error::from).at(&self.folder)?
+        blocking(&self.folder, convert).await
     }
 }
 

@@ -1,12 +1,11 @@
 //! Git, as runners and the CLI need it: mirrors, bundles, checkouts, snapshots, merges and pushes.
 //!
 //! Git only ever runs with a git directory that no sandbox could write, so nothing that a node left
-//! is executed here. Dropping a future kills the git process behind it.
+//! is executed here. Dropping a future ends the git process behind it.
 
 mod bundle;
 mod checkout;
 mod deliver;
-mod extras;
 mod fetch;
 pub mod files;
 mod git;
@@ -18,9 +17,11 @@ mod local;
 mod merge;
 mod mirror;
 mod origin;
+mod process;
 mod repository;
 mod snapshot;
 mod submodules;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -30,7 +31,6 @@ use std::path::{Path, PathBuf};
 
 pub use checkout::Checkout;
 pub use deliver::{Delivery, Earlier, Prepared, RUN_TRAILER};
-pub use extras::{Submodule, Tag};
 pub use fetch::Fetched;
 pub use git::check_version;
 pub use git_dir::GitDir;
@@ -42,6 +42,8 @@ pub use mirror::Mirror;
 pub use origin::{Credentials, Listing, Origin};
 pub use repository::{Author, Repository};
 pub use snapshot::Changes;
+pub use submodules::Submodule;
+pub use tags::Tag;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -70,4 +72,9 @@ impl<T> At<T> for std::io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::File { path: path.to_owned(), cause })
     }
+}
+
+/// Keeps file work of any size off the async workers. A panic becomes an error about `path`.
+async fn blocking<T: Send + 'static>(path: &Path, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(std::io::Error::from).at(path)?
 }

@@ -60,6 +60,20 @@ impl LocalRepository {
         name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/remotes/origin/")).map(str::to_owned)
     }
 
+    /// Where a commit left the default branch: the user's own, or else the remote's.
+    pub async fn fork_point(&self, commit: &str) -> Option<String> {
+        let remote_head =
+            self.git("symbolic-ref").args(["--quiet", "--short", "refs/remotes/origin/HEAD"]).text().await.ok();
+        let default = remote_head.as_deref().and_then(|head| head.strip_prefix("origin/"));
+        let names = default.map_or(vec!["main", "master"], |name| vec![name]);
+        let mut tips = Vec::new();
+        for name in names.iter().flat_map(|name| [format!("refs/heads/{name}"), format!("refs/remotes/origin/{name}")])
+        {
+            tips.extend(self.resolve(&name).await.ok().flatten());
+        }
+        self.git("merge-base").arg(commit).args(tips).text().await.ok()
+    }
+
     /// As it is written in the settings, so it may hold a password.
     pub async fn origin_url(&self) -> Option<String> {
         self.git("config").args(["--get", "remote.origin.url"]).text().await.ok()

@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
+use walkdir::WalkDir;
 
 use crate::git::Settings;
 use crate::repository::NewCommit;
-use crate::{At, Repository, Result};
+use crate::{At, Repository, Result, lfs};
 
 /// Objects are readable by all because sandboxes, which may be another user, read them. Most
 /// commits have no ref, so nothing may be collected. A fetch is kept as one pack, which appears
@@ -51,6 +52,19 @@ impl Mirror {
         }
         let repository = Repository { git_dir: path.to_owned(), settings: Settings::None };
         Ok(Self { repository, commits: Arc::default(), empty_commit: Arc::default() })
+    }
+
+    /// The locks, half packs and drafts in the mirror at `path`. If nobody is using it, they are from work that
+    /// was cut short. Git removes none of them later, and fails at each lock.
+    pub fn unfinished_files(path: &Path) -> Vec<PathBuf> {
+        let files_in = |folder: &str, depth| {
+            let entries = WalkDir::new(path.join(folder)).max_depth(depth).into_iter().flatten();
+            entries.filter(|entry| entry.file_type().is_file())
+        };
+        let beside_refs = files_in("", 1).chain(files_in("refs", usize::MAX));
+        let locks = beside_refs.filter(|file| file.path().extension().is_some_and(|it| it == "lock"));
+        let packs = files_in("objects/pack", 1).filter(|file| file.file_name().to_string_lossy().starts_with("tmp_"));
+        locks.chain(packs).chain(files_in(lfs::DRAFTS, 1)).map(|file| file.into_path()).collect()
     }
 
     /// False once it has been removed.

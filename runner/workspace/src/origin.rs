@@ -144,7 +144,7 @@ impl Repository {
     }
 
     /// Brings a commit here. `common` are commits that both may have.
-    pub async fn fetch_commit(&self, origin: &Origin, commit: &str, common: &[&str]) -> Result<()> {
+    pub(crate) async fn fetch_commit(&self, origin: &Origin, commit: &str, common: &[&str]) -> Result<()> {
         if self.has(commit).await? {
             return Ok(());
         }

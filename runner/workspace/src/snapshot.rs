@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::checkout::{copy_index, joined};
 use crate::git::{complaint_in, fields, path_of};
 use crate::repository::NewCommit;
-use crate::{At, Author, Checkout, Error, Result, files, live};
+use crate::{At, Author, Checkout, Error, Result, blocking, files, live};
 
 const MAX_EXCLUDE_BYTES: u64 = 1 << 20;
 /// Git's name for a file without content.
@@ -52,9 +52,9 @@ impl Checkout {
                     copied.push(path);
                 }
             }
-            Ok::<_, Error>(copied)
+            Ok(copied)
         };
-        let present = tokio::task::spawn_blocking(copy_all).await.map_err(std::io::Error::from).at(spare)??;
+        let present = blocking(spare, copy_all).await?;
         Ok((Self { folder, layers: None, ..live }, Changes { present, gone }))
     }
 

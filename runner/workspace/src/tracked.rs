@@ -1,12 +1,12 @@
 //! Which tracked files a node has changed or removed.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY};
 
 use crate::git::{fields, path_of};
-use crate::{At, Changes, Checkout, Result, files, live};
+use crate::{Changes, Checkout, Result, blocking, files, live};
 
 const GITLINK_MODE: &str = "160000";
 /// Larger ones are left to git, so that none is read twice.
@@ -27,8 +27,7 @@ impl Checkout {
         // To see whether a submodule is dirty, git would run inside it, with the node's configuration.
         let list = self.git("diff-files").args(["-z", "--raw", "--ignore-submodules=dirty"]).paths(scope);
         let (listing, folder) = (list.bytes().await?, self.folder.clone());
-        let sorted = tokio::task::spawn_blocking(move || sort_out(&listing, &folder)).await;
-        sorted.map_err(io::Error::from).at(&self.folder)
+        blocking(&self.folder, move || Ok(sort_out(&listing, &folder))).await
     }
 }
 

@@ -72,7 +72,7 @@ fn a_checkpoint_holds_no_secret() {
     world.until_node(&run, "implement", "parked");
     until("the attempt's files to be removed", || world.files_holding("open-sesame-7f3a").is_empty());
 
-    world.baton(&["account", "release", "scripted"]).ok();
+    world.baton(&["account", "resume", "scripted"]).ok();
     assert_has(&world.watch(&run).warnings("implement"), "`local.env` holds the secret TOKEN");
     assert_has(&world.baton(&["diff", &run]).ok(), "+half");
     assert_has(&model.turns()[3].body, "token: ***");

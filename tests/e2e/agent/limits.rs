@@ -33,9 +33,9 @@ fn fifty_nodes_on_an_exhausted_account_cost_only_the_requests_in_flight() {
     });
     assert_eq!(model.turns().len(), SLOTS);
     let hold = &world.json(&["account", "list"])[0]["hold"];
-    assert!(hold["trouble"] == "limit" && hold["until"].is_string(), "{hold}");
+    assert!(hold["trouble"] == "limit" && hold["reset_time"].is_string(), "{hold}");
 
-    world.baton(&["account", "release", "scripted"]).ok();
+    world.baton(&["account", "resume", "scripted"]).ok();
     world.watch(&run);
     assert_eq!(model.turns().len(), SLOTS + 50);
 }

@@ -163,7 +163,7 @@ impl Runtime {
         world.shell("rm -rf first").ok();
         let _second = world.runner("second", &[]);
         assert_eq!(model.turns().len(), 2);
-        world.baton(&["account", "release", "scripted"]).ok();
+        world.baton(&["account", "resume", "scripted"]).ok();
 
         let status = world.watch(&run);
         let runners: Vec<_> = status.node("implement").attempts.iter().map(|attempt| &attempt.runner).collect();

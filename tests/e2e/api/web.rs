@@ -47,9 +47,10 @@ async fn streams_go_both_ways_as_lines_of_json() {
     let world = World::up();
     let web = as_admin(&world);
     let repository =
-        call(&web, "RepositoryService/EnsureRepository", json!({ "key": "any" })).await.1["repository"].take();
+        call(&web, "BundleService/EnsureRepository", json!({ "key": "any" })).await.1["repository_id"].take();
     let digest = digest_of(b"one two");
-    let lines = [json!({ "repository": repository, "digest": digest, "data": "b25lIA==" }), json!({ "data": "dHdv" })];
+    let lines =
+        [json!({ "repository_id": repository, "digest": digest, "data": "b25lIA==" }), json!({ "data": "dHdv" })];
     let uploaded = call(&web, "BlobService/UploadBlob", format!("{}\r\n\n{}", lines[0], lines[1])).await;
     assert_eq!(uploaded, (200, json!({ "size": "7" })));
     let downloaded = call(&web, "BlobService/DownloadBlob", json!({ "digest": digest })).await;

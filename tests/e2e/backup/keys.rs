@@ -22,10 +22,10 @@ fn a_new_key_takes_over_all_that_the_previous_one_sealed() {
     let previous = world.vault_key();
     std::fs::remove_file(world.path("home/server/vault.key")).unwrap();
     assert_has(&world.baton(&["up"]).fails(1), "another key");
-    world.set("BATON_PREVIOUS_KEY", &previous);
+    world.set("BATON_PREVIOUS_VAULT_KEY", &previous);
     world.baton(&["up"]).ok();
     world.baton(&["down"]).ok();
-    world.set("BATON_PREVIOUS_KEY", "");
+    world.set("BATON_PREVIOUS_VAULT_KEY", "");
     world.baton(&["up"]).ok();
 
     assert_eq!(ada.log(&ada.succeed(&ada.sop(USES_SECRET), &[]).id, "job"), format!("{}\n", SECRET.len()));
@@ -33,6 +33,6 @@ fn a_new_key_takes_over_all_that_the_previous_one_sealed() {
     world.baton(&["notify", "test", "team"]).ok();
     assert_eq!(world.send_webhook(&hook, "one", "{}"), 204);
     world.baton(&["down"]).ok();
-    world.set("BATON_KEY", previous);
+    world.set("BATON_VAULT_KEY", previous);
     assert_has(&world.baton(&["up"]).fails(1), "another key");
 }

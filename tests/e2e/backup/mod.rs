@@ -39,7 +39,7 @@ impl World {
     /// Another machine, with this installation's key.
     fn successor(&self) -> Self {
         let mut world = Self::without_database();
-        world.set("BATON_KEY", self.vault_key());
+        world.set("BATON_VAULT_KEY", self.vault_key());
         world
     }
 }

@@ -75,7 +75,10 @@ fn a_backup_taken_under_load_restores_whole_onto_postgresql_and_its_runs_go_on()
     }
     let _server = new.server(ANY_PORT);
     let runs = new.json(&["status", "--limit", "1000"]).as_array().unwrap().clone();
-    assert!(runs.iter().any(|run| run["sop"] == "load" && run["ended"].is_null()), "nothing was under way: {runs:?}");
+    assert!(
+        runs.iter().any(|run| run["sop"] == "load" && run["end_time"].is_null()),
+        "nothing was under way: {runs:?}"
+    );
 
     // The same runner and the same login, at a new address.
     let _runner = old.runner_in("builder", &["--server", &new.login().server]);

@@ -7,10 +7,6 @@ use serde_json::json;
 use crate::harness::{ANY_PORT, Postgres, World, assert_has};
 
 const KEPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/e2e/backup/kept");
-const FIRST_WITH_TASKS: u32 = 2;
-const FIRST_WITH_REPOSITORIES: u32 = 3;
-const FIRST_WITH_TRIGGERS: u32 = 4;
-const FIRST_WITH_CHATS: u32 = 6;
 
 fn with_kept(version: u32) -> World {
     let mut world = World::without_database();
@@ -21,7 +17,7 @@ fn with_kept(version: u32) -> World {
 }
 
 /// All that `scripts/keep-data` did is there, and its waiting run goes on.
-fn goes_on(world: &World, version: u32) {
+fn goes_on(world: &World) {
     world.baton(&["up"]).ok();
     let runs = world.json(&["status"]);
     let run = runs.as_array().unwrap().iter().find(|run| run["started_by"] == "ada" && run["sop"] != "check").unwrap();
@@ -37,27 +33,30 @@ fn goes_on(world: &World, version: u32) {
     assert_has(&world.watch(run).node("accept").reason, "approved by ada, admin");
     assert_eq!(world.log(run, "publish"), "hello\nchanged\n12\n");
     assert_has(&world.baton(&["diff", run]).ok(), "+changed");
-    match version >= FIRST_WITH_TASKS {
-        true => its_tasks_go_on(world),
-        false => assert_eq!(world.add_task("The first", &[]), "T-1"),
-    }
-    if version >= FIRST_WITH_REPOSITORIES {
-        let repository = &world.json(&["repo", "list"])[0];
-        assert_eq!([&repository["name"], &repository["default_branch"]], ["shared", "main"]);
-    }
-    if version >= FIRST_WITH_TRIGGERS {
-        its_loops_go_on(world);
-    }
-    if version >= FIRST_WITH_CHATS {
-        let chat = world.json(&["chat", "--continue", "Again."]);
-        assert_has(&world.change_of_turn(chat["id"].as_str().unwrap(), 2), "+hello\n+hello\n");
-    }
+    let repository = &world.json(&["repo", "list"])[0];
+    assert_eq!([&repository["name"], &repository["default_branch"]], ["shared", "main"]);
+    its_tasks_go_on(world);
+    its_loops_go_on(world);
+    its_nights_go_on(world);
+    let chat = world.json(&["chat", "--continue", "Again."]);
+    assert_has(&world.change_of_turn(chat["id"].as_str().unwrap(), 2), "+hello\n+hello\n");
+    assert_has(&world.baton(&["memory", "search", "cents"]).ok(), "Money is kept in cents.");
+}
+
+fn its_nights_go_on(world: &World) {
+    assert_eq!(world.json(&["account", "list"])[0]["pace"]["allowance"], 5_000_000);
+    // A pace needs hours, so they are still there.
+    world.baton(&["account", "pace", "main", "--allowance", "6M"]).ok();
+    assert_has(&world.baton(&["digest", "--project", "other"]).ok(), "It is kept stopped");
 }
 
 fn its_loops_go_on(world: &World) {
     assert_has(&world.baton(&["release", "list"]).ok(), "0.1.0    verified");
     assert_eq!(world.json(&["notify", "log", "team"])[0]["title"], "New task: T-3 Another");
-    assert_eq!(world.json(&["trigger", "list"])[0]["when"], "at `0 9 29 2 *` in Europe/Berlin");
+    assert_eq!(
+        world.json(&["trigger", "list"])[0]["when"],
+        json!({ "kind": "cron", "expression": "0 9 29 2 *", "zone": "Europe/Berlin" })
+    );
     world.baton(&["trigger", "fire", "leap"]).ok();
     assert_eq!(world.log(&world.watch(&world.until_fired("leap", 2)).id, "look"), "hello\n");
 }
@@ -77,7 +76,7 @@ fn every_kept_data_folder_opens_with_its_login() {
     for version in 1..=SCHEMA_VERSION {
         let world = with_kept(version);
         let token = world.login().token;
-        goes_on(&world, version);
+        goes_on(&world);
         assert_eq!(world.login().token, token);
     }
 }
@@ -89,7 +88,7 @@ fn every_kept_backup_restores_onto_postgresql() {
         world.use_database(Postgres::start());
         world.shell("rm -r home/server/blobs home/server/baton.db").ok();
         world.baton(&["restore", "backup.tar.zst"]).ok();
-        goes_on(&world, version);
+        goes_on(&world);
     }
 }
 

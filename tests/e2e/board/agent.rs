@@ -91,10 +91,10 @@ fn the_report_adds_up(world: &World) {
     let report = world.json(&["report"]);
     let figures = |name: &str| {
         let row = report.as_array().unwrap().iter().find(|row| row["name"] == name).unwrap();
-        ["tasks", "rework_rate", "first_pass_rate"].map(|figure| row[figure].as_f64().unwrap())
+        ["tasks", "send_back_rate", "first_passes"].map(|figure| row[figure].as_f64().unwrap())
     };
-    assert_eq!(figures("board"), [4.0, 0.25, 0.75]);
-    assert_eq!([figures("backend-developer"), figures("frontend-developer")], [[2.0, 0.0, 1.0], [1.0, 1.0, 0.0]]);
+    assert_eq!(figures("board"), [4.0, 0.25, 3.0]);
+    assert_eq!([figures("backend-developer"), figures("frontend-developer")], [[2.0, 0.0, 2.0], [1.0, 1.0, 0.0]]);
 
     let millionths = |rows: Value| {
         rows.as_array().unwrap().iter().map(|row| row["usd"].as_f64().unwrap() * 1e6).sum::<f64>().round()
@@ -142,7 +142,7 @@ fn a_pass_needs_a_verdict_on_each_criterion_and_qa_must_have_run_something() {
     world.until_column(&key, "Acceptance");
     assert_eq!(verdicts(), [Some(true); 3]);
 
-    world.baton(&["task", "move", &key, "Doing", "--note", "Again."]).ok();
+    world.baton(&["task", "move", &key, "Doing", "--reason", "Again."]).ok();
     world.until_blocked(&key, "failure");
     assert_eq!(verdicts(), [None; 3]);
 }
@@ -216,7 +216,7 @@ fn the_task_tools_keep_to_the_role_the_node_and_the_state_of_the_work() {
         offered.contains("read_task") && !offered.contains("comment") && !offered.contains("propose_task"),
         "{offered}"
     );
-    assert_eq!(world.task(&key)["criteria"][0]["text"], "It is blue.");
+    assert_eq!(world.task(&key)["criteria"][0]["criterion"], "It is blue.");
     let proposed = world.task("T-2");
     assert_eq!(
         [&proposed["column"], &proposed["sop"], &proposed["links"][0]["kind"]],
@@ -235,6 +235,6 @@ fn a_card_whose_account_is_held_says_so_though_its_agent_never_ran() {
         let block = world.until_blocked(&world.add_task(title, &["--sop", &sop, "--start"]), "usage_limit");
         assert_has(block["reason"].as_str().unwrap(), "`scripted` has reached its usage limit");
     }
-    world.baton(&["account", "release", "scripted"]).ok();
+    world.baton(&["account", "resume", "scripted"]).ok();
     world.until_column("T-2", "Done");
 }

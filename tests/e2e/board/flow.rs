@@ -104,7 +104,7 @@ fn a_budget_or_a_called_runs_question_blocks_the_card_and_says_where_it_was() {
     let world = World::up();
     let inner = world.write("inner.yaml", "{ name: inner, nodes: { try: { run: 'false', on_failure: ask } } }");
     let sop = world.sop(&format!("nodes: {{ sub: {{ call: {inner}, column: Trying }} }}"));
-    let block = world.until_blocked(&world.add_task("Ask", &["--sop", &sop, "--start"]), "question");
+    let block = world.until_blocked(&world.add_task("Ask", &["--sop", &sop, "--start"]), "help");
     assert_eq!(block["from"], "Trying");
     assert_has(block["reason"].as_str().unwrap(), "`try` needs a decision");
 
@@ -142,7 +142,7 @@ fn a_task_that_starts_anew_takes_in_its_blockers_work_anew() {
     world.accept(&first);
     world.until_column(&second, "Acceptance");
     world.baton(&["task", "move", &second, "Backlog"]).ok();
-    world.baton(&["task", "move", &first, "Doing", "--note", "More."]).ok();
+    world.baton(&["task", "move", &first, "Doing", "--reason", "More."]).ok();
     world.accept(&first);
     world.baton(&["task", "start", &second]).ok();
     world.accept(&second);

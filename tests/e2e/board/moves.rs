@@ -8,15 +8,15 @@ fn moving_a_card_back_sends_the_work_back_with_the_note_even_once_it_is_done() {
     let repo = world.repo(&[]);
     let key = world.start_card("It", &repo.as_source());
     world.until_column(&key, "Acceptance");
-    assert_has(&world.baton(&["task", "move", &key, "doing"]).fails(2), "needs a note");
+    assert_has(&world.baton(&["task", "move", &key, "doing"]).fails(2), "needs a reason");
     assert_has(&world.baton(&["task", "move", &key, "Dong"]).fails(2), "it has Doing, Review");
     for note in ["Louder.", "Softer."] {
-        world.baton(&["task", "move", &key, "doing", "--note", note]).ok();
+        world.baton(&["task", "move", &key, "doing", "--reason", note]).ok();
         world.accept(&key);
     }
     let notes = ["Louder.", "Softer."].map(|note| format!("admin has asked for another try: {note}\nT-1\n"));
     assert_eq!(repo.show("baton/T-1:T-1"), format!("T-1\n{}", notes.concat()));
-    assert_eq!(world.json(&["report"])[0]["rework_rate"], 2.0);
+    assert_eq!(world.json(&["report"])[0]["send_back_rate"], 2.0);
 }
 
 #[test]
@@ -35,10 +35,10 @@ fn only_a_maintainers_audited_override_passes_a_gate() {
     let key = ada.add_task("It", &["--sop", &sop, "--repo", &repo.path, "--start"]);
     assert_eq!(ada.until_blocked(&key, "failure")["from"], "Review");
     let force =
-        |person: &World, column| person.baton(&["task", "move", &key, column, "--override", "--note", "Urgent."]);
+        |person: &World, column| person.baton(&["task", "move", &key, column, "--override", "--reason", "Urgent."]);
     assert_has(&ada.baton(&["task", "move", &key, "Acceptance"]).fails(1), "`check` has no verdict");
     assert_has(&force(&ada, "Acceptance").fails(1), "it takes a maintainer to override");
-    assert_has(&admin.baton(&["task", "move", &key, "Acceptance", "--override"]).fails(2), "needs a note");
+    assert_has(&admin.baton(&["task", "move", &key, "Acceptance", "--override"]).fails(2), "needs a reason");
 
     force(&admin, "Acceptance").ok();
     assert_eq!(ada.status(&ada.run_of(&key)).node("check").reason, "admin moved the card past it: Urgent.");

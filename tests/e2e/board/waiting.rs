@@ -33,7 +33,7 @@ fn a_spreadsheet_takes_no_name_in_the_report_for_a_formula() {
         world.until_column(&world.add_task("It", &["--sop", &sop, "--start"]), "Done");
     }
     let report = world.baton(&["report", "--csv"]).ok();
-    assert!(report.starts_with("by,name,tasks,lead_time_seconds,rework_rate,first_pass_rate,usd\n"));
+    assert!(report.starts_with("by,name,tasks,lead_time_seconds,send_back_rate,first_passes,usd\n"));
     for row in ["sop,'=1+1;'@SUM(A1),1,", "sop,'2026-01,1,", "sop,\"plain, \"\"quoted\"\"\",1,"] {
         assert_has(&report, row);
     }

@@ -111,7 +111,7 @@ fn a_project_has_rules_and_settings_of_its_own() {
     assert_eq!(found(&repo, &["check", "--rules-from", "HEAD"]).len(), 3);
     for (settings, problem) in [
         ("pack: [react]", "unknown field `pack`"),
-        ("rules: { no-prnt: off }", "the nearest name is `no-print`"),
+        ("rules: { no-prnt: off }", "did you mean `no-print`?"),
         ("thresholds: { security: 200 }", "from 0 to 100"),
     ] {
         repo.write(".baton/checks.yaml", settings);
@@ -167,4 +167,13 @@ fn watching_sees_a_file_in_a_new_folder_and_outlives_a_wrong_setting() {
     repo.write(".baton/checks.yaml", "");
     repo.write("new/deep/b.py", BAD);
     until("the finding", || watch.stdout_bytes().starts_with(b"new/deep/b.py:5"));
+}
+
+/// Each grammar has its own name for a string, so there are three rules.
+#[test]
+fn the_rules_for_keys_in_code_know_the_same_keys() {
+    let pack = include_str!("../../../control-plane/catalog/packs/security.yaml");
+    let lines = pack.lines().filter(|line| line.contains("regex:") && line.contains("AKIA"));
+    let patterns: Vec<_> = lines.map(|line| line.replace('"', "")).collect();
+    assert_eq!(patterns, [patterns[0].as_str(); 3]);
 }

@@ -42,7 +42,7 @@ fn the_plan_becomes_tasks_once() {
     assert_has(&second["links"].to_string(), "T-1");
     world.baton(&["task", "drop", "T-2"]).ok();
     let again = json_of(repo.baton(&["spec", "tasks", "--json"]));
-    assert_eq!(again[1], json!({ "step": "P-2", "task": "T-2", "is_new": false }));
+    assert_eq!(again[1], json!({ "step": "P-2", "task": "T-2", "created": false }));
 }
 
 #[test]

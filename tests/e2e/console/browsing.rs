@@ -38,6 +38,8 @@ nodes:
     browser.until_shown("[data-column=Backlog]", "Count to two");
     browser.drag("#card-T-1", "[data-column=Making]");
     browser.until_shown("[data-column=Making]", "Count to two");
+    world.baton(&["board", "limit", "2", "--column", "Making"]).ok();
+    browser.until_shown("[data-column=Making] h2", "1/2");
 
     let run = world.run_of("T-1");
     browser.open(&format!("/runs/{run}"));
@@ -253,7 +255,7 @@ fn a_task_is_edited_and_settings_are_changed_and_no_secret_is_shown() {
     browser.until_shown("main", "Nobody is told");
     browser.open("/fleet");
     browser.click("[value=drain]");
-    browser.until_shown("#fleet", "draining");
+    browser.until_shown("#fleet", "drained");
     assert_has(&world.baton(&["fleet", "list"]).ok(), "drain");
 }
 

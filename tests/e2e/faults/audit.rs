@@ -1,14 +1,11 @@
 //! What must be true afterwards.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use baton_proto::token::Login;
 use baton_proto::v1::{GetRunRequest, GetRunResponse, LogCursor, Node, NodeKind, Outcome, ReadLogRequest, RunStatus};
 
-use super::cluster::{Cluster, RUNNERS};
 use super::load::{Submitted, insist};
-use crate::harness::{descendants, until};
 
 #[derive(Debug, Default)]
 pub struct Audited {
@@ -98,34 +95,4 @@ async fn log_of(login: &Login, cursor: LogCursor) -> Vec<u8> {
         Ok(log)
     })
     .await
-}
-
-pub fn leftovers(cluster: &mut Cluster, runs: usize) {
-    assert!(!cluster.has_deadlocked());
-    let database = cluster.world.database();
-    assert_eq!(database.query("SELECT COUNT(*) FROM runs WHERE caller IS NULL"), runs.to_string());
-    for unfinished in
-        ["runs WHERE status NOT IN ('succeeded', 'failed')", "attempts WHERE phase <> 'ended'", "locks", "mailbox"]
-    {
-        until(&format!("no {unfinished}"), || database.query(&format!("SELECT COUNT(*) FROM {unfinished}")) == "0");
-    }
-    for runner in &cluster.daemons[RUNNERS] {
-        let attempts = runner.home.join("runner/attempts");
-        until("a runner's files to go", || fs::read_dir(&attempts).map_or(0, Iterator::count) == 0);
-    }
-    let attempts = cluster.world.database().query("SELECT id FROM attempts");
-    let is_an_attempts = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        name.rsplit_once('-')
-            .is_some_and(|(_, id)| name.starts_with("baton-") && attempts.lines().any(|known| known == id))
-    };
-    until("the cgroups to go", || {
-        !walkdir::WalkDir::new("/sys/fs/cgroup").into_iter().flatten().any(|entry| is_an_attempts(&entry))
-    });
-    for runner in &cluster.daemons[RUNNERS] {
-        // It keeps its launcher, and that the init of one spare sandbox.
-        let is_idle = || runner.host.processes().len() <= 2 && descendants(runner.process_id()).len() <= 2;
-        until("a runner's processes to go", is_idle);
-    }
-    assert!(cluster.daemons.iter().all(|daemon| !daemon.log().contains("panicked")));
 }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use nix::sys::signal::Signal;
 
-use super::cluster::{Cluster, LEASE_SECONDS, PLANES, RUNNERS};
+use super::LEASE_SECONDS;
 use super::load::Progress;
+use crate::cluster::{Cluster, PLANES, RUNNERS};
 
 const AT_A_TIME: usize = 2;
 const STEP: Duration = Duration::from_millis(100);

@@ -18,7 +18,10 @@ pub struct Team {
 
 impl Team {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let gitea = Gitea::start();
+        Self::on(Gitea::start(), files)
+    }
+
+    pub fn on(gitea: Gitea, files: &[(&str, &str)]) -> Self {
         let (rita, _) = (gitea.user("rita"), gitea.user("bot"));
         let (repository, bot) =
             (gitea.repository("rita", "web"), gitea.token("bot", &["write:repository", "write:issue", "read:user"]));
@@ -140,7 +143,7 @@ fn a_key_reaches_the_repository_by_ssh_and_the_servers_own_key_is_pinned() {
     let url = gitea.ssh_url(repository);
 
     let registered = world.register(&url, "gitea", &team.bot, &["--ssh-key", "key", "--api", &gitea.url]);
-    assert_has(registered["repository"]["host_key"].as_str().unwrap(), " AAAA");
+    assert_has(registered["host_key"].as_str().unwrap(), " AAAA");
     let sop = world.sop("nodes: { make: { run: 'env > env.txt' }, open: { needs: make, deliver: pull_request } }");
     let run = world.succeed(&sop, &["--repo", "web"]);
     assert_eq!(run.node("open").outputs["url"], format!("{}/{repository}/pulls/1", gitea.url));
@@ -148,10 +151,7 @@ fn a_key_reaches_the_repository_by_ssh_and_the_servers_own_key_is_pinned() {
     assert_eq!(world.files_holding(read("key").lines().nth(2).unwrap()), [""; 0]);
 
     let changed = world.register(&url, "gitea", "", &["--api", &gitea.url, "--host-key", &read("other.pub")]);
-    assert_has(
-        changed["repository"]["problem"].as_str().unwrap(),
-        "its SSH host key is not the one that was registered",
-    );
+    assert_has(changed["problem"].as_str().unwrap(), "its SSH host key is not the one that was registered");
 }
 
 #[test]

@@ -21,7 +21,7 @@ impl World {
     pub fn replica(&self, name: &str) -> (Background, String) {
         let mut command = self.command(&["server", "--listen", ANY_PORT]);
         command.env("BATON_HOME", self.path(name));
-        command.env("BATON_KEY", fs::read_to_string(self.path("home/server/vault.key")).unwrap());
+        command.env("BATON_VAULT_KEY", fs::read_to_string(self.path("home/server/vault.key")).unwrap());
         let replica = self.background(command);
         until("the replica", || replica.stderr().contains("listening"));
         (replica, self.login_in(name).server)

@@ -27,7 +27,7 @@ impl World {
         until(&format!("{key} to be in {column}"), || {
             let task = self.task(key);
             assert!(
-                task["blocked"]["cause"] != "failure",
+                task["block"]["cause"] != "failure",
                 "{task:#}\n{}",
                 self.baton(&["logs", &self.run_of(key)]).stdout
             );
@@ -38,8 +38,8 @@ impl World {
     /// Returns the block.
     #[track_caller]
     pub fn until_blocked(&self, key: &str, cause: &str) -> Value {
-        until(&format!("{key} to be blocked for {cause}"), || self.task(key)["blocked"]["cause"] == cause);
-        self.task(key)["blocked"].take()
+        until(&format!("{key} to be blocked for {cause}"), || self.task(key)["block"]["cause"] == cause);
+        self.task(key)["block"].take()
     }
 
     /// Approves `accept` once it asks, and waits for the task to be done.

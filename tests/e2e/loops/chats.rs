@@ -70,7 +70,7 @@ fn feishu_and_dingtalk_are_signed_and_a_failure_in_their_body_counts() {
     let receiver = Receiver::of(&mut world);
     for chat in ["feishu", "dingtalk"] {
         let stdin = format!("{}?access_token=t\nSECkey\n", receiver.url(chat));
-        world.baton_with_stdin(&["notify", "add", chat, "--by", chat], &stdin).ok();
+        world.baton_with_stdin(&["notify", "add", chat, "--medium", chat], &stdin).ok();
         world.baton(&["notify", "test", chat]).ok();
     }
     let body = receiver.requests_to("feishu")[0].json();

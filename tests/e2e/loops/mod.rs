@@ -3,7 +3,7 @@
 mod alerts;
 mod chats;
 mod email;
-mod notifications;
+pub mod notifications;
 pub mod receiver;
 mod releases;
 mod rollbacks;

@@ -111,7 +111,7 @@ fn each_hears_of_its_events_and_of_what_concerns_its_person() {
     receiver.subscribe(&world, "good", "webhook", &["--on", "run_succeeded,task_added"]);
     let [ada, bob] = ["ada", "bob"].map(|name| world.colleague(name, &[]));
     receiver.subscribe(&ada, "ada", "webhook", &["--mine"]);
-    receiver.subscribe(&world, "bob", "webhook", &["--for", "bob"]);
+    receiver.subscribe(&world, "bob", "webhook", &["--user", "bob"]);
     assert_has(&bob.baton(&["notify", "remove", "ada"]).fails(1), "maintainer");
 
     ada.finish(&ada.sop(FAILS), &[]);
@@ -138,7 +138,7 @@ fn webhooks_go_only_where_the_operator_allows() {
         world.baton(&["down"]).ok();
         world.set("BATON_WEBHOOK_HOSTS", hosts);
         for url in [receiver.url("new"), receiver.url("new").replace("127.0.0.1", "localhost")] {
-            assert_has(&world.baton_with_stdin(&["notify", "add", "new", "--by", "slack"], &url).fails(1), words);
+            assert_has(&world.baton_with_stdin(&["notify", "add", "new", "--medium", "slack"], &url).fails(1), words);
         }
         assert_has(&world.baton(&["notify", "test", "hook"]).fails(1), "to `webhook_hosts`");
     }

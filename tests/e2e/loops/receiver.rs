@@ -55,7 +55,7 @@ impl Receiver {
     /// Adds a notifier whose requests have its name as their path. Returns what the command prints.
     #[track_caller]
     pub fn subscribe(&self, world: &World, name: &str, medium: &str, options: &[&str]) -> Value {
-        let add = ["notify", "add", name, "--by", medium, "--json"];
+        let add = ["notify", "add", name, "--medium", medium, "--json"];
         serde_json::from_str(&world.baton_with_stdin(&[&add, options].concat(), &self.url(name)).ok()).unwrap()
     }
 

@@ -106,6 +106,27 @@ fn production_takes_one_release_at_a_time_and_never_an_older_one() {
 }
 
 #[test]
+fn a_rollout_goes_on_through_a_stop_and_is_in_the_digest() {
+    let (world, site, gate) = (World::up(), Site::start(), crate::harness::Site::start());
+    let (repo, mut profile) = (world.service(), profile_for(&site));
+    profile["components"]["api"]["monitor"] =
+        format!("[[ $RELEASE_VERSION != 0.1.0 ]] || {}", gate.fetch("gate")).into();
+    profile["environments"]["production"]["network"].as_array_mut().unwrap().push(gate.address().to_string().into());
+    world.apply_profile(&profile);
+    let run = world.start("release", &repo.as_source());
+    approve(&world, &world.until_asked_to_release());
+    until("the soak", || site.answers() == "0.1.0 sum=4");
+
+    world.baton(&["stop"]).ok();
+    gate.open_gate();
+    until("the verdict", || world.deployments() == ["production 0.1.0 verified"]);
+
+    world.baton(&["stop", "--undo"]).ok();
+    world.watch(&run);
+    assert_has(&world.json(&["digest"])["shipped"].to_string(), "0.1.0 in production");
+}
+
+#[test]
 fn a_members_code_gets_a_protected_secret_only_with_a_maintainers_word() {
     let (world, site) = (World::up(), Site::start());
     world.baton_with_stdin(&["secret", "set", "TOKEN", "--protected"], "only-for-releases").ok();
@@ -171,7 +192,7 @@ fn a_batch_gathers_the_tasks_that_were_merged_since_the_last() {
         profile[key] = value.into();
     }
     world.apply_profile(&profile);
-    assert_has(text(&world.json(&["trigger", "list"])[0]["next"]), "-02-29T09:00:00+09:00");
+    assert_has(text(&world.json(&["trigger", "list"])[0]["next_time"]), "-02-29T09:00:00+09:00");
     let release = |number| {
         world.baton(&["trigger", "fire", "release"]).ok();
         approve(&world, &world.until_asked_to_release());

@@ -70,7 +70,7 @@ fn of_two_replicas_one_is_killed_as_it_fires_and_each_time_has_one_run() {
     times.sort_unstable();
     let steps: BTreeSet<_> = times.windows(2).map(|pair| pair[1] - pair[0]).collect();
     assert_eq!(steps, [2000].into(), "{times:?}");
-    let set: jiff::Timestamp = text(&world.json(&["trigger", "list"])[0]["set"]).parse().unwrap();
+    let set: jiff::Timestamp = text(&world.json(&["trigger", "list"])[0]["set_time"]).parse().unwrap();
     assert!(times[0] - set.as_millisecond() < 3000, "the firing that was cut off is lost");
 }
 

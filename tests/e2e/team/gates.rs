@@ -78,7 +78,7 @@ fn a_member_cannot_steer_a_run_with_a_protected_secret_off_its_way() {
     for detour in [["approve", &run, "test"], ["retry", &run, "test"]] {
         assert_has(&ada.baton(&detour).fails(1), "it takes a maintainer to retry, answer, overrule");
     }
-    admin.baton(&["approve", &run, "test", "--comment", "my-own-words"]).ok();
+    admin.baton(&["approve", &run, "test", "--reason", "my-own-words"]).ok();
     ada.watch(&run);
     assert_lacks(&admin.baton(&["audit"]).ok(), "my-own-words");
 }

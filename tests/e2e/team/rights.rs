@@ -68,11 +68,13 @@ impl Rule {
     }
 }
 
-/// The token of a node that goes on running.
+/// The token of a node that goes on running, even while work is stopped.
 fn token_of_node(starter: &World, permission: &str) -> String {
     let script = r#"sed "s/./& /g" <<< $BATON_TOKEN; sleep 1000"#;
-    let run = starter
-        .start(&starter.sop(&format!("nodes: {{ job: {{ permissions: {permission}, run: '{script}' }} }}")), &[]);
+    let run = starter.start(
+        &starter.sop(&format!("nodes: {{ job: {{ permissions: {permission}, repeatable: false, run: '{script}' }} }}")),
+        &[],
+    );
     starter.until_logged(&run, "job", "\n");
     starter.log(&run, "job").replace([' ', '\n'], "")
 }

@@ -1,18 +1,21 @@
 //! `baton account`.
 
 mod environment;
+mod pace;
 
 use baton_proto::reason::Reason;
-use baton_proto::v1::{self, ListAccountsRequest, PutAccountRequest, ReleaseAccountRequest, RemoveAccountRequest};
+use baton_proto::v1::{
+    self, CreateRunRequest, PutAccountRequest, PutAccountResponse, RemoveAccountRequest, ResumeAccountRequest,
+};
 use serde::Serialize;
 use tonic::Status;
 
 use self::environment::add_from_environment;
 pub use self::environment::credential_variables;
-use super::up::connect_or_start;
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
+use crate::local::connect_or_start;
 use crate::view::{self, Word};
 use crate::{hidden_input, print};
 
@@ -26,8 +29,10 @@ pub enum Command {
     Add(Add),
     /// List the project's accounts, and their holds
     List,
+    /// Keep a part of an account for the project's work hours
+    Pace(pace::Arguments),
     /// Lift an account's hold, so that its nodes try again now
-    Release(Name),
+    Resume(Name),
     /// Remove an account
     Remove(Name),
 }
@@ -82,6 +87,7 @@ struct Account {
     running: u32,
     max_running: Option<u32>,
     hold: Option<Hold>,
+    pace: Option<pace::Pace>,
 }
 
 #[derive(Serialize)]
@@ -90,13 +96,36 @@ struct Hold {
     reason: String,
     /// The provider's own.
     words: String,
-    since: Option<String>,
+    start_time: Option<String>,
     /// Null if a person must act.
-    until: Option<String>,
+    reset_time: Option<String>,
+}
+
+/// Makes a call. If that is refused for want of an account, it adds one from the environment and calls again.
+pub async fn with_one_added<T>(
+    context: &Context,
+    client: &Client,
+    project: &str,
+    call: impl AsyncFn() -> Result<T, Status>,
+) -> anyhow::Result<T> {
+    match call().await {
+        Ok(answer) => return Ok(answer),
+        Err(refusal) => add_if_lacking(context, client, project, refusal).await?,
+    }
+    Ok(call().await?)
+}
+
+/// Asks whether such a run could start, and adds an account if that is what it lacks. It starts none.
+pub async fn check_run(context: &Context, client: &Client, request: CreateRunRequest) -> anyhow::Result<()> {
+    let project = request.project.clone();
+    match client.runs().create_run(CreateRunRequest { validate_only: true, ..request }).await {
+        Ok(_) => Ok(()),
+        Err(refusal) => add_if_lacking(context, client, &project, refusal).await,
+    }
 }
 
 /// For a refusal that was for want of an account. Nobody's key goes to a shared control plane unasked.
-pub async fn add_if_lacking(context: &Context, client: &Client, project: &str, refusal: Status) -> anyhow::Result<()> {
+async fn add_if_lacking(context: &Context, client: &Client, project: &str, refusal: Status) -> anyhow::Result<()> {
     match Reason::of(&refusal) == Some(Reason::NoAccount) && !crate::login::is_remote(context) {
         true => add_from_environment(client, project).await,
         false => Err(refusal.into()),
@@ -108,10 +137,11 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Add(arguments) => add(context, arguments).await?,
         Command::List => list(context, project).await?,
-        Command::Release(Name { name }) => {
-            let request = ReleaseAccountRequest { project, name: name.clone() };
-            match Client::connect(context)?.accounts().release_account(request).await?.into_inner().was_held {
-                true => note!("Released `{name}`. Its nodes go on."),
+        Command::Pace(arguments) => pace::run(context, arguments).await?,
+        Command::Resume(Name { name }) => {
+            let request = ResumeAccountRequest { project, name: name.clone() };
+            match Client::connect(context)?.accounts().resume_account(request).await?.into_inner().was_held {
+                true => note!("Resumed `{name}`. Its nodes go on."),
                 false => note!("`{name}` was not held."),
             }
         }
@@ -147,35 +177,44 @@ async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
         base_url: add.base_url.unwrap_or_default(),
         subscription,
         pool: add.pool.unwrap_or_default(),
-        max_running: add.max_running.unwrap_or(0),
+        max_running: add.max_running,
         model: add.model.unwrap_or_default(),
         ..v1::Account::default()
     };
-    let replaced = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
+    let put = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
+    if context.json {
+        return print::json(&Account::from(put.account.unwrap_or_default()));
+    }
     let kind = if subscription { "subscription" } else { "account" };
-    match replaced {
-        true => note!("Replaced the {kind} `{}`. It has only the options that were given now.", add.name),
+    match put.replaced {
+        true => note!("Replaced the {kind} `{}`. It has only the options that were given now, and its pace.", add.name),
         false => note!("Added the {kind} `{}`.", add.name),
     }
     Ok(())
 }
 
-async fn store(client: &Client, project: &str, account: v1::Account, credential: &str) -> anyhow::Result<bool> {
+async fn store(
+    client: &Client,
+    project: &str,
+    account: v1::Account,
+    credential: &str,
+) -> anyhow::Result<PutAccountResponse> {
     let request = PutAccountRequest { project: project.into(), account: Some(account), credential: credential.into() };
-    Ok(client.accounts().put_account(request).await?.into_inner().replaced)
+    Ok(client.accounts().put_account(request).await?.into_inner())
 }
 
 async fn list(context: &Context, project: String) -> anyhow::Result<()> {
-    let listed = Client::connect(context)?.accounts().list_accounts(ListAccountsRequest { project }).await?;
-    let accounts: Vec<_> = listed.into_inner().accounts.into_iter().map(Account::from).collect();
+    let listed = Client::connect(context)?.all_accounts(&project).await?;
+    let accounts: Vec<_> = listed.into_iter().map(Account::from).collect();
     if context.json {
         return print::json(&accounts);
     }
-    if accounts.is_empty() {
-        note!("There are no accounts yet. Add one with `baton account add`.");
-        return Ok(());
+    let header = ["NAME", "PROVIDER", "KIND", "POOL", "MODEL", "RUNNING", "STATE"];
+    let if_none = "There are no accounts yet. Add one with `baton account add`.";
+    print::table_or(if_none, header, accounts.iter().map(Account::row))?;
+    for account in &accounts {
+        account.pace.iter().try_for_each(|pace| say!("\n{}", pace.sentence(&account.name)))?;
     }
-    print::table(["NAME", "PROVIDER", "KIND", "POOL", "MODEL", "RUNNING", "STATE"], accounts.iter().map(Account::row))?;
     for hold in accounts.iter().filter_map(|account| account.hold.as_ref()) {
         say!("\n{}", print::one_line(&hold.reason))?;
         if !hold.reason.contains(hold.words.trim_end_matches('.')) {
@@ -206,10 +245,11 @@ impl From<v1::Account> for Account {
             trouble: hold.trouble().word(),
             reason: hold.reason,
             words: hold.words,
-            since: view::rfc3339(hold.start_time),
-            until: view::rfc3339(hold.reset_time),
+            start_time: view::rfc3339(hold.start_time),
+            reset_time: view::rfc3339(hold.reset_time),
         };
         Self {
+            pace: account.pace.map(Into::into),
             provider: account.provider().word().replace('_', "-"),
             name: account.name,
             base_url: account.base_url,
@@ -218,7 +258,7 @@ impl From<v1::Account> for Account {
             pool: account.pool,
             model: account.model,
             running: account.running,
-            max_running: Some(account.max_running).filter(|&most| most > 0),
+            max_running: account.max_running,
             hold: account.hold.map(hold),
         }
     }

@@ -7,8 +7,8 @@ use baton_checks::{Scope, Start, git};
 use baton_proto::v1::PromptSection;
 
 use super::checkout::Checkout;
-use crate::commands::request::text_or_file;
 use crate::context::Context;
+use crate::draft::text_or_file;
 use crate::exit::usage;
 use crate::print;
 use crate::view::PromptPart;

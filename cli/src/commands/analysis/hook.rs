@@ -7,8 +7,8 @@ use anyhow::bail;
 use baton_checks::git;
 
 use super::checkout::Checkout;
-use crate::commands::init::write;
 use crate::exit::usage;
+use crate::files::write;
 
 const CHECK: &str = "baton check --staged";
 

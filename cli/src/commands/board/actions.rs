@@ -3,10 +3,11 @@
 use baton_proto::v1::{Decision, MoveTaskRequest};
 
 use super::screen::{Page, Screen};
+use crate::asking::Asking;
+use crate::change::Change;
 use crate::client::Client;
-use crate::commands::diff::Change;
-use crate::commands::task::detail::{Asking, Detail};
-use crate::commands::{steer, task};
+use crate::commands::task;
+use crate::commands::task::detail::Detail;
 use crate::{exit, print};
 
 const PATCH_LINES_SHOWN: usize = 20_000;
@@ -14,7 +15,7 @@ const PATCH_LINES_SHOWN: usize = 20_000;
 pub(super) enum Action {
     Quit,
     Open(String),
-    Move { key: String, column: String, note: String },
+    Move { key: String, column: String, reason: String },
     Comment(String, String),
     Decide(Asking, Decision, String),
     Answer(Asking, String),
@@ -29,25 +30,25 @@ impl Action {
                 screen.page = Some(page_of(client, key).await?);
                 String::new()
             }
-            Self::Move { key, column, note } => {
+            Self::Move { key, column, reason } => {
                 let moved =
-                    client.tasks().move_task(MoveTaskRequest { task: key, column, note, r#override: false }).await?;
+                    client.tasks().move_task(MoveTaskRequest { task: key, column, reason, r#override: false }).await?;
                 task::standing(&moved.into_inner().task.unwrap_or_default())
             }
             Self::Comment(key, text) => {
                 task::comment(client, key, text).await.map(|()| "It is in the thread.".to_owned())?
             }
-            Self::Decide(Asking { run, node, question }, decision, reason) => {
-                let awaits_others =
-                    steer::decide_seen(client, (&run, &node, question.number), decision, reason).await?;
+            Self::Decide(asking, decision, reason) => {
+                let awaits_others = asking.decide(client, decision, reason).await?;
                 screen.page = None;
                 let verb = if decision == Decision::Pass { "Approved" } else { "Rejected" };
-                format!("{verb} `{node}`{}.", if awaits_others { ", which still waits for others" } else { "" })
+                let caveat = if awaits_others { ", which still waits for others" } else { "" };
+                format!("{verb} `{}`{caveat}.", asking.node)
             }
-            Self::Answer(Asking { run, node, question }, text) => {
-                steer::answer_seen(client, (&run, &node, question.number), text).await?;
+            Self::Answer(asking, text) => {
+                asking.answer(client, text).await?;
                 screen.page = None;
-                format!("`{node}` goes on with your answer.")
+                format!("`{}` goes on with your answer.", asking.node)
             }
         })
     }
@@ -58,13 +59,14 @@ async fn page_of(client: &Client, key: String) -> anyhow::Result<Page> {
     let asking = detail.questions.first().cloned();
     let mut paragraphs = [vec![detail.heading(), detail.task.description.clone()], detail.for_decision()].concat();
     let mut patch = Vec::new();
-    if let Some(Asking { run, node, .. }) = asking.as_ref().filter(|asking| !asking.question.wants_answer) {
+    if let Some(Asking { run, node, .. }) = asking.as_ref().filter(|asking| !asking.question.wants_answer()) {
         match Change::fetch(client, run, node).await {
             Ok(change) if change.patch.is_empty() => paragraphs.push("No file has changed.".to_owned()),
             Ok(change) => {
                 patch.extend(change.lines_for(console::Style::new().force_styling(false)).take(PATCH_LINES_SHOWN));
-                patch
-                    .extend((patch.len() == PATCH_LINES_SHOWN).then(|| format!("… the rest: baton diff {run} {node}")));
+                if patch.len() == PATCH_LINES_SHOWN {
+                    patch.push(format!("… the rest: baton diff {run} {}", print::node_for_shell(node)));
+                }
                 patch.push(String::new());
                 paragraphs.push(change.summary);
             }

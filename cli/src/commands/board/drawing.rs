@@ -114,7 +114,9 @@ fn footer(screen: &Screen, outage: Option<&str>, width: usize) -> Vec<Line<'stat
     let keys = match screen.page.as_ref().map(|page| page.asking.as_ref()) {
         None => BOARD_KEYS,
         Some(None) => "arrows and space scroll  c comment  esc back",
-        Some(Some(asking)) if asking.question.wants_answer => "a answer  arrows and space scroll  c comment  esc back",
+        Some(Some(asking)) if asking.question.wants_answer() => {
+            "a answer  arrows and space scroll  c comment  esc back"
+        }
         Some(Some(_)) => "a approve  r reject  arrows and space scroll  c comment  esc back",
     };
     let news = wrapped(&print::one_line(&news), width, FOOTER_LINES).into_iter().map(|line| Line::from(line).yellow());

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use baton_proto::backoff::Backoff;
 use baton_proto::v1::WatchBoardRequest;
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
@@ -14,16 +13,20 @@ use super::screen::Screen;
 use super::{Board, drawing};
 use crate::client::Client;
 use crate::exit;
+use crate::lifeline::{Lifeline, stream_ended};
 
-type Updates = mpsc::Sender<anyhow::Result<Board>>;
+const PAUSE_AFTER_A_REFUSAL: Duration = Duration::from_secs(1);
 
-pub(super) async fn show(client: &Client, project: &str, since: Duration, board: Board) -> anyhow::Result<()> {
+/// The board as it is now, or why it cannot be read.
+type Update = Result<Board, String>;
+
+pub(super) async fn show(lifeline: &Lifeline<'_>, project: &str, since: Duration, board: Board) -> anyhow::Result<()> {
     let column = board.columns.iter().position(|column| !column.cards.is_empty()).unwrap_or(0);
     let (screen, (sender, updates)) = (Screen { board, column, ..Screen::default() }, mpsc::channel(1));
     let mut terminal = ratatui::try_init()?;
     let outcome = tokio::select! {
-        outcome = converse(&mut terminal, client, screen, updates) => outcome,
-        never = keep_reading(client, project, since, sender) => match never {},
+        outcome = converse(&mut terminal, lifeline, screen, updates) => outcome,
+        never = keep_reading(lifeline, project, since, sender) => match never {},
     };
     ratatui::try_restore()?;
     outcome
@@ -31,9 +34,9 @@ pub(super) async fn show(client: &Client, project: &str, since: Duration, board:
 
 async fn converse(
     terminal: &mut DefaultTerminal,
-    client: &Client,
+    lifeline: &Lifeline<'_>,
     mut screen: Screen,
-    mut updates: mpsc::Receiver<anyhow::Result<Board>>,
+    mut updates: mpsc::Receiver<Update>,
 ) -> anyhow::Result<()> {
     let (mut events, mut outage) = (read_events(), None);
     loop {
@@ -41,7 +44,7 @@ async fn converse(
         let event = tokio::select! {
             event = events.recv() => event,
             Some(update) = updates.recv() => {
-                outage = update.map(|board| screen.update(board)).err().map(|error| exit::describe(&error));
+                outage = update.map(|board| screen.update(board)).err();
                 continue;
             }
         };
@@ -56,8 +59,9 @@ async fn converse(
             Some(action) => {
                 screen.message = "…".to_owned();
                 terminal.draw(|frame| drawing::draw(frame, &mut screen, None))?;
+                let client = lifeline.client();
                 let outcome = tokio::select! {
-                    outcome = action.carry_out(client, &mut screen) => outcome,
+                    outcome = action.carry_out(&client, &mut screen) => outcome,
                     () = until_escape(&mut events) => Ok("It may take effect all the same.".to_owned()),
                 };
                 screen.message = outcome.unwrap_or_else(|error| exit::describe(&error));
@@ -76,23 +80,36 @@ async fn until_escape(events: &mut mpsc::Receiver<Event>) {
     }
 }
 
-async fn keep_reading(client: &Client, project: &str, since: Duration, updates: Updates) -> Infallible {
-    let mut backoff = Backoff::default();
+async fn keep_reading(
+    lifeline: &Lifeline<'_>,
+    project: &str,
+    since: Duration,
+    updates: mpsc::Sender<Update>,
+) -> Infallible {
     loop {
-        let watching = async {
-            let mut notices =
-                client.board().watch_board(WatchBoardRequest { project: project.to_owned() }).await?.into_inner();
-            while notices.message().await?.is_some() {
-                // The receiver outlives this loop.
-                let _ = updates.send(Ok(Board::fetch(client, project, since).await?)).await;
-            }
-            anyhow::Ok(())
-        };
-        if let Err(error) = watching.await {
-            let _ = updates.send(Err(error)).await;
-        }
-        backoff.pause().await;
+        let reading = lifeline.across_outages(async |client| {
+            let Err(error) = send_changes(&client, project, since, &updates).await;
+            // The receiver outlives this loop.
+            let _ = updates.send(Err(exit::describe(&error))).await;
+            Err::<Infallible, _>(error)
+        });
+        // The screen shows a refusal, which may be lifted while the board is open.
+        let Err(_) = reading.await;
+        tokio::time::sleep(PAUSE_AFTER_A_REFUSAL).await;
     }
+}
+
+async fn send_changes(
+    client: &Client,
+    project: &str,
+    since: Duration,
+    updates: &mpsc::Sender<Update>,
+) -> anyhow::Result<Infallible> {
+    let mut notices = client.board().watch_board(WatchBoardRequest { project: project.to_owned() }).await?.into_inner();
+    while notices.message().await?.is_some() {
+        let _ = updates.send(Ok(Board::fetch(client, project, since).await?)).await;
+    }
+    Err(stream_ended())
 }
 
 /// On a thread that nobody waits for, because a read from a terminal cannot be called off.

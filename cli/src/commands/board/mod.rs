@@ -16,9 +16,10 @@ use baton_sop::{DONE, is_same_column};
 use serde::Serialize;
 
 use super::task::view;
-use crate::arguments::{ago, time};
+use crate::arguments::{Cap, ago, cap, time};
 use crate::client::Client;
 use crate::context::Context;
+use crate::lifeline::Lifeline;
 use crate::print;
 use crate::view::Word;
 
@@ -38,14 +39,11 @@ enum Command {
     Limit {
         /// A number, or `none`
         #[arg(value_parser = limit)]
-        limit: Limit,
+        limit: Cap<u32>,
         #[command(flatten)]
         subject: Limited,
     },
 }
-
-#[derive(Clone)]
-struct Limit(Option<u32>);
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -84,7 +82,7 @@ struct ColumnView<'a> {
 
 pub async fn run(context: &Context, Arguments { command, since }: Arguments) -> anyhow::Result<()> {
     let (client, project) = (Client::connect(context)?, context.project()?);
-    if let Some(Command::Limit { limit: Limit(limit), subject }) = command {
+    if let Some(Command::Limit { limit: Cap(limit), subject }) = command {
         let subject = match subject.column {
             Some(name) => Subject::Column(name),
             None if subject.mine => Subject::Own(true),
@@ -100,17 +98,15 @@ pub async fn run(context: &Context, Arguments { command, since }: Arguments) -> 
     let board = Board::fetch(&client, &project, since).await?;
     match context.json {
         true => board.print_json(),
-        false if stdout().is_terminal() && stdin().is_terminal() => live::show(&client, &project, since, board).await,
+        false if stdout().is_terminal() && stdin().is_terminal() => {
+            live::show(&Lifeline::new(context, client), &project, since, board).await
+        }
         false => board.print_plain(),
     }
 }
 
-fn limit(text: &str) -> Result<Limit, &'static str> {
-    if text == "none" {
-        Ok(Limit(None))
-    } else {
-        text.parse().map(|count| Limit(Some(count))).or(Err("write a number, or `none`"))
-    }
+fn limit(text: &str) -> Result<Cap<u32>, &'static str> {
+    cap(text, |number| number.parse().ok()).ok_or("write a number, or `none`")
 }
 
 impl Board {
@@ -172,7 +168,7 @@ impl Column {
 
 /// Its owner, and what else there is to say in a word.
 fn facts_of(task: &Task) -> String {
-    let facts = [task.owner.clone(), task.priority().word(), task.r#type().word(), print::usd(task.usd)];
+    let facts = [task.owner.clone(), task.priority().word(), task.r#type().word(), print::usd_if_any(task.usd)];
     facts.into_iter().filter(|fact| !["", "normal", "feature"].contains(&fact.as_str())).collect::<Vec<_>>().join(" ")
 }
 

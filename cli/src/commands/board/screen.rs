@@ -8,7 +8,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::Board;
 use super::actions::Action;
-use crate::commands::task::detail::Asking;
+use crate::asking::Asking;
 
 const LINES_PER_PAGE: isize = 15;
 
@@ -123,7 +123,7 @@ impl Screen {
     fn decide(&mut self, agrees: bool) -> Option<Action> {
         match self.page.as_ref()?.asking.clone() {
             None => self.message = "This task asks nothing.".to_owned(),
-            Some(asking) if asking.question.wants_answer => {
+            Some(asking) if asking.question.wants_answer() => {
                 self.ask("Your answer", |text| Action::Answer(asking, text))
             }
             Some(asking) if agrees => return Some(Action::Decide(asking, Decision::Pass, String::new())),
@@ -140,10 +140,10 @@ impl Screen {
         let position = way.iter().position(|column| column == from)?;
         let (key, column) = (task.key.clone(), way.get(position.saturating_add_signed(step))?.to_string());
         if step > 0 {
-            return Some(Action::Move { key, column, note: String::new() });
+            return Some(Action::Move { key, column, reason: String::new() });
         }
         let cost = if column == BACKLOG { ", which cancels its run" } else { "" };
-        self.ask(&format!("Why back to {column}{cost}?"), |note| Action::Move { key, column, note });
+        self.ask(&format!("Why back to {column}{cost}?"), |reason| Action::Move { key, column, reason });
         None
     }
 

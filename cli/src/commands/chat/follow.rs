@@ -3,8 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use baton_proto::backoff::Backoff;
-use baton_proto::reason;
+use baton_proto::readable::elapsed;
 use baton_proto::v1::agent_event::Kind;
 use baton_proto::v1::{
     GetChatRequest, LogCursor, Node, NodeStatus, ReadAgentEventsRequest, Run, Turn, TurnState, WatchChatRequest,
@@ -12,19 +11,19 @@ use baton_proto::v1::{
 use baton_sop::BACKLOG;
 use console::Style;
 
+use crate::asking::Asking;
 use crate::client::Client;
-use crate::commands::task::detail::{Asking, Detail};
+use crate::commands::task::detail::Detail;
 use crate::commands::task::standing;
-use crate::commands::{logs, status};
 use crate::exit::Quiet;
+use crate::lifeline::{Lifeline, stream_ended};
 use crate::print;
-use crate::view::elapsed;
 
 /// Not all that is shown has a stream of its own.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub struct Follower<'a> {
-    pub client: &'a Client,
+    lifeline: Lifeline<'a>,
     pub chat: &'a str,
     /// Stdout is kept for JSON.
     is_quiet: bool,
@@ -52,9 +51,13 @@ struct Place {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(client: &'a Client, chat: &'a str, is_quiet: bool) -> Self {
+    pub fn new(lifeline: Lifeline<'a>, chat: &'a str, is_quiet: bool) -> Self {
         let (is_attended, is_busy, question, run, has_failed) = Default::default();
-        Self { client, chat, is_quiet, is_attended, is_busy, question, run, has_failed }
+        Self { lifeline, chat, is_quiet, is_attended, is_busy, question, run, has_failed }
+    }
+
+    pub fn client(&self) -> Client {
+        self.lifeline.client()
     }
 
     pub fn outcome(&self) -> anyhow::Result<()> {
@@ -64,22 +67,16 @@ impl<'a> Follower<'a> {
     /// From this turn, or with 0 from the last few. It outlasts a restart of the control plane.
     pub async fn follow(&self, turn: u32) -> anyhow::Result<()> {
         let mut place = Place { turn, first_own_turn: (turn > 0).then_some(turn), ..Place::default() };
-        let mut backoff = Backoff::default();
-        loop {
-            match self.follow_from(&mut place).await {
-                Err(error) if error.downcast_ref().is_some_and(reason::is_transient) => backoff.pause().await,
-                ending => return ending,
-            }
-        }
+        self.lifeline.across_outages(async |_| self.follow_from(&mut place).await).await
     }
 
     async fn follow_from(&self, place: &mut Place) -> anyhow::Result<()> {
         let mut nudges =
-            self.client.chats().watch_chat(WatchChatRequest { chat: self.chat.to_owned() }).await?.into_inner();
+            self.client().chats().watch_chat(WatchChatRequest { chat: self.chat.to_owned() }).await?.into_inner();
         loop {
             let is_last_look = !self.is_attended.get();
             let request = GetChatRequest { chat: self.chat.to_owned(), first_turn: place.turn };
-            let found = self.client.chats().get_chat(request).await?.into_inner();
+            let found = self.client().chats().get_chat(request).await?.into_inner();
             self.is_busy.set(found.turns.iter().any(|turn| turn.state().is_open()));
             let first_own_turn = *place.first_own_turn.get_or_insert(found.turns.last().map_or(0, |it| it.number) + 1);
             let has_moved = match found.turns.first() {
@@ -93,7 +90,7 @@ impl<'a> Follower<'a> {
                 }
             };
             if !has_moved && let Ok(nudge) = tokio::time::timeout(LONGEST_PAUSE, nudges.message()).await {
-                nudge?.ok_or_else(|| reason::Reason::Unavailable.status("the control plane has stopped"))?;
+                nudge?.ok_or_else(stream_ended)?;
             }
         }
     }
@@ -129,14 +126,14 @@ impl<'a> Follower<'a> {
 
     /// Those that have come since the last look. A node that has lost its runner goes on in another attempt.
     async fn show_steps(&self, run: &str, place: &mut Place) -> anyhow::Result<()> {
-        let (Run { create_time, .. }, nodes) = self.client.run(run).await?;
+        let (Run { create_time, .. }, nodes) = self.client().run(run).await?;
         let Some(lead) = nodes.first() else { return Ok(()) };
         for attempt in place.cursor.attempt.max(1)..=lead.attempts.len() as u32 {
             if attempt != place.cursor.attempt {
                 place.cursor = LogCursor { run: run.to_owned(), node: lead.id.clone(), attempt, offset: 0 };
             }
             let request = ReadAgentEventsRequest { cursor: Some(place.cursor.clone()), follow: true };
-            let mut pieces = self.client.runs().read_agent_events(request).await?.into_inner();
+            let mut pieces = self.client().runs().read_agent_events(request).await?.into_inner();
             while let Some(piece) = pieces.message().await? {
                 place.cursor.offset = piece.next_offset;
                 piece.events.into_iter().flat_map(|event| event.kind).try_for_each(|event| self.show_event(&event))?;
@@ -150,7 +147,7 @@ impl<'a> Follower<'a> {
     }
 
     fn show_event(&self, event: &Kind) -> anyhow::Result<()> {
-        let text = logs::readable(event);
+        let text = print::agent_event(event);
         match event {
             _ if text.trim().is_empty() => {}
             Kind::Text(_) if !self.is_quiet => print::bytes(text.as_bytes())?,
@@ -165,21 +162,19 @@ impl<'a> Follower<'a> {
         if task.is_empty() {
             return Ok(true);
         }
-        let detail = Detail::fetch(self.client, task).await?;
+        let detail = Detail::fetch(&self.client(), task).await?;
         let asking = detail.questions.first().cloned();
-        let is_moving = detail.task.column == BACKLOG && detail.task.run.is_empty() && detail.task.start_time.is_none();
+        let is_set_aside = detail.task.column == BACKLOG && !detail.task.ready;
         let is_at_rest = detail.task.end_time.is_some() || detail.task.block.is_some();
         let news = match &asking {
             Some(Asking { question, .. }) if self.is_attended.get() => {
                 format!("{}\n  /diff shows the change. Answer /yes, or /no.", question.text)
             }
-            Some(Asking { run, node, question }) => {
-                format!("{}\n{}", question.text, status::how_to_reply(run, node, question))
-            }
+            Some(asking) => format!("{}\n{}", asking.question.text, asking.how_to_reply()),
             None if is_at_rest => [standing(&detail.task), detail.deliveries()].join("\n"),
             None => String::new(),
         };
-        let has_settled = asking.is_some() || is_at_rest || (detail.task.column == BACKLOG && !is_moving);
+        let has_settled = asking.is_some() || is_at_rest || is_set_aside;
         self.question.replace(asking);
         show_if_new(&mut place.delivery, news);
         Ok(has_settled)

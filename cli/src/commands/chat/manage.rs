@@ -65,7 +65,7 @@ struct Chat {
     runtime: Option<String>,
     model: Option<String>,
     task: Option<String>,
-    updated: Option<String>,
+    update_time: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     turns: Vec<Turn>,
 }
@@ -101,7 +101,7 @@ async fn list(context: &Context, client: &Client, text: String, archived: bool) 
     let chats = all_pages!(client.chats(), list_chats, request, chats).into_iter().map(Chat::from).collect();
     print::list(context.json, chats, if_none, ["CHAT", "OWNER", "ACCESS", "UPDATED", "TITLE"], |chat| {
         let access = [if chat.shared { "shared" } else { "private" }, if chat.archived { ", archived" } else { "" }];
-        [chat.id, chat.owner, access.concat(), chat.updated.unwrap_or_default(), print::one_line(&chat.title)]
+        [chat.id, chat.owner, access.concat(), chat.update_time.unwrap_or_default(), print::one_line(&chat.title)]
     })
 }
 
@@ -171,7 +171,7 @@ impl From<v1::Chat> for Chat {
             runtime,
             model,
             task,
-            updated: rfc3339(update_time),
+            update_time: rfc3339(update_time),
             turns: Vec::new(),
         }
     }

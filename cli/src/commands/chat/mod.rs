@@ -12,12 +12,13 @@ use baton_proto::v1::{Chat, CreateChatRequest, ListChatsRequest, Speech, UpdateC
 use self::follow::Follower;
 use self::talk::Talk;
 use super::account;
-use super::request::{Options, read_attachment};
-use super::up::connect_or_start;
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
+use crate::draft::{Options, read_attachment};
 use crate::exit::usage;
 use crate::keyboard;
+use crate::lifeline::Lifeline;
+use crate::local::connect_or_start;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -90,15 +91,15 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         (client, chat.id, 1)
     };
 
-    let follower = Follower::new(&client, &chat, context.json);
+    let follower = Follower::new(Lifeline::new(context, client), &chat, context.json);
     match lines {
-        _ if detach && context.json => return manage::show(context, &client, &chat).await,
+        _ if detach && context.json => return manage::show(context, &follower.client(), &chat).await,
         _ if detach => return Ok(say!("{chat}")?),
         Some(lines) => Talk::new(&follower, speech).go_on(lines, first_turn).await?,
         None => follower.follow(first_turn).await?,
     }
     if context.json {
-        manage::show(context, &client, &chat).await?;
+        manage::show(context, &follower.client(), &chat).await?;
     }
     note!("To go on: baton chat --resume {chat}");
     follower.outcome()
@@ -117,20 +118,27 @@ async fn begin(
     let mut trial = draft.request.clone();
     let mut inputs = baton_proto::json::from_struct(trial.inputs.unwrap_or_default());
     inputs.insert("message".to_owned(), "".into());
-    (trial.inputs, trial.validate_only) = (Some(baton_proto::json::to_struct(inputs)), true);
-    if let Err(refusal) = client.runs().create_run(trial).await {
-        account::add_if_lacking(context, &client, &draft.request.project, refusal).await?;
-    }
+    trial.inputs = Some(baton_proto::json::to_struct(inputs));
+    account::check_run(context, &client, trial).await?;
     if let Some(lines) = lines
         && !talk::first_message(lines, speech).await
     {
         return Ok(None);
     }
     draft.upload(context, &client).await?;
-    draft.request.request_id = new_request_id();
+
     let speech = Speech { attachments: std::mem::take(&mut speech.attachments), ..speech.clone() };
     let (runtime, model) = (runtime.unwrap_or_default(), model.unwrap_or_default());
-    let request = CreateChatRequest { run: Some(draft.request), speech: Some(speech), runtime, model, shared };
+    let (project, request_id) = (draft.request.project.clone(), new_request_id());
+    let request = CreateChatRequest {
+        project,
+        request_id,
+        run: Some(draft.request),
+        speech: Some(speech),
+        runtime,
+        model,
+        shared,
+    };
     let created = persistently(async || client.chats().create_chat(request.clone()).await).await?;
     Ok(created.chat.map(|chat| (client, chat)))
 }

@@ -10,11 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::Receiver;
 
 use super::follow::Follower;
+use crate::change::Change;
 use crate::client::{Client, new_request_id, persistently};
-use crate::commands::diff::Change;
-use crate::commands::request::read_attachment;
-use crate::commands::steer::decide_seen;
-use crate::commands::task::detail::Asking;
+use crate::draft::read_attachment;
 use crate::exit;
 
 const HELP: &str =
@@ -101,11 +99,11 @@ impl<'a> Talk<'a> {
     }
 
     async fn obey(&mut self, command: Command, rest: &str) -> anyhow::Result<bool> {
-        let Follower { client, chat, .. } = self.follower;
+        let (client, chat) = (self.follower.client(), self.follower.chat);
         match command {
             Command::Quit => return Ok(true),
             Command::Help => note!("{HELP}"),
-            Command::Stop => drop(client.chats().stop_chat(StopChatRequest { chat: (*chat).to_owned() }).await?),
+            Command::Stop => drop(client.chats().stop_chat(StopChatRequest { chat: chat.to_owned() }).await?),
             Command::Steer => {
                 rest.clone_into(&mut self.next.text);
                 self.say(true).await?;
@@ -122,7 +120,7 @@ impl<'a> Talk<'a> {
 
     async fn say(&mut self, steer: bool) -> anyhow::Result<()> {
         let speech = Speech { text: std::mem::take(&mut self.next.text), ..self.next.clone() };
-        send(self.follower.client, self.follower.chat, speech, steer).await?;
+        send(&self.follower.client(), self.follower.chat, speech, steer).await?;
         self.next.attachments.clear();
         if self.follower.is_busy.replace(true) && !steer {
             note!("That waits for the reply. /steer would interrupt it.");
@@ -131,8 +129,8 @@ impl<'a> Talk<'a> {
     }
 
     async fn decide(&self, decision: Decision, reason: &str) -> anyhow::Result<()> {
-        let Asking { run, node, question } = self.follower.question.take().context("nothing waits for your word")?;
-        decide_seen(self.follower.client, (&run, &node, question.number), decision, reason.to_owned()).await?;
+        let asking = self.follower.question.take().context("nothing waits for your word")?;
+        asking.decide(&self.follower.client(), decision, reason.to_owned()).await?;
         Ok(())
     }
 
@@ -140,8 +138,11 @@ impl<'a> Talk<'a> {
     async fn show_change(&self) -> anyhow::Result<()> {
         let asked = self.follower.question.borrow().clone().map(|asking| (asking.run, asking.node));
         let (run, node) = asked.unwrap_or((self.follower.run.borrow().clone(), String::new()));
-        let change =
-            if run.is_empty() { Change::default() } else { Change::fetch(self.follower.client, &run, &node).await? };
+        let change = if run.is_empty() {
+            Change::default()
+        } else {
+            Change::fetch(&self.follower.client(), &run, &node).await?
+        };
         change.lines_for(Style::new().for_stderr()).for_each(|line| note!("{line}"));
         if change.patch.is_empty() {
             note!("No file has changed.");

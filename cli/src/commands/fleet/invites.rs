@@ -40,7 +40,7 @@ struct Invite {
     uses: u32,
     projects: Vec<String>,
     labels: BTreeMap<String, String>,
-    expires: Option<String>,
+    expire_time: Option<String>,
 }
 
 pub async fn create(context: &Context, client: &Client, arguments: Arguments) -> anyhow::Result<()> {
@@ -68,7 +68,7 @@ pub async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
     let row = |invite: Invite| {
         let uses = if invite.reusable { format!("{} so far", invite.uses) } else { "once".to_owned() };
         let (projects, labels) = (cell(&invite.projects, "all"), cell(&pairs(&invite.labels), "any"));
-        [invite.id, invite.created_by, uses, invite.expires.unwrap_or_default(), projects, labels]
+        [invite.id, invite.created_by, uses, invite.expire_time.unwrap_or_default(), projects, labels]
     };
     let if_none = "No invite is open. `baton fleet invite` makes one.";
     print::list(context.json, invites, if_none, ["INVITE", "BY", "USES", "EXPIRES", "PROJECTS", "LABELS"], row)
@@ -82,6 +82,6 @@ pub async fn revoke(client: &Client, invite: String) -> anyhow::Result<()> {
 
 impl From<v1::Invite> for Invite {
     fn from(v1::Invite { id, created_by, reusable, uses, projects, labels, expire_time }: v1::Invite) -> Self {
-        Self { id, token: None, created_by, reusable, uses, projects, labels, expires: view::rfc3339(expire_time) }
+        Self { id, token: None, created_by, reusable, uses, projects, labels, expire_time: view::rfc3339(expire_time) }
     }
 }

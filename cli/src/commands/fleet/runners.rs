@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use baton_proto::derived::RunnerState;
 use baton_proto::v1::{self, DrainRunnerRequest, RemoveRunnerRequest, ResumeRunnerRequest};
 use bytesize::ByteSize;
 use serde::Serialize;
@@ -18,9 +19,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 struct Runner {
     id: String,
     name: String,
-    state: State,
+    state: RunnerState,
     connected: bool,
-    last_seen: Option<String>,
+    seen_time: Option<String>,
     slots: u32,
     busy: u32,
     cpus: f64,
@@ -33,26 +34,9 @@ struct Runner {
     limits: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum State {
-    Connected,
-    Away,
-    Draining,
-    Drained,
-}
-
 pub async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
     let runners: Vec<_> = client.runners().await?.into_iter().map(Runner::from).collect();
-    if context.json {
-        return print::json(&runners);
-    }
-    if runners.is_empty() {
-        note!("No runner has joined. `baton fleet invite` prints a token for `baton runner --join`.");
-        return Ok(());
-    }
-    let rows = runners.into_iter().map(|runner| {
+    let row = |runner: Runner| {
         [
             runner.name,
             runner.state.to_string(),
@@ -65,9 +49,10 @@ pub async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
             cell(&runner.projects, "all"),
             cell(&pairs(&runner.labels), "-"),
         ]
-    });
+    };
     let header = ["NAME", "STATE", "BUSY", "CPUS", "MEMORY", "FREE DISK", "RUNTIMES", "LIMITS", "PROJECTS", "LABELS"];
-    Ok(print::table(header, rows)?)
+    let if_none = "No runner has joined. `baton fleet invite` prints a token for `baton runner --join`.";
+    print::list(context.json, runners, if_none, header, row)
 }
 
 pub async fn drain(client: &Client, name: &str, wait: bool) -> anyhow::Result<()> {
@@ -78,10 +63,10 @@ pub async fn drain(client: &Client, name: &str, wait: bool) -> anyhow::Result<()
     }
     loop {
         let runner = client.runners().await?.into_iter().find(|runner| runner.name == name);
-        match runner.as_ref().map_or(State::Drained, state_of) {
-            State::Drained => break,
-            State::Draining => tokio::time::sleep(POLL_INTERVAL).await,
-            State::Connected | State::Away => anyhow::bail!("someone has resumed `{name}`"),
+        match runner.as_ref().map_or(RunnerState::Drained, v1::Runner::state) {
+            RunnerState::Drained => break,
+            RunnerState::Draining => tokio::time::sleep(POLL_INTERVAL).await,
+            RunnerState::Connected | RunnerState::Away => anyhow::bail!("someone has resumed `{name}`"),
         }
     }
     note!("`{name}` has finished its work.");
@@ -104,18 +89,9 @@ fn with_version((name, version): (&String, &String)) -> String {
     if version.is_empty() { name.clone() } else { format!("{name}@{version}") }
 }
 
-fn state_of(runner: &v1::Runner) -> State {
-    match (runner.draining, runner.connected) {
-        (true, _) if runner.busy + runner.built_in_jobs > 0 => State::Draining,
-        (true, _) => State::Drained,
-        (false, true) => State::Connected,
-        (false, false) => State::Away,
-    }
-}
-
 impl From<v1::Runner> for Runner {
     fn from(runner: v1::Runner) -> Self {
-        let state = state_of(&runner);
+        let state = runner.state();
         let v1::Capabilities { runtimes, limits } = runner.capabilities.unwrap_or_default();
         let v1::Resources { cpu_millis, memory_bytes } = runner.resources.unwrap_or_default();
         Self {
@@ -123,7 +99,7 @@ impl From<v1::Runner> for Runner {
             name: runner.name,
             state,
             connected: runner.connected,
-            last_seen: view::rfc3339(runner.seen_time),
+            seen_time: view::rfc3339(runner.seen_time),
             slots: runner.slots,
             busy: runner.busy,
             cpus: cpu_millis as f64 / 1000.0,

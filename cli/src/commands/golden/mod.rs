@@ -11,7 +11,7 @@ use baton_proto::v1::{
 use baton_sop::{Role, Suite, decode_text, names};
 use serde::Serialize;
 
-use super::run::Start;
+use super::run::Launch;
 use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
@@ -75,7 +75,7 @@ pub struct Measure {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(*Suite::TRIALS.end())))]
     trials: Option<u32>,
     #[command(flatten)]
-    start: Start,
+    launch: Launch,
 }
 
 #[derive(Serialize)]
@@ -88,7 +88,7 @@ struct Task {
     has_solution: bool,
     protected: Vec<String>,
     added_by: String,
-    added: Option<String>,
+    add_time: Option<String>,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -193,7 +193,7 @@ async fn measure(context: &Context, client: &Client, wish: Measure) -> anyhow::R
         "role": role, "version": check.version, "candidate": check.candidate,
         "runtime": runtime, "model": model, "tasks": tasks, "trials": trials,
     });
-    match wish.start.by_name(context, "golden", inputs).await? {
+    match wish.launch.start_by_name(context, "golden", inputs).await? {
         Some(run) => results::show(context, run).await,
         None => Ok(()),
     }
@@ -202,6 +202,6 @@ async fn measure(context: &Context, client: &Client, wish: Measure) -> anyhow::R
 impl From<v1::GoldenTask> for Task {
     fn from(task: v1::GoldenTask) -> Self {
         let v1::GoldenTask { name, role, run, prompt, commands, has_solution, protected, added_by, add_time } = task;
-        Self { name, role, run, prompt, commands, has_solution, protected, added_by, added: rfc3339(add_time) }
+        Self { name, role, run, prompt, commands, has_solution, protected, added_by, add_time: rfc3339(add_time) }
     }
 }

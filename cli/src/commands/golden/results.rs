@@ -23,7 +23,7 @@ pub struct Experiment {
     ruling: Option<String>,
     adopted_as: Option<u32>,
     summary: String,
-    created: Option<String>,
+    create_time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
 }
@@ -44,11 +44,11 @@ pub async fn list(context: &Context) -> anyhow::Result<()> {
         return print::json(&latest.into_iter().map(Experiment::from).collect::<Vec<_>>());
     }
     let row = |experiment: &v1::Experiment| {
-        let cost = print::any_usd(experiment.arms.iter().filter_map(|arm| arm.spend).map(|spend| spend.usd).sum());
+        let cost = print::usd(experiment.arms.iter().filter_map(|arm| arm.spend).map(|spend| spend.usd).sum());
         [experiment.run.clone(), subject_of(experiment), cost, print::one_line(&experiment.summary)]
     };
     let if_none = "No run has tried the golden tasks. `baton golden run` does.";
-    print::list(false, latest.iter().map(row).collect(), if_none, ["RUN", "OF", "COST", "RESULT"], |row| row)
+    Ok(print::table_or(if_none, ["RUN", "OF", "COST", "RESULT"], latest.iter().map(row))?)
 }
 
 pub async fn show(context: &Context, run: String) -> anyhow::Result<()> {
@@ -58,7 +58,7 @@ pub async fn show(context: &Context, run: String) -> anyhow::Result<()> {
         return print::json(&Experiment { diff: non_empty(found.diff), ..experiment.into() });
     }
     say!("{}: {}\n", subject_of(&experiment), print::one_line(&experiment.summary))?;
-    let cost_of = |arm: &v1::Arm| print::any_usd(arm.spend.unwrap_or_default().usd);
+    let cost_of = |arm: &v1::Arm| print::usd(arm.spend.unwrap_or_default().usd);
     let column = |arm: &v1::Arm| arm.passes.iter().map(ToString::to_string).chain([cost_of(arm)]).collect::<Vec<_>>();
     let names = experiment.tasks.iter().cloned().chain(["(cost)".to_owned()]);
     match &experiment.arms[..] {
@@ -98,7 +98,7 @@ impl From<v1::Experiment> for Experiment {
             reason: non_empty(experiment.reason),
             adopted_as: Some(experiment.adopted_as).filter(|&version| version > 0),
             summary: experiment.summary,
-            created: rfc3339(experiment.create_time),
+            create_time: rfc3339(experiment.create_time),
             diff: None,
         }
     }

@@ -9,8 +9,8 @@ use baton_proto::v1::{
 };
 
 use crate::client::Client;
-use crate::commands::{init, logs};
 use crate::view::Word;
+use crate::{files, print};
 
 const FOLDER: &str = "/baton/out/study";
 const MAX_CONVERSATION_BYTES: usize = 16 << 10;
@@ -18,7 +18,7 @@ const MAX_ATTEMPTS_OF_A_RUN: usize = 8;
 const MAX_TEXT_CHARS: usize = 4000;
 
 pub fn write(name: &str, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    init::write(&Path::new(FOLDER).join(name), content.as_ref())
+    files::write(&Path::new(FOLDER).join(name), content.as_ref())
 }
 
 /// One file for each run. Returns their number.
@@ -27,7 +27,7 @@ pub async fn write_runs(client: &Client, request: StudyWorkRequest) -> anyhow::R
     performances.sort_by(|one, other| one.run.cmp(&other.run));
     let runs: Vec<_> = performances.chunk_by(|one, other| one.run == other.run).collect();
     for attempts in &runs {
-        write(&format!("runs/{}.md", attempts[0].run), account_of(client, attempts).await?)?;
+        write(&format!("runs/{}.md", attempts[0].run), report_on(client, attempts).await?)?;
     }
     Ok(runs.len())
 }
@@ -43,7 +43,7 @@ pub async fn write_lessons(client: &Client, request: ListLessonsRequest) -> anyh
     write("lessons.md", format!("# Lessons\n\n{}", lessons.into_iter().map(line).collect::<String>()))
 }
 
-async fn account_of(client: &Client, attempts: &[Performance]) -> anyhow::Result<String> {
+async fn report_on(client: &Client, attempts: &[Performance]) -> anyhow::Result<String> {
     let (run, nodes) = client.run(&attempts[0].run).await?;
     let mut text = format!("# The run {} of `{}`: {}\n", run.id, run.sop, run.status().word());
     for (name, value) in json::from_struct(run.inputs.unwrap_or_default()) {
@@ -96,7 +96,7 @@ async fn conversation_of(
         client.runs().read_agent_events(ReadAgentEventsRequest { cursor, follow: false }).await?.into_inner();
     let mut text = String::new();
     while let Some(message) = messages.message().await? {
-        text.extend(message.events.iter().filter_map(|event| event.kind.as_ref()).map(logs::readable));
+        text.extend(message.events.iter().filter_map(|event| event.kind.as_ref()).map(print::agent_event));
         if text.len() > MAX_CONVERSATION_BYTES {
             let kept = MAX_CONVERSATION_BYTES / 2;
             text.replace_range(text.floor_char_boundary(kept)..text.ceil_char_boundary(text.len() - kept), "\n[…]\n");

@@ -16,8 +16,9 @@ use serde_json::json;
 
 use super::{dossier, trials_of};
 use crate::client::{Client, persistently};
-use crate::commands::init;
-use crate::step::{give_verdict, json_variable, variable, write_outputs};
+use crate::files;
+use crate::step::verdict::{Decision, Verdict};
+use crate::step::{json_variable, variable, write_outputs};
 use crate::view::Word;
 
 const EARLIER_CHANGES: u32 = 10;
@@ -90,7 +91,8 @@ pub async fn propose(client: &Client, project: String) -> anyhow::Result<()> {
         match json_variable("CHANGE") {
             Ok(set) => set,
             Err(error) => {
-                return give_verdict("reject", &format!("its outputs are no change set: {}", error.root_cause()));
+                let reason = format!("its outputs are no change set: {}", error.root_cause());
+                return Verdict::new(Decision::Reject, &reason).give();
             }
         };
     let skill = |SkillText { name, description, instructions }| v1::SkillText { name, description, instructions };
@@ -100,7 +102,7 @@ pub async fn propose(client: &Client, project: String) -> anyhow::Result<()> {
     match persistently(async || client.golden().propose_change(request.clone()).await).await {
         Ok(proposed) => write_outputs(&json!({ "trials": trials_of(&proposed.experiment.unwrap_or_default()) })),
         Err(status) if matches!(Reason::of(&status), Some(Reason::InvalidRequest | Reason::Refused)) => {
-            give_verdict("reject", status.message())
+            Verdict::new(Decision::Reject, status.message()).give()
         }
         Err(status) => Err(status.into()),
     }
@@ -113,7 +115,7 @@ pub async fn compare(client: &Client, project: String) -> anyhow::Result<()> {
     std::fs::create_dir_all(folder)?;
     for (number, v1::Comparison { task, first, second }) in comparisons.iter().enumerate() {
         for (name, text) in [("task.md", task), ("A.diff", first), ("B.diff", second)] {
-            init::write(&folder.join(number.to_string()).join(name), text.as_bytes())?;
+            files::write(&folder.join(number.to_string()).join(name), text.as_bytes())?;
         }
     }
     write_outputs(&json!({ "pairs": Vec::from_iter(0..comparisons.len()) }))

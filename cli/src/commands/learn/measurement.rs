@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use baton_agents::refs;
 use baton_checks::{Change, git, repositories_in};
 use baton_proto::v1::{GetExperimentRequest, PlanMeasurementRequest, Share};
 use serde::Deserialize;
@@ -11,8 +12,7 @@ use super::trials_of;
 use crate::client::{Client, persistently};
 use crate::step::{json_variable, variable, write_outputs};
 
-const BASE: &str = "refs/baton/base";
-const SOLUTION: &str = "refs/baton/nodes/solution";
+const SOLUTION_NODE: &str = "solution";
 const MAX_PATCH_BYTES: usize = 24 << 10;
 
 /// The SOP's inputs.
@@ -45,15 +45,16 @@ pub async fn plan(client: &Client, project: String) -> anyhow::Result<()> {
 }
 
 pub fn protect(workspace: &Path) -> anyhow::Result<()> {
-    let mut patch = Change::in_workspace(workspace, BASE)?.patch()?;
+    let mut patch = Change::in_workspace(workspace, refs::BASE)?.patch()?;
     if patch.len() > MAX_PATCH_BYTES {
         patch.replace_range(patch.floor_char_boundary(MAX_PATCH_BYTES).., "\n[The rest is left out.]\n");
     }
-    let has_solution = repositories_in(workspace).iter().all(|folder| git::commit_of(folder, SOLUTION).is_some());
-    let change = Change::in_workspace(workspace, if has_solution { SOLUTION } else { BASE })?;
+    let solution = refs::of_node(SOLUTION_NODE);
+    let has_solution = repositories_in(workspace).iter().all(|folder| git::commit_of(folder, &solution).is_some());
+    let change = Change::in_workspace(workspace, if has_solution { &solution } else { refs::BASE })?;
     let protected: Vec<_> = variable("PROTECTED").lines().map(str::to_owned).collect();
     let protected = baton_checks::globs(&protected).map_err(anyhow::Error::msg)?;
-    for path in change.undo_in_checks(BASE, &variable("COMMANDS"), &protected)? {
+    for path in change.undo_in_checks(refs::BASE, &variable("COMMANDS"), &protected)? {
         note!("Put back {}", path.display());
     }
     write_outputs(&json!({ "patch": patch }))

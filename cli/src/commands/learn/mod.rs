@@ -9,7 +9,7 @@ use baton_proto::v1::Experiment;
 
 use crate::client::Client;
 use crate::context::Context;
-use crate::step::{fail_with_reason, workspace};
+use crate::step::{explained, workspace};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,7 +47,7 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Compare => evolution::compare(&client()?, project).await,
         Command::Conclude => evolution::conclude(&client()?, project).await,
     };
-    outcome.or_else(|error| fail_with_reason(&error).and(Err(error)))
+    explained(outcome)
 }
 
 /// For a `for_each`. An evolution that proposes nothing has none.

@@ -7,16 +7,14 @@ mod toml_file;
 
 use std::sync::Arc;
 
-use baton_mcp::{Analyst, Audience, Lead, Server, Upload, Wish};
+use baton_mcp::{Analyst, Audience, Lead, Server, Upload, UploadRequest};
 use baton_proto::api::Api;
 use baton_proto::v1::TaskType;
 use tokio::sync::mpsc;
 
-use super::request::Options;
-use super::source;
-use super::task::write::{Kind, run_request};
 use crate::client::Client;
 use crate::context::{Context, path_in};
+use crate::draft::{Options, source};
 use crate::exit;
 
 #[derive(clap::Args)]
@@ -38,7 +36,7 @@ pub async fn run(context: &Context, Arguments { command, decide }: Arguments) ->
     if let Some(Command::Install(arguments)) = command {
         return install::run(context, arguments, decide);
     }
-    let (checkout, mut wishes) = mpsc::channel(1);
+    let (checkout, mut requests) = mpsc::channel(1);
     let audience = match lead_of_a_chat(context).await? {
         Some(lead) => Audience::Lead(Arc::new(lead)),
         None => Audience::Editor { may_decide: decide, checkout: Some(checkout) },
@@ -50,7 +48,7 @@ pub async fn run(context: &Context, Arguments { command, decide }: Arguments) ->
     let (project, analyst) = (context.project()?, Some(super::analysis::for_mcp as Analyst));
     let server = Server { connect: Arc::new(connect), project, audience, analyst };
     let uploading = async {
-        while let Some(Wish { sop, task_type, revision, reply }) = wishes.recv().await {
+        while let Some(UploadRequest { sop, task_type, revision, reply }) = requests.recv().await {
             // Its caller may have given up.
             let _ = reply.send(upload(context, sop, task_type, revision).await.map_err(|error| exit::describe(&error)));
         }
@@ -71,14 +69,13 @@ async fn lead_of_a_chat(context: &Context) -> anyhow::Result<Option<Lead>> {
 async fn upload(
     context: &Context,
     sop: Option<String>,
-    of: TaskType,
+    task_type: TaskType,
     revision: Option<String>,
 ) -> anyhow::Result<Upload> {
     let uncommitted_files = match source::repository(None).await? {
         Some(repository) if revision.is_none() => repository.uncommitted_files().await?,
         _ => 0,
     };
-    let kind = <Kind as clap::ValueEnum>::value_variants().iter().find(|kind| **kind as i32 == of as i32);
-    let (_, request) = run_request(context, Options::at(revision), sop, kind.copied()).await?;
+    let (_, request) = Options::at(revision).for_task(context, sop, task_type).await?;
     Ok(Upload { request, uncommitted_files })
 }

@@ -8,12 +8,11 @@ use std::path::PathBuf;
 use baton_proto::v1::{self, AddLessonRequest, GetLessonRequest, LessonKind, LessonScope, ListLessonsRequest};
 use baton_proto::v1::{ListUsesRequest, NewLesson, RevokeLessonRequest, ScopeKind, UpdateLessonRequest};
 
-use super::place::Place;
-use super::source;
-use super::up::connect_or_start;
 use crate::client::{Client, persistently};
 use crate::context::Context;
+use crate::draft::{Place, source};
 use crate::exit::usage;
+use crate::local::connect_or_start;
 use crate::print;
 
 const HITS_SHOWN: u32 = 20;

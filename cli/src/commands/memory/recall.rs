@@ -18,12 +18,12 @@ struct Use {
     task: Option<String>,
     role: String,
     appraisal: String,
-    started: Option<String>,
+    start_time: Option<String>,
 }
 
 pub async fn list_uses(context: &Context, request: ListUsesRequest) -> anyhow::Result<()> {
-    let row = |Use { run, node, attempt, task, role, appraisal, started }| {
-        [run, node, attempt.to_string(), task.unwrap_or_default(), role, appraisal, started.unwrap_or_default()]
+    let row = |Use { run, node, attempt, task, role, appraisal, start_time }| {
+        [run, node, attempt.to_string(), task.unwrap_or_default(), role, appraisal, start_time.unwrap_or_default()]
     };
     let header = ["RUN", "NODE", "ATTEMPT", "TASK", "ROLE", "ITS WORK", "STARTED"];
     print::list(context.json, uses(context, request).await?, "No attempt has used it.", header, row)
@@ -56,7 +56,7 @@ async fn uses(context: &Context, request: ListUsesRequest) -> anyhow::Result<Vec
         attempt: performance.attempt,
         task: non_empty(performance.task),
         role: performance.role,
-        started: rfc3339(performance.start_time),
+        start_time: rfc3339(performance.start_time),
     };
     Ok(all_pages!(client.memory(), list_uses, request, uses).into_iter().map(shown).collect())
 }

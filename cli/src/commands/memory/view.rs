@@ -21,7 +21,7 @@ struct Lesson {
     confidence: f64,
     passes: Share,
     ratings: Share,
-    used: Option<String>,
+    use_time: Option<String>,
     revocation: Option<String>,
     origins: Vec<Origin>,
 }
@@ -44,8 +44,7 @@ pub fn list(context: &Context, lessons: Vec<v1::Lesson>, if_none: &str) -> anyho
         let (state, scope) = (standing(&lesson), lesson.scope.unwrap_or_default().word());
         [lesson.id, scope, state, format!("{:.2}", lesson.confidence), print::one_line(&lesson.text)]
     };
-    let rows = lessons.into_iter().map(row).collect();
-    print::list(false, rows, if_none, ["ID", "FOR", "STATE", "CONFIDENCE", "TEXT"], |row| row)
+    Ok(print::table_or(if_none, ["ID", "FOR", "STATE", "CONFIDENCE", "TEXT"], lessons.into_iter().map(row))?)
 }
 
 pub fn show(context: &Context, lesson: v1::Lesson) -> anyhow::Result<()> {
@@ -92,7 +91,7 @@ impl From<v1::Lesson> for Lesson {
             confidence: lesson.confidence,
             passes: lesson.passes.into(),
             ratings: lesson.ratings.into(),
-            used: rfc3339(lesson.use_time),
+            use_time: rfc3339(lesson.use_time),
             revocation: non_empty(lesson.revocation),
             origins: lesson.origins.into_iter().map(Origin::from).collect(),
         }

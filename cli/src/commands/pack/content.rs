@@ -13,10 +13,11 @@ use walkdir::WalkDir;
 
 use super::lock::Installed;
 use crate::commands::analysis::checkout::built_in_packs;
-use crate::commands::init::write;
 use crate::commands::validate;
 use crate::definitions::{self, Library};
+use crate::draft::without_credentials;
 use crate::exit::usage;
+use crate::files::write;
 
 const FOLDERS: [&str; 5] = ["checks", "sops", "roles", "skills", "templates"];
 const MAX_BYTES: u64 = 16 << 20;
@@ -107,15 +108,6 @@ fn fetch(url: &str, pin: &str, folder: &Path) -> anyhow::Result<String> {
     fetched.with_context(|| format!("cannot fetch `{pin}`, which must be a tag or a whole commit id"))?;
     git::ask(folder, ["checkout", "--quiet", "FETCH_HEAD"])?;
     Ok(git::ask(folder, ["rev-parse", "HEAD"])?)
-}
-
-/// The source is committed.
-fn without_credentials(source: &str) -> String {
-    let Some(mut url) = url::Url::parse(source).ok().filter(|url| url.scheme().starts_with("http")) else {
-        return source.to_owned();
-    };
-    let _ = (url.set_username(""), url.set_password(None));
-    url.into()
 }
 
 fn files_in(top: &Path) -> anyhow::Result<Files> {

@@ -7,9 +7,9 @@ use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::commands::init::write;
 use crate::definitions::Library;
 use crate::exit::usage;
+use crate::files::write;
 
 const FILE: &str = "packs.json";
 

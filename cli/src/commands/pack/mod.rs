@@ -15,10 +15,10 @@ use serde::Serialize;
 use self::content::Content;
 use self::lock::{Installed, Lock, digest_of};
 use super::analysis::checkout::{Checkout, built_in_packs};
-use super::init::write;
 use crate::context::Context;
 use crate::definitions::Library;
 use crate::exit::usage;
+use crate::files::write;
 use crate::print;
 
 #[derive(clap::Subcommand)]
@@ -48,7 +48,10 @@ pub enum Command {
 struct Listed {
     name: String,
     source: String,
-    holds: String,
+    /// How many a built-in pack has; else null.
+    rules: Option<usize>,
+    /// Those that an installed pack has brought.
+    files: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -136,13 +139,16 @@ fn list(context: &Context, library: &Library) -> anyhow::Result<()> {
     let (settings, mut packs) = (baton_checks::Settings::of(&Checkout::here()?.tree()?)?, Vec::new());
     for pack in built_in_packs() {
         let source = if settings.has_pack(pack.name) { "built in" } else { "built in, turned off" }.to_owned();
-        let holds = format!("{} rules", Rule::all_in(pack.name, pack.text)?.len());
-        packs.push(Listed { name: pack.name.to_owned(), source, holds });
+        let rules = Some(Rule::all_in(pack.name, pack.text)?.len());
+        packs.push(Listed { name: pack.name.to_owned(), source, rules, files: Vec::new() });
     }
     for (name, Installed { source, files, .. }) in Lock::of(library)?.packs {
-        packs.push(Listed { name, source, holds: files.into_keys().collect::<Vec<_>>().join(", ") });
+        packs.push(Listed { name, source, rules: None, files: files.into_keys().collect() });
     }
-    print::list(context.json, packs, "", ["NAME", "SOURCE", "HOLDS"], |it| [it.name, it.source, it.holds])
+    let row = |Listed { name, source, rules, files }| {
+        [name, source, rules.map_or(files.join(", "), |count| format!("{count} rules"))]
+    };
+    print::list(context.json, packs, "", ["NAME", "SOURCE", "HOLDS"], row)
 }
 
 fn rules(context: &Context) -> anyhow::Result<()> {

@@ -1,11 +1,11 @@
 //! `baton audit`.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use baton_proto::v1::{AuditEntry, ListAuditEntriesRequest};
 use serde::Serialize;
 
-use crate::arguments::time;
+use crate::arguments::{ago, time};
 use crate::client::Client;
 use crate::context::Context;
 use crate::{print, view};
@@ -40,20 +40,10 @@ struct Entry {
 
 pub async fn run(context: &Context, Arguments { all, user, since, limit }: Arguments) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
-    let since = since.and_then(|since| SystemTime::now().checked_sub(since)).map(Into::into);
     let (project, user) = (context.project()?, user.unwrap_or_default());
-    let mut request = ListAuditEntriesRequest { project, all, user, since, ..Default::default() };
-    let mut entries = Vec::new();
-    while entries.len() < limit {
-        request.page_size = (limit - entries.len()).try_into().unwrap_or(u32::MAX);
-        let page = client.audit().list_audit_entries(request.clone()).await?.into_inner();
-        entries.extend(page.entries.into_iter().map(Entry::from));
-        if page.next_page_token.is_empty() {
-            break;
-        }
-        request.page_token = page.next_page_token;
-    }
-    entries.reverse();
+    let request = ListAuditEntriesRequest { project, all, user, since: ago(since), ..Default::default() };
+    let newest_first = first_items!(client.audit(), list_audit_entries, request, entries, limit);
+    let entries = newest_first.into_iter().rev().map(Entry::from).collect();
     let row = |Entry { time, by, project, action, subject, detail, .. }| {
         [time.unwrap_or_default(), by, project, action, subject, detail]
     };

@@ -7,8 +7,8 @@ use std::time::Duration;
 use baton_proto::v1::InviteUserRequest;
 
 use crate::client::{new_request_id, persistently};
-use crate::commands::up::connect_or_start;
 use crate::context::Context;
+use crate::local::connect_or_start;
 use crate::print;
 
 const LINK_LIFETIME: Duration = Duration::from_secs(600);

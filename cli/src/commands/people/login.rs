@@ -7,6 +7,7 @@ use baton_proto::reason::Reason;
 use baton_proto::token::{Login, LoginWord};
 use baton_proto::v1::user_service_client::UserServiceClient;
 use baton_proto::v1::{LoginRequest, RevokeTokenRequest};
+use baton_sop::names::DEFAULT_PROJECT;
 use serde::Serialize;
 
 use super::User;
@@ -14,6 +15,7 @@ use super::token::Token;
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::{Context, host_name};
 use crate::exit::{describe, usage};
+use crate::view::non_empty;
 use crate::{hidden_input, login, print};
 
 #[derive(clap::Args)]
@@ -67,7 +69,8 @@ pub async fn log_in(context: &Context, Arguments { word, server }: Arguments) ->
         note!("This replaces your login to {}. To keep several, give each a BATON_HOME of its own.", earlier.server);
         revoke(&earlier).await;
     }
-    if let Some(project) = user.roles.keys().next().filter(|_| !user.admin && !user.roles.contains_key("default")) {
+    if let Some(project) = user.roles.keys().next().filter(|_| !user.admin && !user.roles.contains_key(DEFAULT_PROJECT))
+    {
         note!("Commands go to the project that .baton/project.yaml names. Elsewhere, set BATON_PROJECT={project}.");
     }
     if context.settings.server.is_some() || context.settings.token.is_some() {
@@ -93,7 +96,7 @@ async fn revoke(login: &Login) {
     let revoking = async {
         let client = Client::to(login)?;
         let id = client.caller().await?.token.unwrap_or_default().id;
-        anyhow::Ok(client.users().revoke_token(RevokeTokenRequest { id }).await?)
+        anyhow::Ok(client.users().revoke_token(RevokeTokenRequest { token: id }).await?)
     };
     let is_dead = |error: &anyhow::Error| error.downcast_ref().and_then(Reason::of) == Some(Reason::Unauthenticated);
     if let Some(error) = revoking.await.err().filter(|error| !is_dead(error)) {
@@ -111,7 +114,7 @@ pub async fn who_am_i(context: &Context, WhoArguments { ca }: WhoArguments) -> a
         server: client.server,
         user: told.user.unwrap_or_default().into(),
         token: told.token.map(Token::from),
-        node: Some(told.node).filter(|node| !node.is_empty()),
+        node: non_empty(told.node),
         permissions: told.permissions,
     };
     if context.json {
@@ -121,8 +124,8 @@ pub async fn who_am_i(context: &Context, WhoArguments { ca }: WhoArguments) -> a
     if let Some(node) = &caller.node {
         say!("as the node {node}, with the permissions: {}", caller.permissions.join(", "))?;
     }
-    if let Some(expires) = caller.token.and_then(|token| token.expires) {
-        say!("until {expires}")?;
+    if let Some(time) = caller.token.and_then(|token| token.expire_time) {
+        say!("until {time}")?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use baton_proto::v1::{
     self, CreateProjectRequest, ListMembersRequest, ListProjectsRequest, RemoveMemberRequest, RemoveProjectRequest,
     SetMemberRequest,
 };
+use baton_sop::names::project_or_default;
 use serde::Serialize;
 
 use super::Role;
@@ -34,7 +35,7 @@ struct Project {
     /// The caller's.
     role: String,
     created_by: String,
-    created: Option<String>,
+    create_time: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -45,7 +46,7 @@ struct Member {
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
     let (client, project) = (&Client::connect(context)?, context.project()?);
-    let shown = if project.is_empty() { "default".to_owned() } else { project.clone() };
+    let shown = project_or_default(&project).to_owned();
     match command {
         Command::Create { name } => {
             let answer = client.projects().create_project(CreateProjectRequest { project: name.clone() }).await?;
@@ -80,10 +81,11 @@ async fn list(context: &Context, client: &Client) -> anyhow::Result<()> {
         role: project.role().word(),
         name: project.name,
         created_by: project.created_by,
-        created: view::rfc3339(project.create_time),
+        create_time: view::rfc3339(project.create_time),
     };
     let projects = projects.into_iter().map(shown).collect();
-    let row = |Project { name, role, created_by, created }| [name, role, created_by, created.unwrap_or_default()];
+    let row =
+        |Project { name, role, created_by, create_time }| [name, role, created_by, create_time.unwrap_or_default()];
     let if_none = "You have no project yet. An admin makes one with `baton project create`.";
     print::list(context.json, projects, if_none, ["PROJECT", "YOUR ROLE", "CREATED BY", "CREATED"], row)
 }

@@ -53,8 +53,8 @@ pub(super) struct Token {
     /// Null unless it is limited.
     project: Option<String>,
     role: Option<String>,
-    created: Option<String>,
-    pub expires: Option<String>,
+    create_time: Option<String>,
+    pub expire_time: Option<String>,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
@@ -63,7 +63,7 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Create(new) => create(context, client, new).await,
         Command::List { user } => list(context, client, user.unwrap_or_default()).await,
         Command::Revoke { id } => {
-            client.users().revoke_token(RevokeTokenRequest { id }).await?;
+            client.users().revoke_token(RevokeTokenRequest { token: id }).await?;
             note!("The token no longer works.");
             Ok(())
         }
@@ -90,10 +90,10 @@ async fn list(context: &Context, client: &Client, user: String) -> anyhow::Resul
     let request = ListTokensRequest { user: user.clone(), ..Default::default() };
     let tokens = all_pages!(client.users(), list_tokens, request, tokens);
     let mut tokens: Vec<_> = tokens.into_iter().map(Token::from).collect();
-    tokens.sort_by(|one, other| one.created.cmp(&other.created));
-    let row = |Token { id, kind, label, project, role, expires, .. }| {
+    tokens.sort_by(|one, other| one.create_time.cmp(&other.create_time));
+    let row = |Token { id, kind, label, project, role, expire_time, .. }| {
         let limit = role.zip(project).map(|(role, project)| format!("{role} of {project}"));
-        [id, kind, limit.unwrap_or_default(), expires.unwrap_or("never".to_owned()), label]
+        [id, kind, limit.unwrap_or_default(), expire_time.unwrap_or("never".to_owned()), label]
     };
     print::list(context.json, tokens, "No token works.", ["TOKEN", "KIND", "LIMITED TO", "EXPIRES", "LABEL"], row)
 }
@@ -107,8 +107,8 @@ impl From<v1::Token> for Token {
             id: token.id,
             token: None,
             label: token.label,
-            created: view::rfc3339(token.create_time),
-            expires: view::rfc3339(token.expire_time),
+            create_time: view::rfc3339(token.create_time),
+            expire_time: view::rfc3339(token.expire_time),
         }
     }
 }

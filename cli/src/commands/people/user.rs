@@ -50,7 +50,7 @@ pub struct Invitation {
 #[derive(Serialize)]
 struct Invited {
     word: String,
-    expires: Option<String>,
+    expire_time: Option<String>,
     user: User,
 }
 
@@ -99,8 +99,8 @@ async fn invite(
         note!("It names {}, so it works only on the control plane's own machine: see `listen`.", introduction.server);
     }
     if context.json {
-        let expires = view::rfc3339(invited.token.and_then(|token| token.expire_time));
-        return print::json(&Invited { word: invited.word, expires, user });
+        let expire_time = view::rfc3339(invited.token.and_then(|token| token.expire_time));
+        return print::json(&Invited { word: invited.word, expire_time, user });
     }
     Ok(say!("{}", invited.word)?)
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use baton_engine::{
-    Answer, Check, CheckState, Checkout, Decision, Delivered, Effect, Entry, Event, Exit, ForgeReply, ForgeRequest,
+    Ballot, Check, CheckState, Checkout, Decision, Delivered, Effect, Entry, Event, Exit, ForgeReply, ForgeRequest,
     Home, Job, Memory, News, NodeKey, NodeState, NodeStatus, Opinion, Principal, Procedure, Rejection, Report,
     Returned, Run, Sighting, Ticket, Timestamp, Workspace,
 };
+use baton_sop::names::DEFAULT_PROJECT;
 use baton_sop::{Declared, InputError, NodeKind, Object, ValueType, Voter, WaitFor};
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -63,7 +64,7 @@ pub fn play(procedure: &Procedure, script: Script) -> Result<Course, InputError>
     let inputs = procedure.sop.resolve_inputs(&with_placeholders(&script.inputs, &procedure.sop.inputs))?;
     let base = files(0);
     let homes = &[(".".to_owned(), Home { branch: Some("main".to_owned()), ..Home::default() })].into();
-    let run = Run { homes, ..Run::alone("dry-run", "default", procedure, &inputs, &base) };
+    let run = Run { homes, ..Run::alone("dry-run", DEFAULT_PROJECT, procedure, &inputs, &base) };
     let (memory, events) = (Memory::new(&run), [Event::Started].into());
     let (steps, seen, merges) = Default::default();
     let mut player = Player { run, script, memory, events, steps, seen, merges, trees: 0, rejections_by_people: 0 };
@@ -110,9 +111,10 @@ impl Player<'_> {
     fn answer_waiting(&mut self, ticket: Ticket) {
         let node = ticket.node;
         let event = match (self.next_outcome(node), &self.run.procedure.node(node).kind) {
-            (Outcome::Pass, NodeKind::Wait(WaitFor::Signal(_))) => {
-                Event::Signalled { name: self.memory.nodes[&node].signal().unwrap_or_default().to_owned() }
-            }
+            (Outcome::Pass, NodeKind::Wait(WaitFor::Signal(_))) => Event::Signalled {
+                name: self.memory.nodes[&node].signal().unwrap_or_default().to_owned(),
+                request: None,
+            },
             (outcome @ (Outcome::Pass | Outcome::Reject), NodeKind::Wait(WaitFor::Checks(_))) => {
                 Event::ForgeReplied { ticket, reply: ForgeReply::Sighted(vec![outcome.sighting()]) }
             }
@@ -121,7 +123,7 @@ impl Player<'_> {
             (outcome, _) => {
                 self.rejections_by_people += usize::from(outcome == Outcome::Reject);
                 let (voter, opinion) = (Voter { name: "a person".into(), ..Voter::default() }, outcome.opinion());
-                Event::Decided(Answer {
+                Event::Decided(Ballot {
                     node,
                     question: Some(ticket.number),
                     voter,

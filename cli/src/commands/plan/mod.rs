@@ -7,15 +7,15 @@ use std::collections::{BTreeMap, VecDeque};
 
 use baton_engine::Procedure;
 use baton_proto::v1::DefinitionKind;
-use baton_sop::{NodeKind, Object, Panel, Role, names};
+use baton_sop::{NOT_DEFINED, NodeKind, Object, Panel, Role, names};
 use clap::ValueEnum;
 
 use self::dry_run::{Outcome, Script};
-use super::request::read_inputs;
 use crate::arguments::pair;
 use crate::context::Context;
+use crate::draft::{read_inputs, selection};
 use crate::exit::usage;
-use crate::{definitions, print, selection};
+use crate::{definitions, print};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -67,7 +67,7 @@ pub fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
     for step in &course.steps {
         say!("  {}", print::one_line(&format!("{}: {} {}", step.node, step.what, step.reason)))?;
     }
-    if course.steps.iter().any(|step| step.reason.ends_with("is not defined")) {
+    if course.steps.iter().any(|step| step.reason.ends_with(NOT_DEFINED)) {
         note!("A node outputs only what it declares here. Give it more with --output NODE=JSON.");
     }
     Ok(say!("{}", format!("The run: {} {}", course.status, course.reason).trim())?)

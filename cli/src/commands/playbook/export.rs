@@ -6,12 +6,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{bail, ensure};
 use baton_proto::v1::GetPlaybookResponse;
 
-use crate::commands::init;
-use crate::commands::request::Options;
-use crate::commands::run::Start;
+use crate::commands::run::Launch;
 use crate::context::Context;
 use crate::definitions::Library;
-use crate::{print, step};
+use crate::draft::Options;
+use crate::{files, print, step};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,19 +27,19 @@ pub struct Arguments {
     #[arg(long, requires = "pull_request")]
     repo: Option<PathBuf>,
     #[command(flatten, next_help_heading = "With --pull-request")]
-    start: Start,
+    launch: Launch,
 }
 
 pub async fn run(
     context: &Context,
-    Arguments { role, version, force, pull_request, repo, start }: Arguments,
+    Arguments { role, version, force, pull_request, repo, launch }: Arguments,
 ) -> anyhow::Result<()> {
     let GetPlaybookResponse { playbook, files, absent_files, .. } = super::get(context, role.clone(), version).await?;
     let playbook = playbook.unwrap_or_default();
     if pull_request {
         let inputs = vec![("role".to_owned(), role), ("version".to_owned(), playbook.version.to_string())];
         let draft = Options::applied(repo, inputs).draft(context, |_| "export-playbook".to_owned()).await?;
-        return start.draft(context, draft).await.map(drop);
+        return launch.start(context, draft).await.map(drop);
     }
 
     let folder = Library::around(&std::env::current_dir()?).folder;
@@ -64,12 +63,12 @@ pub async fn run(
     }
     for (path, content) in &changes {
         match content {
-            Some(content) => init::write(path, content)?,
+            Some(content) => files::write(path, content)?,
             None => std::fs::remove_file(path)?,
         }
     }
     if step::is_script() {
-        let message = format!("Update the playbook of {role}\n\n{}", super::account_of(&playbook));
+        let message = format!("Update the playbook of {role}\n\n{}", super::report_on(&playbook));
         step::write_outputs(&serde_json::json!({ "message": message }))?;
     }
     let paths: Vec<_> = changes.iter().map(|(path, _)| path.display().to_string()).collect();
@@ -78,5 +77,5 @@ pub async fn run(
 
 fn is_committed(path: &Path) -> bool {
     step::git(&["status", "--porcelain", "--ignored", "--", &path.to_string_lossy()])
-        .is_some_and(|status| status.is_empty())
+        .is_ok_and(|status| status.is_empty())
 }

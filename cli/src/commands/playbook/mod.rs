@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::golden::results::{self, Experiment};
 use super::memory::recall;
-use super::run::Start;
+use super::run::Launch;
 use crate::client::Client;
 use crate::context::Context;
 use crate::print;
@@ -35,7 +35,7 @@ pub enum Command {
     Evolve {
         role: String,
         #[command(flatten)]
-        start: Start,
+        launch: Launch,
     },
     /// Put a version in force again
     Restore(Step),
@@ -65,7 +65,7 @@ struct Playbook {
     evidence: Option<Experiment>,
     effect: Option<Effect>,
     revocation: Option<String>,
-    created: Option<String>,
+    create_time: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
 }
@@ -89,8 +89,8 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
             history(context, ListPlaybooksRequest { project, role, ..Default::default() }).await
         }
         Command::Show { role, version } => show(context, get(context, role, version).await?),
-        Command::Evolve { role, start } => {
-            match start.by_name(context, "evolve", serde_json::json!({ "role": role })).await? {
+        Command::Evolve { role, launch } => {
+            match launch.start_by_name(context, "evolve", serde_json::json!({ "role": role })).await? {
                 Some(run) => results::show(context, run).await,
                 None => Ok(()),
             }
@@ -130,11 +130,11 @@ fn note_in_force(v1::Playbook { role, version, .. }: &v1::Playbook) {
 async fn history(context: &Context, request: ListPlaybooksRequest) -> anyhow::Result<()> {
     let client = Client::connect(context)?;
     let versions = all_pages!(client.playbooks(), list_playbooks, request, playbooks);
-    let row = |Playbook { version, author, reason, effect, revocation, created, .. }| {
+    let row = |Playbook { version, author, reason, effect, revocation, create_time, .. }| {
         let standing: Vec<_> =
             effect.map(|it| it.class).into_iter().chain(revocation.map(|_| "revoked".into())).collect();
         let reason = format!("{:.100}", print::one_line(&reason.unwrap_or_default()));
-        [version.to_string(), author, created.unwrap_or_default(), standing.join(", "), reason]
+        [version.to_string(), author, create_time.unwrap_or_default(), standing.join(", "), reason]
     };
     let header = ["VERSION", "BY", "MADE", "EFFECT", "REASON"];
     print::list(context.json, versions.into_iter().map(Playbook::from).collect(), "", header, row)
@@ -145,11 +145,11 @@ fn show(context: &Context, GetPlaybookResponse { playbook, diff, .. }: GetPlaybo
     if context.json {
         return print::json(&Playbook { diff: Some(diff), ..playbook.into() });
     }
-    Ok(say!("{}", print::harmless(format!("{}\n\n{diff}", account_of(&playbook)).trim_end()))?)
+    Ok(say!("{}", print::harmless(format!("{}\n\n{diff}", report_on(&playbook)).trim_end()))?)
 }
 
 /// Who made it and why, and what came of it.
-fn account_of(playbook: &v1::Playbook) -> String {
+fn report_on(playbook: &v1::Playbook) -> String {
     let v1::Playbook { role, version, author, reason, evidence, effect, revocation, create_time } = playbook;
     let facts = [
         ("Reason", reason.clone()),
@@ -185,7 +185,7 @@ impl From<v1::Playbook> for Playbook {
             evidence: playbook.evidence.map(Experiment::from),
             effect: playbook.effect.map(effect),
             revocation: non_empty(playbook.revocation),
-            created: rfc3339(playbook.create_time),
+            create_time: rfc3339(playbook.create_time),
             diff: None,
         }
     }

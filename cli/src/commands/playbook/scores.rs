@@ -57,7 +57,7 @@ pub async fn list(context: &Context, arguments: Arguments) -> anyhow::Result<()>
     }
     let header = ["ROLE", "VERSION", "EVOLVES", "SCORE", "FIRST PASS", "SEND-BACKS", "ESCAPES", "MISSES"];
     let if_none = "No role has had its work judged in that time.";
-    print::list(false, roles.into_iter().map(row_of).collect(), if_none, header, |row| row)
+    Ok(print::table_or(if_none, header, roles.into_iter().map(row_of))?)
 }
 
 fn row_of(role: RoleScore) -> [String; 8] {

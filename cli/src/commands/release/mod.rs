@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::client::Client;
 use crate::context::Context;
 use crate::print;
-use crate::step::{fail_with_reason, git, json_variable, variable, workspace};
+use crate::step::{explained, git, json_variable, variable, workspace};
 use crate::view::{Word, rfc3339};
 
 #[derive(clap::Subcommand)]
@@ -67,10 +67,10 @@ struct Deployment {
 }
 
 /// What a step is told of its release.
-struct Setting {
+struct Rollout {
     profile: Release,
     /// Empty before the rollout.
-    environment: String,
+    environment_name: String,
     new: Version,
     /// Both are empty if no earlier deployment is known.
     previous: Version,
@@ -96,56 +96,58 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Notes { version } => {
             let is_it = |it: &v1::Deployment| it.version.trim_start_matches('v') == version.trim_start_matches('v');
             let found = Records::open(context)?.latest("", 0).await?.into_iter().find(is_it);
-            let notes =
-                found.with_context(|| format!("there is no version {version}: see `baton release list`"))?.notes;
-            if context.json { print::json(&notes) } else { Ok(say!("{}", print::harmless(notes.trim_end()))?) }
+            let found = found.with_context(|| format!("there is no version {version}: see `baton release list`"))?;
+            match context.json {
+                true => print::json(&Deployment::from(found)),
+                false => Ok(say!("{}", print::harmless(found.notes.trim_end()))?),
+            }
         }
         Command::Step { step } => {
             workspace()?;
-            let outcome = take(context, step).await;
-            outcome.as_ref().err().map_or(Ok(()), fail_with_reason).and(outcome)
+            explained(take(context, step).await)
         }
     }
 }
 
 async fn take(context: &Context, step: Step) -> anyhow::Result<()> {
-    let setting = &Setting::from_variables()?;
+    let rollout = &Rollout::from_variables()?;
     match step {
-        Step::Plan => plan::make(&Records::open(context)?, setting).await,
-        Step::Build => stages::build(setting),
-        Step::Test => stages::check(setting, Stage::Test),
-        Step::Lint => stages::check(setting, Stage::Lint),
-        Step::Security => stages::check(setting, Stage::Security),
-        Step::Begin => record::begin(&Records::open(context)?, setting).await,
-        Step::Baseline => watch::baseline(setting).await,
-        Step::Announce => record::announce(&Records::open(context)?, setting).await,
-        Step::Deploy => stages::deploy(setting),
-        Step::Verify => watch::verify(setting).await,
-        Step::Monitor => watch::soak(setting).await,
-        Step::Record => record::success(&Records::open(context)?, setting).await,
-        Step::Rebuild => stages::rebuild(setting),
-        Step::Rollback => stages::roll_back(setting),
-        Step::Recheck => watch::recheck(setting).await,
-        Step::Incident => record::incident(&Records::open(context)?, setting).await,
+        Step::Plan => plan::make(&Records::open(context)?, rollout).await,
+        Step::Build => stages::build(rollout),
+        Step::Test => stages::check(rollout, Stage::Test),
+        Step::Lint => stages::check(rollout, Stage::Lint),
+        Step::Security => stages::check(rollout, Stage::Security),
+        Step::Begin => record::begin(&Records::open(context)?, rollout).await,
+        Step::Baseline => watch::baseline(rollout).await,
+        Step::Announce => record::announce(&Records::open(context)?, rollout).await,
+        Step::Deploy => stages::deploy(rollout),
+        Step::Verify => watch::verify(rollout).await,
+        Step::Monitor => watch::soak(rollout).await,
+        Step::Record => record::success(&Records::open(context)?, rollout).await,
+        Step::Rebuild => stages::rebuild(rollout),
+        Step::Rollback => stages::roll_back(rollout),
+        Step::Recheck => watch::recheck(rollout).await,
+        Step::Incident => record::incident(&Records::open(context)?, rollout).await,
     }
 }
 
-impl Setting {
+impl Rollout {
     fn from_variables() -> anyhow::Result<Self> {
         let profile: Option<Release> = json_variable("RELEASE_PROFILE")?;
-        let commit =
-            git(&["rev-parse", "HEAD"]).context("a release starts from a commit of one repository: pass `--repo`")?;
+        let commit = git(&["rev-parse", "HEAD"])
+            .ok()
+            .context("a release starts from a commit of one repository: pass `--repo`")?;
         Ok(Self {
             profile: profile.context("the project has no delivery profile: add `release` to .baton/project.yaml")?,
-            environment: variable("RELEASE_ENVIRONMENT"),
+            environment_name: variable("RELEASE_ENVIRONMENT"),
             new: Version { name: variable("RELEASE_VERSION"), commit },
             previous: Version { name: variable("PREVIOUS_VERSION"), commit: variable("PREVIOUS_COMMIT") },
         })
     }
 
-    fn place(&self) -> anyhow::Result<&Environment> {
+    fn environment(&self) -> anyhow::Result<&Environment> {
         let known = self.profile.environments.iter().map(|environment| environment.name.as_str());
-        let (name, suggestion) = (&self.environment, baton_sop::names::suggest(&self.environment, known));
+        let (name, suggestion) = (&self.environment_name, baton_sop::names::suggest(&self.environment_name, known));
         self.profile.environment(name).with_context(|| format!("the profile has no environment `{name}`: {suggestion}"))
     }
 }

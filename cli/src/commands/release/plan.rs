@@ -8,7 +8,7 @@ use baton_sop::When;
 use serde::Serialize;
 
 use super::record::{check_version, is_forced, last_verified};
-use super::{Records, Setting};
+use super::{Records, Rollout};
 use crate::print;
 use crate::step::{git, write_outputs};
 
@@ -42,24 +42,24 @@ struct Change {
     task: Option<String>,
 }
 
-pub async fn make(records: &Records, setting: &Setting) -> anyhow::Result<()> {
-    ensure!(setting.profile.when != When::None, "the project's delivery profile says `when: none`");
-    let (environments, since) = itinerary(records, setting).await?;
+pub async fn make(records: &Records, rollout: &Rollout) -> anyhow::Result<()> {
+    ensure!(rollout.profile.when != When::None, "the project's delivery profile says `when: none`");
+    let (environments, since) = itinerary(records, rollout).await?;
     let (changes, all) = (changes_since(records, &since).await?, records.latest("", 0).await?);
-    let earlier = all.iter().find(|it| it.commit == setting.new.commit && it.state() == DeploymentState::Verified);
-    let given = Some(setting.new.name.clone()).filter(|name| !name.is_empty());
-    let tagged = git(&["describe", "--tags", "--exact-match"]).as_deref().and_then(parse).map(|it| it.to_string());
+    let earlier = all.iter().find(|it| it.commit == rollout.new.commit && it.state() == DeploymentState::Verified);
+    let given = Some(rollout.new.name.clone()).filter(|name| !name.is_empty());
+    let tagged = git(&["describe", "--tags", "--exact-match"]).ok().as_deref().and_then(parse).map(|it| it.to_string());
     let fixed = given.or(earlier.map(|earlier| earlier.version.clone())).or(tagged);
     let plan = Plan {
         environments,
-        commit: setting.new.commit.clone(),
+        commit: rollout.new.commit.clone(),
         is_draft: fixed.is_none(),
         version: fixed.unwrap_or_else(|| next_version(&all, &changes)),
         notes: earlier.map_or_else(|| notes_on(&changes), |earlier| earlier.notes.clone()),
         tasks: Vec::from_iter(changes.into_iter().filter_map(|change| change.task).collect::<BTreeSet<_>>()),
         since,
     };
-    check_version(&plan.version, &setting.new.commit, &all)?;
+    check_version(&plan.version, &rollout.new.commit, &all)?;
     match &plan.environments[..] {
         [] => note!("Nothing is to be released: {} is there already.", plan.version),
         names => note!("{} goes to {}.\n\n{}", plan.version, names.join(", then "), plan.notes),
@@ -68,20 +68,21 @@ pub async fn make(records: &Records, setting: &Setting) -> anyhow::Result<()> {
 }
 
 /// The environments that lack this commit, up to the one that was named. Also the commit that the last of all has.
-async fn itinerary(records: &Records, setting: &Setting) -> anyhow::Result<(Vec<String>, String)> {
-    let last = if setting.environment.is_empty() { None } else { Some(setting.place()?) };
+async fn itinerary(records: &Records, rollout: &Rollout) -> anyhow::Result<(Vec<String>, String)> {
+    let last = if rollout.environment_name.is_empty() { None } else { Some(rollout.environment()?) };
     let (mut names, mut since, mut is_beyond) = (Vec::new(), None, false);
-    for environment in &setting.profile.environments {
+    for environment in &rollout.profile.environments {
         let latest = records.latest(&environment.name, 0).await?;
         let present = latest.iter().find(|deployment| deployment.state() != DeploymentState::RolledBack);
         let has_it =
-            present.is_some_and(|it| it.state() == DeploymentState::Verified && it.commit == setting.new.commit);
+            present.is_some_and(|it| it.state() == DeploymentState::Verified && it.commit == rollout.new.commit);
         names.extend((!is_beyond && (!has_it || is_forced())).then(|| environment.name.clone()));
         is_beyond |= Some(environment) == last;
         since = last_verified(&latest).map(|deployment| deployment.commit.clone());
     }
-    let since = since.filter(|commit| git(&["cat-file", "-e", commit]).is_some());
-    let last_tag = || git(&["rev-list", "--max-count=1", &git(&["describe", "--tags", "--abbrev=0", "HEAD^"])?]);
+    let since = since.filter(|commit| git(&["cat-file", "-e", commit]).is_ok());
+    let last_tag =
+        || git(&["rev-list", "--max-count=1", &git(&["describe", "--tags", "--abbrev=0", "HEAD^"]).ok()?]).ok();
     Ok((names, since.or_else(last_tag).unwrap_or_default()))
 }
 
@@ -139,7 +140,7 @@ fn parse(name: &str) -> Option<semver::Version> {
 
 /// No version is used twice, even one that was rolled back.
 fn next_version(deployments: &[Deployment], changes: &[Change]) -> String {
-    let tag = git(&["describe", "--tags", "--abbrev=0"]);
+    let tag = git(&["describe", "--tags", "--abbrev=0"]).ok();
     let known = deployments.iter().map(|it| it.version.as_str()).chain(tag.as_deref()).filter_map(parse);
     let Some(semver::Version { major, minor, patch, .. }) = known.max() else { return "0.1.0".to_owned() };
     match changes.iter().map(|change| change.section).min() {

@@ -6,7 +6,7 @@ use baton_sop::Environment;
 use serde_json::json;
 
 use super::watch::Evidence;
-use super::{Records, Setting};
+use super::{Records, Rollout};
 use crate::client::{new_request_id, persistently};
 use crate::step::{git, json_variable, variable, write_outputs};
 
@@ -30,12 +30,12 @@ pub fn check_version(version: &str, commit: &str, latest: &[Deployment]) -> anyh
 }
 
 /// It runs under the environment's lock, so what it finds there stays.
-pub async fn begin(records: &Records, setting: &Setting) -> anyhow::Result<()> {
+pub async fn begin(records: &Records, rollout: &Rollout) -> anyhow::Result<()> {
     let (Environment { name, approval, .. }, latest) =
-        (setting.place()?, records.latest(&setting.environment, 0).await?);
+        (rollout.environment()?, records.latest(&rollout.environment_name, 0).await?);
     let Deployment { version, commit, .. } = last_verified(&latest).cloned().unwrap_or_default();
     // Approvals can come in any order. Elsewhere, a trial of a branch must not hold up all later releases.
-    let has_it = commit.is_empty() || git(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_some();
+    let has_it = commit.is_empty() || git(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_ok();
     ensure!(
         has_it || approval.is_none() || is_forced(),
         "{name} has {version}, which this commit lacks: release a newer one, or pass `--input force=true`"
@@ -43,25 +43,25 @@ pub async fn begin(records: &Records, setting: &Setting) -> anyhow::Result<()> {
     write_outputs(&json!({ "previous_version": version, "previous_commit": commit }))
 }
 
-pub async fn announce(records: &Records, setting: &Setting) -> anyhow::Result<()> {
-    check_version(&setting.new.name, &setting.new.commit, &records.latest("", 0).await?)?;
-    put(records, setting, DeploymentState::Deploying).await
+pub async fn announce(records: &Records, rollout: &Rollout) -> anyhow::Result<()> {
+    check_version(&rollout.new.name, &rollout.new.commit, &records.latest("", 0).await?)?;
+    put(records, rollout, DeploymentState::Deploying).await
 }
 
-pub async fn success(records: &Records, setting: &Setting) -> anyhow::Result<()> {
-    put(records, setting, DeploymentState::Verified).await?;
-    note!("{} is verified in {}.", setting.new.name, setting.environment);
+pub async fn success(records: &Records, rollout: &Rollout) -> anyhow::Result<()> {
+    put(records, rollout, DeploymentState::Verified).await?;
+    note!("{} is verified in {}.", rollout.new.name, rollout.environment_name);
     Ok(())
 }
 
-pub async fn incident(records: &Records, setting: &Setting) -> anyhow::Result<()> {
-    let Setting { environment, new, previous, .. } = setting;
+pub async fn incident(records: &Records, rollout: &Rollout) -> anyhow::Result<()> {
+    let Rollout { environment_name: environment, new, previous, .. } = rollout;
     let (state, priority, outcome) = match variable("RECHECK").as_str() {
         "succeeded" => (DeploymentState::RolledBack, Priority::High, "was rolled back"),
         "failed" => (DeploymentState::Failed, Priority::Urgent, "still fails after its rollback"),
         _ => (DeploymentState::Failed, Priority::Urgent, "could NOT be rolled back"),
     };
-    put(records, setting, state).await?;
+    put(records, rollout, state).await?;
 
     let evidence = ["baseline", "verify", "monitor", "recheck"].into_iter().filter_map(Evidence::of_node);
     let before = if previous.name.is_empty() { "not known" } else { &previous.name };
@@ -87,11 +87,11 @@ pub async fn incident(records: &Records, setting: &Setting) -> anyhow::Result<()
     write_outputs(&json!({ "task": key, "receipt": receipt }))
 }
 
-async fn put(records: &Records, setting: &Setting, state: DeploymentState) -> anyhow::Result<()> {
+async fn put(records: &Records, rollout: &Rollout, state: DeploymentState) -> anyhow::Result<()> {
     let notes = variable("NOTES");
     let deployment = Deployment {
-        environment: setting.environment.clone(),
-        version: setting.new.name.clone(),
+        environment: rollout.environment_name.clone(),
+        version: rollout.new.name.clone(),
         state: state.into(),
         notes: notes[..notes.floor_char_boundary(MAX_NOTES_BYTES)].to_owned(),
         tasks: json_variable("TASKS")?,

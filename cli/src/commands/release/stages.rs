@@ -7,26 +7,26 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context as _, bail, ensure};
 use baton_sop::{Component, Stage};
 
-use super::{Setting, Version};
+use super::{Rollout, Version};
 use crate::step::{bash, git};
 
 const BUILT: &str = "/baton/out/built.tar";
 const NEW_BUILD: &str = "/baton/inputs/build/built.tar";
 const PREVIOUS_BUILD: &str = "/baton/inputs/rebuild/built.tar";
 
-pub fn build(setting: &Setting) -> anyhow::Result<()> {
-    build_version(setting.profile.components.iter().collect(), &setting.new)
+pub fn build(rollout: &Rollout) -> anyhow::Result<()> {
+    build_version(rollout.profile.components.iter().collect(), &rollout.new)
 }
 
 /// Builds the previous version of what has no `rollback` command.
-pub fn rebuild(setting: &Setting) -> anyhow::Result<()> {
-    let components: Vec<_> = without_a_way_back(setting)?.into_iter().map(|(component, _)| component).collect();
+pub fn rebuild(rollout: &Rollout) -> anyhow::Result<()> {
+    let components: Vec<_> = without_a_way_back(rollout)?.into_iter().map(|(component, _)| component).collect();
     if let Some(Component { name, .. }) = components.first() {
-        let is_known = !setting.previous.commit.is_empty();
+        let is_known = !rollout.previous.commit.is_empty();
         ensure!(is_known, "`{name}` has no `rollback` command, and no earlier version is known");
-        check_out(&setting.previous)?;
+        check_out(&rollout.previous)?;
     }
-    build_version(components, &setting.previous)
+    build_version(components, &rollout.previous)
 }
 
 fn build_version(components: Vec<&Component>, version: &Version) -> anyhow::Result<()> {
@@ -43,28 +43,30 @@ fn build_version(components: Vec<&Component>, version: &Version) -> anyhow::Resu
     Ok(archive.into_inner()?.persist(BUILT).map(drop)?)
 }
 
-pub fn check(setting: &Setting, stage: Stage) -> anyhow::Result<()> {
+pub fn check(rollout: &Rollout, stage: Stage) -> anyhow::Result<()> {
     unpack_build()?;
-    setting.profile.components.iter().try_for_each(|component| install_and_run(stage, component, &setting.new))
+    rollout.profile.components.iter().try_for_each(|component| install_and_run(stage, component, &rollout.new))
 }
 
-pub fn deploy(setting: &Setting) -> anyhow::Result<()> {
+pub fn deploy(rollout: &Rollout) -> anyhow::Result<()> {
     unpack_build()?;
-    let commands = setting.profile.commands(Stage::Deploy, Some(setting.place()?));
-    commands.into_iter().try_for_each(|(component, command)| run(Stage::Deploy, component, command, &setting.new))
+    let commands = rollout.profile.commands(Stage::Deploy, Some(rollout.environment()?));
+    commands.into_iter().try_for_each(|(component, command)| run(Stage::Deploy, component, command, &rollout.new))
 }
 
 /// One component that cannot go back does not keep the others from it.
-pub fn roll_back(setting: &Setting) -> anyhow::Result<()> {
+pub fn roll_back(rollout: &Rollout) -> anyhow::Result<()> {
     unpack_build()?;
     let mut failures = Vec::new();
-    for (component, command) in setting.profile.commands(Stage::Rollback, Some(setting.place()?)).into_iter().rev() {
-        failures.extend(run(Stage::Rollback, component, command, &setting.new).err());
+    for (component, command) in
+        rollout.profile.commands(Stage::Rollback, Some(rollout.environment()?)).into_iter().rev()
+    {
+        failures.extend(run(Stage::Rollback, component, command, &rollout.new).err());
     }
-    let others = without_a_way_back(setting)?;
+    let others = without_a_way_back(rollout)?;
     if !others.is_empty() {
-        let deploy = |(component, command)| run(Stage::Deploy, component, command, &setting.previous).err();
-        match unpack_previous(&setting.previous) {
+        let deploy = |(component, command)| run(Stage::Deploy, component, command, &rollout.previous).err();
+        match unpack_previous(&rollout.previous) {
             Ok(()) => failures.extend(others.into_iter().filter_map(deploy)),
             Err(failure) => failures.push(failure),
         }
@@ -76,10 +78,10 @@ pub fn roll_back(setting: &Setting) -> anyhow::Result<()> {
 }
 
 /// Each with its `deploy` command.
-fn without_a_way_back(setting: &Setting) -> anyhow::Result<Vec<(&Component, &str)>> {
-    let place = Some(setting.place()?);
+fn without_a_way_back(rollout: &Rollout) -> anyhow::Result<Vec<(&Component, &str)>> {
+    let environment = Some(rollout.environment()?);
     let (mut deployed, own_ways) =
-        (setting.profile.commands(Stage::Deploy, place), setting.profile.commands(Stage::Rollback, place));
+        (rollout.profile.commands(Stage::Deploy, environment), rollout.profile.commands(Stage::Rollback, environment));
     deployed.retain(|(component, _)| own_ways.iter().all(|(other, _)| other.name != component.name));
     Ok(deployed)
 }

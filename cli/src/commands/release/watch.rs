@@ -8,7 +8,7 @@ use baton_sop::{Environment, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::probes::{Probe, Prober, Sample};
-use super::{Setting, Version, stages};
+use super::{Rollout, Version, stages};
 
 const EVIDENCE: &str = "evidence.json";
 const WARM_UP_PAUSE: Duration = Duration::from_secs(1);
@@ -45,17 +45,17 @@ struct Watch<'a> {
 }
 
 /// A miss here fails nothing. It only says which checks a rollback must pass.
-pub async fn baseline(setting: &Setting) -> anyhow::Result<()> {
-    let mut watch = Watch::new("Before the deployment", setting, &setting.previous, checks_of(setting)?)?;
+pub async fn baseline(rollout: &Rollout) -> anyhow::Result<()> {
+    let mut watch = Watch::new("Before the deployment", rollout, &rollout.previous, checks_of(rollout)?)?;
     watch.take_round().await?;
     watch.save()
 }
 
-pub async fn verify(setting: &Setting) -> anyhow::Result<()> {
-    let place = setting.place()?;
-    let mut watch = Watch::new("After the deployment", setting, &setting.new, smoke_of(place))?;
-    if watch.warm_up(place).await? {
-        for probe in commands_of(setting, Stage::Verify)? {
+pub async fn verify(rollout: &Rollout) -> anyhow::Result<()> {
+    let environment = rollout.environment()?;
+    let mut watch = Watch::new("After the deployment", rollout, &rollout.new, smoke_of(environment))?;
+    if watch.warm_up(environment).await? {
+        for probe in commands_of(rollout, Stage::Verify)? {
             watch.add(probe).await?;
         }
     }
@@ -63,53 +63,59 @@ pub async fn verify(setting: &Setting) -> anyhow::Result<()> {
 }
 
 /// It ends on a round without a miss, so a check that has just begun to fail is not let through.
-pub async fn soak(setting: &Setting) -> anyhow::Result<()> {
-    let place = setting.place()?;
-    let probes = [smoke_of(place), commands_of(setting, Stage::Monitor)?].concat();
-    let probes = if probes.is_empty() { commands_of(setting, Stage::Verify)? } else { probes };
-    let mut watch = Watch::new("During the soak", setting, &setting.new, probes)?;
-    let has_failed = |tally: &Tally| tally.misses > place.tolerance;
+pub async fn soak(rollout: &Rollout) -> anyhow::Result<()> {
+    let environment = rollout.environment()?;
+    let probes = [smoke_of(environment), commands_of(rollout, Stage::Monitor)?].concat();
+    let probes = if probes.is_empty() { commands_of(rollout, Stage::Verify)? } else { probes };
+    let mut watch = Watch::new("During the soak", rollout, &rollout.new, probes)?;
+    let has_failed = |tally: &Tally| tally.misses > environment.tolerance;
     loop {
         let is_clean = watch.take_round().await?;
-        let left = place.soak.saturating_sub(watch.began.elapsed());
+        let left = environment.soak.saturating_sub(watch.began.elapsed());
         if (is_clean && left.is_zero()) || watch.evidence.checks.iter().any(has_failed) {
             return watch.conclude(has_failed);
         }
-        tokio::time::sleep(if is_clean { place.interval.min(left) } else { place.interval }).await;
+        tokio::time::sleep(if is_clean { environment.interval.min(left) } else { environment.interval }).await;
     }
 }
 
 /// A check that is new with this release need not pass on the version before it.
-pub async fn recheck(setting: &Setting) -> anyhow::Result<()> {
-    let (place, before) = (setting.place()?, Evidence::of_node("baseline").map(|it| it.checks).unwrap_or_default());
-    let passed = checks_of(setting)?.into_iter().zip(before).filter(|(_, tally)| tally.is_passing);
+pub async fn recheck(rollout: &Rollout) -> anyhow::Result<()> {
+    let (environment, before) =
+        (rollout.environment()?, Evidence::of_node("baseline").map(|it| it.checks).unwrap_or_default());
+    let passed = checks_of(rollout)?.into_iter().zip(before).filter(|(_, tally)| tally.is_passing);
     let passed: Vec<_> = passed.map(|(probe, _)| probe).collect();
-    let probes = if passed.is_empty() { checks_of(setting)? } else { passed };
-    let mut watch = Watch::new("After the rollback", setting, &setting.previous, probes)?;
-    watch.warm_up(place).await?;
+    let probes = if passed.is_empty() { checks_of(rollout)? } else { passed };
+    let mut watch = Watch::new("After the rollback", rollout, &rollout.previous, probes)?;
+    watch.warm_up(environment).await?;
     watch.conclude(|tally| !tally.is_passing)
 }
 
-fn checks_of(setting: &Setting) -> anyhow::Result<Vec<Probe<'_>>> {
-    Ok([smoke_of(setting.place()?), commands_of(setting, Stage::Verify)?, commands_of(setting, Stage::Monitor)?]
+fn checks_of(rollout: &Rollout) -> anyhow::Result<Vec<Probe<'_>>> {
+    Ok([smoke_of(rollout.environment()?), commands_of(rollout, Stage::Verify)?, commands_of(rollout, Stage::Monitor)?]
         .concat())
 }
 
-fn smoke_of(place: &Environment) -> Vec<Probe<'_>> {
-    place.smoke.iter().map(Probe::Smoke).collect()
+fn smoke_of(environment: &Environment) -> Vec<Probe<'_>> {
+    environment.smoke.iter().map(Probe::Smoke).collect()
 }
 
-fn commands_of(setting: &Setting, stage: Stage) -> anyhow::Result<Vec<Probe<'_>>> {
-    let commands = setting.profile.commands(stage, Some(setting.place()?)).into_iter();
+fn commands_of(rollout: &Rollout, stage: Stage) -> anyhow::Result<Vec<Probe<'_>>> {
+    let commands = rollout.profile.commands(stage, Some(rollout.environment()?)).into_iter();
     Ok(commands.map(|(component, command)| Probe::Command(stage, component, command)).collect())
 }
 
 impl<'a> Watch<'a> {
-    fn new(occasion: &str, setting: &Setting, version: &'a Version, probes: Vec<Probe<'a>>) -> anyhow::Result<Self> {
+    fn new(occasion: &str, rollout: &Rollout, version: &'a Version, probes: Vec<Probe<'a>>) -> anyhow::Result<Self> {
         stages::unpack_build()?;
         let checks = probes.iter().map(Tally::of).collect();
         let evidence = Evidence { occasion: occasion.to_owned(), version: version.name.clone(), seconds: 0, checks };
-        Ok(Self { prober: Prober::new(version, setting.place()?.timeout)?, probes, began: Instant::now(), evidence })
+        Ok(Self {
+            prober: Prober::new(version, rollout.environment()?.timeout)?,
+            probes,
+            began: Instant::now(),
+            evidence,
+        })
     }
 
     /// Returns whether all have passed.
@@ -121,12 +127,12 @@ impl<'a> Watch<'a> {
     }
 
     /// Returns whether all have passed in one round, in time.
-    async fn warm_up(&mut self, place: &Environment) -> anyhow::Result<bool> {
+    async fn warm_up(&mut self, environment: &Environment) -> anyhow::Result<bool> {
         while !self.take_round().await? {
-            if self.began.elapsed() >= place.warm_up {
+            if self.began.elapsed() >= environment.warm_up {
                 return Ok(false);
             }
-            tokio::time::sleep(WARM_UP_PAUSE.min(place.interval)).await;
+            tokio::time::sleep(WARM_UP_PAUSE.min(environment.interval)).await;
         }
         Ok(true)
     }

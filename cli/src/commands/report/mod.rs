@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::exit::usage;
 use crate::print;
 
-const CSV_HEADER: [&str; 7] = ["by", "name", "tasks", "lead_time_seconds", "rework_rate", "first_pass_rate", "usd"];
+const CSV_HEADER: [&str; 7] = ["by", "name", "tasks", "lead_time_seconds", "send_back_rate", "first_passes", "usd"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,8 +43,8 @@ struct Row {
     name: String,
     tasks: u32,
     lead_time_seconds: f64,
-    rework_rate: f64,
-    first_pass_rate: f64,
+    send_back_rate: f64,
+    first_passes: u32,
     usd: f64,
 }
 
@@ -70,21 +70,22 @@ pub async fn run(context: &Context, Arguments { since, by, csv }: Arguments) -> 
         return write_csv(CSV_HEADER, rows.into_iter().map(|row| Row { name: as_text(&row.name), ..row }));
     }
     let cells = |row: Row| {
-        let (rework, first_pass) = (format!("{:.2}", row.rework_rate), format!("{:.0}%", row.first_pass_rate * 100.0));
+        let send_backs = format!("{:.2}", row.send_back_rate);
+        let first_pass = format!("{:.0}%", 100.0 * f64::from(row.first_passes) / f64::from(row.tasks));
         let lead_time = print::duration(Duration::from_secs_f64(row.lead_time_seconds));
-        let (cost, each) = (print::any_usd(row.usd), print::any_usd(row.usd / f64::from(row.tasks)));
+        let (cost, each) = (print::usd(row.usd), print::usd(row.usd / f64::from(row.tasks)));
         [
             row.by.to_string(),
             print::one_line(&row.name),
             row.tasks.to_string(),
             lead_time,
-            rework,
+            send_backs,
             first_pass,
             cost,
             each,
         ]
     };
-    let header = ["BY", "NAME", "TASKS", "LEAD TIME", "REWORK", "FIRST PASS", "COST", "PER TASK"];
+    let header = ["BY", "NAME", "TASKS", "LEAD TIME", "SEND-BACKS", "FIRST PASS", "COST", "PER TASK"];
     let if_none = if by == Some(Grouping::Role) {
         "No role has finished a task in that time."
     } else {
@@ -100,9 +101,10 @@ pub async fn run(context: &Context, Arguments { since, by, csv }: Arguments) -> 
 }
 
 impl Row {
-    fn of(by: Grouping, WorkGroup { name, tasks, lead_time, rework_rate, first_pass_rate, usd }: WorkGroup) -> Self {
+    fn of(by: Grouping, WorkGroup { name, tasks, lead_time, send_back_rate, first_pass, usd }: WorkGroup) -> Self {
+        let first_passes = first_pass.unwrap_or_default().count;
         let lead_time: Duration = lead_time.and_then(|time| time.try_into().ok()).unwrap_or_default();
-        Self { by, name, tasks, lead_time_seconds: lead_time.as_secs_f64(), rework_rate, first_pass_rate, usd }
+        Self { by, name, tasks, lead_time_seconds: lead_time.as_secs_f64(), send_back_rate, first_passes, usd }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::print;
 
 pub const CSV_HEADER: [&str; 8] =
-    ["kind", "role", "model", "pieces", "first_passes", "usd", "usd_for_each_accepted", "best"];
+    ["kind", "role", "model", "pieces", "first_passes", "usd", "usd_per_accepted", "best"];
 
 #[derive(Serialize)]
 pub struct Row {
@@ -22,7 +22,7 @@ pub struct Row {
     pieces: u32,
     first_passes: u32,
     usd: f64,
-    usd_for_each_accepted: Option<f64>,
+    usd_per_accepted: Option<f64>,
     best: bool,
 }
 
@@ -39,8 +39,8 @@ pub fn list(context: &Context, rows: Vec<Row>) -> anyhow::Result<()> {
             row.role,
             print::one_line(&row.model),
             Share { count: row.first_passes, total: row.pieces }.to_string(),
-            print::any_usd(row.usd),
-            row.usd_for_each_accepted.map(print::any_usd).unwrap_or_default(),
+            print::usd(row.usd),
+            row.usd_per_accepted.map(print::usd).unwrap_or_default(),
             if row.best { "best" } else { "" }.to_owned(),
         ]
     };
@@ -52,8 +52,8 @@ impl Row {
     fn of(ModelScore { kind, role, model, score, best }: ModelScore) -> Self {
         let score = score.unwrap_or_default();
         let Share { count: first_passes, total: pieces } = score.first_pass.unwrap_or_default();
-        let (usd, usd_for_each_accepted) = (score.spend.unwrap_or_default().usd, score.usd_for_each_accepted);
-        Self { kind, role, model, pieces, first_passes, usd, usd_for_each_accepted, best }
+        let (usd, usd_per_accepted) = (score.spend.unwrap_or_default().usd, score.usd_per_accepted);
+        Self { kind, role, model, pieces, first_passes, usd, usd_per_accepted, best }
     }
 
     pub fn for_csv(self) -> Self {

@@ -8,10 +8,9 @@ use baton_checks::{Inspection, Scope};
 
 use super::analysis::checkout::Checkout;
 use super::analysis::verdict;
-use super::init;
 use crate::context::Context;
 use crate::exit::Quiet;
-use crate::print;
+use crate::{files, print};
 
 const TEMPLATES: &str = ".baton/templates/spec";
 
@@ -44,7 +43,7 @@ fn new(context: &Context, checkout: &Checkout) -> anyhow::Result<()> {
         let built_in = || baton_catalog::spec_template(name).to_owned();
         files.push((checkout.top.join(file_of(name)), own.unwrap_or_else(built_in)));
     }
-    let written = init::write_missing(&checkout.top, files)?;
+    let written = files::write_missing(&checkout.top, files)?;
     if context.json {
         return print::json(&serde_json::json!({ "written": written }));
     }

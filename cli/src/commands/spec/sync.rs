@@ -5,16 +5,15 @@ use std::fs;
 use anyhow::bail;
 use baton_checks::spec::Spec;
 use baton_checks::{Finding, Graph, Scope, Touched};
-use baton_proto::v1::CreateTaskRequest;
+use baton_proto::v1::{CreateTaskRequest, TaskType};
 use serde::Serialize;
 use similar::TextDiff;
 
 use crate::client::persistently;
 use crate::commands::analysis::checkout::Checkout;
-use crate::commands::request::Options;
-use crate::commands::task::write::{Kind, run_request};
 use crate::commands::upkeep;
 use crate::context::Context;
+use crate::draft::Options;
 use crate::exit::usage;
 use crate::print;
 
@@ -38,7 +37,7 @@ struct Drift {
     /// The amendment, as a patch.
     patch: Option<String>,
     touches: Touched,
-    is_amended: bool,
+    amended: bool,
     task: Option<String>,
 }
 
@@ -50,7 +49,7 @@ pub async fn run(context: &Context, checkout: &Checkout, Arguments { amend, task
         patch: Edit::for_finding(checkout, finding).map(|edit| edit.patch()),
         touches: Touched::by(finding, &spec, &graph),
         finding: finding.clone(),
-        is_amended: false,
+        amended: false,
         task: None,
     };
     let chosen = |own: &[String], others: &[String]| -> Vec<_> {
@@ -70,9 +69,9 @@ pub async fn run(context: &Context, checkout: &Checkout, Arguments { amend, task
     // What adds to the spec comes first, since a spec that has been emptied is compared with nothing.
     to_amend.sort_by_key(|drift| drift.finding.spec.as_ref() == Some(&drift.finding.place));
     for drift in &mut to_amend {
-        drift.is_amended = amend_spec(checkout, &drift.finding)?;
+        drift.amended = amend_spec(checkout, &drift.finding)?;
     }
-    let left: Vec<_> = to_amend.iter().filter(|it| !it.is_amended).map(|it| it.finding.id.clone()).collect();
+    let left: Vec<_> = to_amend.iter().filter(|it| !it.amended).map(|it| it.finding.id.clone()).collect();
     show(context, &to_amend.into_iter().chain(to_file).collect::<Vec<_>>())?;
     let is_new = |finding: &&Finding| report.findings.iter().all(|earlier| earlier.id != finding.id);
     for finding in drifts_in(checkout)?.iter().filter(is_new) {
@@ -102,7 +101,7 @@ async fn file_tasks(context: &Context, drifts: &mut [Drift]) -> anyhow::Result<(
     if drifts.is_empty() {
         return Ok(());
     }
-    let (client, run) = run_request(context, Options::default(), None, Some(Kind::Bug)).await?;
+    let (client, run) = Options::default().for_task(context, None, TaskType::Bug).await?;
     for drift in drifts {
         let request = upkeep::request_for_drift(&drift.finding, &run.project);
         let request = CreateTaskRequest { run: Some(run.clone()), dedupe_dropped: false, ..request };
@@ -156,14 +155,14 @@ fn show(context: &Context, drifts: &[Drift]) -> anyhow::Result<()> {
 
 impl Drift {
     fn lines(&self) -> Vec<String> {
-        let Self { finding, patch, touches: Touched { lines: mentions, dependents }, is_amended, task } = self;
+        let Self { finding, patch, touches: Touched { lines: mentions, dependents }, amended, task } = self;
         let mut lines = vec![format!("{}  {finding}", finding.id)];
         match (task, patch) {
             (Some(key), _) => return [lines, vec![format!("Its task is {key}.")]].concat(),
             (None, None) => return [lines, vec!["No edit of the spec would settle it.".to_owned()]].concat(),
             (None, Some(patch)) => {
                 lines.push(
-                    if *is_amended { "The spec is amended:" } else { "Amending the spec would do this:" }.to_owned(),
+                    if *amended { "The spec is amended:" } else { "Amending the spec would do this:" }.to_owned(),
                 );
                 lines.extend(patch.lines().skip(1).map(|line| format!("  {line}")));
             }

@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 
 use baton_checks::spec::{Entry, Spec, file_of};
-use baton_proto::v1::{CreateTaskRequest, LinkKind, TaskLink};
+use baton_proto::v1::{CreateTaskRequest, LinkKind, TaskLink, TaskType};
 use serde::Serialize;
 
 use crate::client::{new_request_id, persistently};
 use crate::commands::analysis::checkout::Checkout;
-use crate::commands::request::Options;
-use crate::commands::task::write::run_request;
 use crate::commands::upkeep::dedupe_prefix;
 use crate::context::Context;
+use crate::draft::Options;
 use crate::exit::usage;
 use crate::print;
 
@@ -19,7 +18,7 @@ use crate::print;
 struct Outcome {
     step: String,
     task: String,
-    is_new: bool,
+    created: bool,
 }
 
 pub async fn add(context: &Context, checkout: &Checkout) -> anyhow::Result<()> {
@@ -28,7 +27,7 @@ pub async fn add(context: &Context, checkout: &Checkout) -> anyhow::Result<()> {
     if steps.is_empty() {
         return Err(usage(format!("{} has no step: head each like `## P-1: Add the table`", file_of("plan"))));
     }
-    let (client, run) = run_request(context, Options::default(), None, None).await?;
+    let (client, run) = Options::default().for_task(context, None, TaskType::Unspecified).await?;
     let prefix = dedupe_prefix("plan");
     // `dedupe` alone would miss those that are done.
     let tasks = client.tasks_since(&run.project, None).await?.into_iter();
@@ -37,16 +36,16 @@ pub async fn add(context: &Context, checkout: &Checkout) -> anyhow::Result<()> {
 
     let mut outcomes = Vec::new();
     for step in steps.iter().filter(|step| !step.is_done()) {
-        let is_new = !keys.contains_key(&step.id);
-        if is_new {
+        let created = !keys.contains_key(&step.id);
+        if created {
             let (project, dedupe) = (run.project.clone(), format!("{prefix}{}", step.id));
             let request = CreateTaskRequest { project, dedupe, run: Some(run.clone()), ..request_for(step, &keys) };
             let created = persistently(async || client.tasks().create_task(request.clone()).await).await?;
             keys.insert(step.id.clone(), created.task.unwrap_or_default().key);
         }
-        outcomes.push(Outcome { step: step.id.clone(), task: keys[&step.id].clone(), is_new });
+        outcomes.push(Outcome { step: step.id.clone(), task: keys[&step.id].clone(), created });
     }
-    let row = |Outcome { step, task, is_new }| [step, task, if is_new { "added" } else { "was there" }.to_owned()];
+    let row = |Outcome { step, task, created }| [step, task, if created { "added" } else { "was there" }.to_owned()];
     print::list(context.json, outcomes, "Each step is done.", ["STEP", "TASK", ""], row)
 }
 

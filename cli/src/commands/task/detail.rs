@@ -1,15 +1,14 @@
 //! All that is known of one task, as `baton task show` and the board put it into words.
 
+use baton_proto::readable::name_in;
 use baton_proto::v1::task_entry::Happening;
-use baton_proto::v1::{
-    CardMove, CriterionStanding, GetTaskResponse, NodeStatus, PullRequest, Question, Run, Task, TaskEntry, TaskLink,
-};
+use baton_proto::v1::{CardMove, CriterionStanding, GetTaskResponse, PullRequest, Run, Task, TaskEntry, TaskLink};
 
 use super::standing;
+use crate::asking::{Asking, with_awaited_runs};
 use crate::client::Client;
-use crate::commands::{pull, status};
-use crate::print;
 use crate::view::{Word, rfc3339};
+use crate::{print, sentences};
 
 pub struct Detail {
     pub task: Task,
@@ -22,14 +21,6 @@ pub struct Detail {
     pub run: Option<Run>,
     findings: Vec<String>,
     pub questions: Vec<Asking>,
-}
-
-/// A node that waits for a person, in the task's run or in one that it has called.
-#[derive(Clone)]
-pub struct Asking {
-    pub run: String,
-    pub node: String,
-    pub question: Question,
 }
 
 impl Detail {
@@ -45,20 +36,16 @@ impl Detail {
     }
 
     async fn read_runs(&mut self, client: &Client) -> anyhow::Result<()> {
-        let mut unread = Vec::from_iter(Some(self.task.run.clone()).filter(|id| !id.is_empty()));
-        while let Some(id) = unread.pop() {
-            let (run, mut nodes) = client.run(&id).await?;
+        if self.task.run.is_empty() {
+            return Ok(());
+        }
+        for (run, mut nodes) in with_awaited_runs(client, &self.task.run).await? {
             // The task has its own list of criteria, with the verdicts that still hold.
             let opinions =
                 nodes.iter_mut().flat_map(|node| &mut node.verdicts).flat_map(|verdict| &mut verdict.opinion);
             opinions.for_each(|opinion| opinion.criteria.clear());
-            self.findings.extend(status::findings(&nodes));
-            for mut node in nodes.into_iter().filter(|node| node.status() == NodeStatus::Waiting) {
-                match node.question {
-                    Some(question) => self.questions.push(Asking { run: id.clone(), node: node.id, question }),
-                    None => unread.extend(node.child_runs.pop()),
-                }
-            }
+            self.findings.extend(sentences::findings(&nodes));
+            self.questions.extend(Asking::all_in(&run, &nodes));
             self.run.get_or_insert(run);
         }
         Ok(())
@@ -73,7 +60,7 @@ impl Detail {
 
     pub fn heading(&self) -> String {
         let Task { key, title, owner, sop, usd, tokens, .. } = &self.task;
-        let (kind, priority, cost) = (self.task.r#type().word(), self.task.priority().word(), print::any_usd(*usd));
+        let (kind, priority, cost) = (self.task.r#type().word(), self.task.priority().word(), print::usd(*usd));
         let facts = format!("{kind}, {priority} priority, owned by {owner}, SOP {sop}. Cost: {cost}, {tokens} tokens.");
         format!("{key}  {title}\n{facts}\n{}", standing(&self.task))
     }
@@ -92,13 +79,13 @@ impl Detail {
         let pull_line = |pull: &PullRequest| format!("Pull request: {} ({})", pull.url, pull.state().word());
         let mut lines: Vec<_> = self.pull_requests.iter().map(pull_line).collect();
         if let Some(run) = &self.run {
-            lines.extend(pull::latest_deliveries(run).map(|delivery| {
+            lines.extend(run.latest_deliveries().map(|delivery| {
                 let how = if delivery.published {
                     String::new()
                 } else {
                     format!(" To get it: baton pull {}", self.task.key)
                 };
-                format!("Delivered to the branch {}.{how}", status::branch_of(run, delivery))
+                format!("Delivered to the branch {}.{how}", sentences::branch_of(run, delivery))
             }));
         }
         lines.join("\n")
@@ -108,11 +95,11 @@ impl Detail {
         let line = |entry: &TaskEntry| {
             let words = match entry.happening.as_ref()? {
                 Happening::Comment(text) => format!("wrote:\n    {}", text.replace('\n', "\n    ")),
-                Happening::Move(CardMove { from, to, note }) if note.is_empty() => format!("{from} → {to}"),
-                Happening::Move(CardMove { from, to, note }) => format!("{from} → {to}: {}", print::one_line(note)),
+                Happening::Move(CardMove { from, to, reason }) if reason.is_empty() => format!("{from} → {to}"),
+                Happening::Move(CardMove { from, to, reason }) => format!("{from} → {to}: {}", print::one_line(reason)),
                 Happening::Change(words) => print::one_line(words),
             };
-            let name = entry.principal.split_once(':').map_or("Baton", |(_, name)| name);
+            let name = name_in(&entry.principal).unwrap_or("Baton");
             Some(format!("  {}  {name}  {words}", rfc3339(entry.time).unwrap_or_default()))
         };
         format!("Thread and history:\n{}", self.entries.iter().filter_map(line).collect::<Vec<_>>().join("\n"))
@@ -134,6 +121,6 @@ impl Detail {
     }
 
     pub fn how_to_reply(&self) -> Vec<String> {
-        self.questions.iter().map(|Asking { run, node, question }| status::how_to_reply(run, node, question)).collect()
+        self.questions.iter().map(Asking::how_to_reply).collect()
     }
 }

@@ -4,10 +4,10 @@ pub mod detail;
 pub mod view;
 pub mod write;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Context as _;
-use baton_proto::v1::{CommentOnTaskRequest, GetTaskRequest, MoveTaskRequest, Task};
+use baton_proto::v1::{CommentOnTaskRequest, MoveTaskRequest, Task};
 use baton_sop::{DROPPED, is_same_column};
 
 use self::detail::Detail;
@@ -32,14 +32,14 @@ pub enum Command {
         #[arg(required = true)]
         keys: Vec<String>,
     },
-    /// Move a card: back with a note for the agent, or to Backlog, which cancels its run
+    /// Move a card: back with a reason for the agent, or to Backlog, which cancels its run
     Move(Move),
     /// Give a task up, and cancel its run
     Drop {
         key: String,
         /// Why
         #[arg(long, value_name = "TEXT")]
-        note: Option<String>,
+        reason: Option<String>,
     },
     /// Add to a task's thread; an agent that works on it reads that at its next turn
     Comment {
@@ -75,18 +75,18 @@ pub struct Move {
     /// Such as Backlog, "In progress" or Done
     column: String,
     /// Why; a move back needs one, which is the feedback for the next try
-    #[arg(long, value_name = "TEXT", visible_alias = "reason")]
-    note: Option<String>,
-    /// Pass the gates on the way that have no verdict; it takes a maintainer and a note, and is audited
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// Pass the gates on the way that have no verdict; it takes a maintainer and a reason, and is audited
     #[arg(long = "override")]
     overrides: bool,
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
-    let to = |task, column: &str, note: Option<String>| MoveTaskRequest {
+    let to = |task, column: &str, reason: Option<String>| MoveTaskRequest {
         task,
         column: column.to_owned(),
-        note: note.unwrap_or_default(),
+        reason: reason.unwrap_or_default(),
         r#override: false,
     };
     match command {
@@ -96,11 +96,11 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::List(arguments) => list(context, arguments).await,
         Command::Start { keys } => start(context, keys).await,
         Command::Move(Move { column, .. }) if column.trim().is_empty() => Err(usage("name a column")),
-        Command::Move(Move { key, column, note, overrides }) => {
-            let request = MoveTaskRequest { r#override: overrides, ..to(key, &column, note) };
+        Command::Move(Move { key, column, reason, overrides }) => {
+            let request = MoveTaskRequest { r#override: overrides, ..to(key, &column, reason) };
             report(context, &move_card(context, request).await?)
         }
-        Command::Drop { key, note } => report(context, &move_card(context, to(key, DROPPED, note)).await?),
+        Command::Drop { key, reason } => report(context, &move_card(context, to(key, DROPPED, reason)).await?),
         Command::Comment { key, text } => comment(&Client::connect(context)?, key, text.join(" ")).await,
         Command::Attachment { key, name } => print_attachment(&Client::connect(context)?, key, &name).await,
     }
@@ -116,16 +116,24 @@ async fn show(context: &Context, key: String) -> anyhow::Result<()> {
 }
 
 async fn list(context: &Context, List { since, all, column, owner }: List) -> anyhow::Result<()> {
-    let wants_all = all || (since.is_none() && column.is_some());
-    // A little ahead, since the control plane has a clock of its own.
-    let open_only = (SystemTime::now() + Duration::from_secs(24 * 3600)).into();
-    let since = if wants_all { None } else { ago(since).or(Some(open_only)) };
-    let mut tasks = Client::connect(context)?.tasks_since(&context.project()?, since).await?;
+    let (client, project) = (Client::connect(context)?, context.project()?);
+    let mut tasks = match since {
+        None if !all && column.is_none() => client.open_tasks(&project).await?,
+        since => client.tasks_since(&project, ago(since)).await?,
+    };
     tasks.retain(|task| column.as_ref().is_none_or(|column| is_same_column(column, &task.column)));
     tasks.retain(|task| owner.as_ref().is_none_or(|owner| owner.eq_ignore_ascii_case(&task.owner)));
     let row = |task: view::Task| {
-        let column = task.blocked.map_or(task.column.clone(), |block| format!("{} ({})", task.column, block.cause));
-        [task.key, column, task.r#type, task.priority, task.owner, print::usd(task.usd), print::one_line(&task.title)]
+        let column = task.block.map_or(task.column.clone(), |block| format!("{} ({})", task.column, block.cause));
+        [
+            task.key,
+            column,
+            task.r#type,
+            task.priority,
+            task.owner,
+            print::usd_if_any(task.usd),
+            print::one_line(&task.title),
+        ]
     };
     let (tasks, if_none) =
         (tasks.iter().map(view::Task::from).collect(), "There are no such tasks. `baton task add` adds one.");
@@ -144,14 +152,10 @@ async fn start(context: &Context, keys: Vec<String>) -> anyhow::Result<()> {
 
 async fn move_card(context: &Context, request: MoveTaskRequest) -> anyhow::Result<Task> {
     let client = Client::connect(context)?;
-    let moved = match client.tasks().move_task(request.clone()).await {
-        Ok(moved) => moved,
-        Err(refusal) => {
-            let project = task(&client, request.task.clone()).await.map(|task| task.project).unwrap_or_default();
-            account::add_if_lacking(context, &client, &project, refusal).await?;
-            client.tasks().move_task(request).await?
-        }
-    };
+    // If the task cannot be read, the move says why.
+    let project = task(&client, request.task.clone()).await.map(|task| task.project).unwrap_or_default();
+    let call = async || client.tasks().move_task(request.clone()).await;
+    let moved = account::with_one_added(context, &client, &project, call).await?;
     Ok(moved.into_inner().task.unwrap_or_default())
 }
 
@@ -169,7 +173,7 @@ async fn print_attachment(client: &Client, key: String, name: &str) -> anyhow::R
 }
 
 async fn task(client: &Client, key: String) -> anyhow::Result<Task> {
-    Ok(client.tasks().get_task(GetTaskRequest { task: key }).await?.into_inner().task.unwrap_or_default())
+    Ok(client.task(&key).await?.task.unwrap_or_default())
 }
 
 /// A run's id, or for a task's key, which no id looks like, that of its run.

@@ -4,8 +4,9 @@ use baton_proto::v1;
 use baton_proto::v1::task_entry::Happening;
 use serde::Serialize;
 
-use super::detail::{Asking, Detail};
-use crate::view::{Artifact, Word, rfc3339};
+use super::detail::Detail;
+use crate::asking::Asking;
+use crate::view::{Artifact, Word, non_empty, rfc3339};
 
 #[derive(Serialize)]
 pub struct Task {
@@ -17,16 +18,16 @@ pub struct Task {
     pub owner: String,
     pub column: String,
     /// Null unless something blocks it.
-    pub blocked: Option<Block>,
+    pub block: Option<Block>,
     sop: String,
     /// The one that its card follows, or null.
     run: Option<String>,
     pub usd: f64,
     tokens: u64,
     created_by: String,
-    created: Option<String>,
-    started: Option<String>,
-    ended: Option<String>,
+    create_time: Option<String>,
+    start_time: Option<String>,
+    end_time: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -55,7 +56,7 @@ pub struct TaskInFull<'a> {
 
 #[derive(Serialize)]
 struct Criterion<'a> {
-    text: &'a str,
+    criterion: &'a str,
     /// Null while no review has judged the present files.
     met: Option<bool>,
     node: &'a str,
@@ -79,7 +80,8 @@ struct PullRequest<'a> {
 struct Question<'a> {
     run: &'a str,
     node: &'a str,
-    text: &'a str,
+    #[serde(flatten)]
+    asked: crate::view::Question,
 }
 
 #[derive(Serialize)]
@@ -94,7 +96,7 @@ struct Entry<'a> {
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum Happened<'a> {
     Comment { text: &'a str },
-    Move { from: &'a str, to: &'a str, note: &'a str },
+    Move { from: &'a str, to: &'a str, reason: &'a str },
     Change { text: &'a str },
 }
 
@@ -111,15 +113,15 @@ impl From<&v1::Task> for Task {
             priority,
             owner,
             column,
-            blocked: block.map(|block| Block { cause: block.cause().word(), reason: block.reason, from: block.from }),
+            block: block.map(|block| Block { cause: block.cause().word(), reason: block.reason, from: block.from }),
             sop,
-            run: Some(run).filter(|run| !run.is_empty()),
+            run: non_empty(run),
             usd,
             tokens,
             created_by,
-            created: rfc3339(task.create_time),
-            started: rfc3339(task.start_time),
-            ended: rfc3339(task.end_time),
+            create_time: rfc3339(task.create_time),
+            start_time: rfc3339(task.start_time),
+            end_time: rfc3339(task.end_time),
         }
     }
 }
@@ -127,13 +129,13 @@ impl From<&v1::Task> for Task {
 impl<'a> From<&'a Detail> for TaskInFull<'a> {
     fn from(detail: &'a Detail) -> Self {
         let criterion = |v1::CriterionStanding { criterion, met, node, evidence }: &'a _| Criterion {
-            text: criterion,
+            criterion,
             met: *met,
             node,
             evidence,
         };
         let link = |link: &'a v1::TaskLink| Link { task: &link.task, kind: link.kind().word(), other: &link.other };
-        let question = |Asking { run, node, question }: &'a _| Question { run, node, text: &question.text };
+        let question = |Asking { run, node, question }: &'a _| Question { run, node, asked: question.into() };
         let pull_request = |pull: &'a v1::PullRequest| PullRequest { url: &pull.url, state: pull.state().word() };
         Self {
             task: (&detail.task).into(),
@@ -154,7 +156,7 @@ impl<'a> From<&'a Detail> for TaskInFull<'a> {
 fn entry(entry: &v1::TaskEntry) -> Option<Entry<'_>> {
     let happening = match entry.happening.as_ref()? {
         Happening::Comment(text) => Happened::Comment { text },
-        Happening::Move(v1::CardMove { from, to, note }) => Happened::Move { from, to, note },
+        Happening::Move(v1::CardMove { from, to, reason }) => Happened::Move { from, to, reason },
         Happening::Change(text) => Happened::Change { text },
     };
     Some(Entry { time: rfc3339(entry.time), by: &entry.principal, happening })

@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use baton_proto::v1::{
-    self, AttachToTaskRequest, Attachment, CreateRunRequest, CreateTaskRequest, Criteria, LinkKind, MoveTaskRequest,
-    TaskLink, UpdateTaskRequest,
+    self, AttachToTaskRequest, Attachment, CreateTaskRequest, Criteria, LinkKind, MoveTaskRequest, TaskLink, TaskType,
+    UpdateTaskRequest,
 };
-use baton_sop::TaskType;
 
 use super::{move_card, report, standing, task, view};
 use crate::arguments::Level;
 use crate::client::{Client, new_request_id, persistently};
 use crate::commands::account;
-use crate::commands::request::{Options, read_attachment};
-use crate::commands::up::connect_or_start;
 use crate::context::Context;
+use crate::draft::{Options, read_attachment, text_or_file};
 use crate::exit::usage;
 use crate::print;
 
@@ -50,7 +48,7 @@ pub struct Edit {
     unlink: Vec<String>,
     /// Take away the attachment of this name; may be repeated
     #[arg(long, value_name = "NAME")]
-    detach: Vec<String>,
+    drop_attachment: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -99,21 +97,16 @@ struct Links {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Kind {
-    Feature = v1::TaskType::Feature as isize,
-    Bug = v1::TaskType::Bug as isize,
-    Analysis = v1::TaskType::Analysis as isize,
-    Incident = v1::TaskType::Incident as isize,
+enum Kind {
+    Feature = TaskType::Feature as isize,
+    Bug = TaskType::Bug as isize,
+    Analysis = TaskType::Analysis as isize,
+    Incident = TaskType::Incident as isize,
 }
 
-impl From<Kind> for TaskType {
-    fn from(kind: Kind) -> Self {
-        match kind {
-            Kind::Feature => Self::Feature,
-            Kind::Bug => Self::Bug,
-            Kind::Analysis => Self::Analysis,
-            Kind::Incident => Self::Incident,
-        }
+impl Fields {
+    fn task_type(&self) -> TaskType {
+        self.kind.and_then(|kind| TaskType::try_from(kind as i32).ok()).unwrap_or(TaskType::Unspecified)
     }
 }
 
@@ -131,12 +124,13 @@ impl Links {
 }
 
 pub async fn add(context: &Context, Add { title, fields, dedupe, dedupe_dropped, start }: Add) -> anyhow::Result<()> {
+    let task_type = fields.task_type();
     let (description, files) = (read_description(fields.description)?, read_attachments(&fields.attachments)?);
-    let (client, run) = run_request(context, fields.run, fields.sop, fields.kind).await?;
+    let (client, run) = fields.run.for_task(context, fields.sop, task_type).await?;
     let request = CreateTaskRequest {
         project: run.project.clone(),
         request_id: new_request_id(),
-        r#type: fields.kind.map_or(0, |kind| kind as i32),
+        r#type: task_type.into(),
         title,
         description: description.unwrap_or_default(),
         priority: fields.priority.map_or(0, |level| level as i32),
@@ -150,13 +144,7 @@ pub async fn add(context: &Context, Add { title, fields, dedupe, dedupe_dropped,
         run: Some(run),
     };
     let create = async || persistently(async || client.tasks().create_task(request.clone()).await).await;
-    let created = match create().await {
-        Ok(created) => created,
-        Err(refusal) => {
-            account::add_if_lacking(context, &client, &request.project, refusal).await?;
-            create().await?
-        }
-    };
+    let created = account::with_one_added(context, &client, &request.project, create).await?;
     let mut task = created.task.unwrap_or_default();
     if !context.json {
         say!("{}", task.key)?;
@@ -179,21 +167,22 @@ pub async fn add(context: &Context, Add { title, fields, dedupe, dedupe_dropped,
 
 pub async fn edit(
     context: &Context,
-    Edit { key, title, fields, drop_criterion, unlink, detach }: Edit,
+    Edit { key, title, fields, drop_criterion, unlink, drop_attachment }: Edit,
 ) -> anyhow::Result<()> {
+    let task_type = fields.task_type();
     let (description, files) = (read_description(fields.description)?, read_attachments(&fields.attachments)?);
     let client = Client::connect(context)?;
-    let present = client.tasks().get_task(v1::GetTaskRequest { task: key }).await?.into_inner();
+    let present = client.task(&key).await?;
     let v1::Task { key, criteria, .. } = present.task.unwrap_or_default();
     let mut request = UpdateTaskRequest {
         title,
         description,
-        r#type: fields.kind.map_or(0, |kind| kind as i32),
+        r#type: task_type.into(),
         priority: fields.priority.map_or(0, |level| level as i32),
         owner: fields.owner,
         criteria: new_criteria(criteria, &drop_criterion, fields.criteria)?,
         add_links: fields.links.messages(),
-        remove_attachments: detach,
+        remove_attachments: drop_attachment,
         ..UpdateTaskRequest::default()
     };
     for other in unlink {
@@ -203,7 +192,7 @@ pub async fn edit(
         request.remove_links.extend(own);
     }
     if fields.sop.is_some() || fields.run.are_given() {
-        request.run = Some(run_request(context, fields.run, fields.sop, fields.kind).await?.1);
+        request.run = Some(fields.run.for_task(context, fields.sop, task_type).await?.1);
     }
     if request != UpdateTaskRequest::default() {
         client.tasks().update_task(UpdateTaskRequest { task: key.clone(), ..request }).await?;
@@ -212,21 +201,6 @@ pub async fn edit(
     }
     attach(&client, &key, files).await?;
     report(context, &task(&client, key).await?)
-}
-
-/// With its commits uploaded.
-pub async fn run_request(
-    context: &Context,
-    options: Options,
-    sop: Option<String>,
-    kind: Option<Kind>,
-) -> anyhow::Result<(Client, CreateRunRequest)> {
-    let (has_own_sop, kind) = (sop.is_some(), kind.map(TaskType::from).unwrap_or_default());
-    let mut draft = options.draft(context, |settings| sop.unwrap_or(settings.task_sops.of(kind).to_owned())).await?;
-    draft.request.sop.take_if(|_| !has_own_sop);
-    let client = connect_or_start(context).await?;
-    draft.upload(context, &client).await?;
-    Ok((client, draft.request))
 }
 
 /// `None` if they stay as they are.
@@ -240,7 +214,7 @@ fn new_criteria(present: Vec<String>, dropped: &[usize], added: Vec<String>) -> 
 }
 
 fn read_description(given: Option<String>) -> anyhow::Result<Option<String>> {
-    given.map(|text| crate::commands::request::text_or_file(text, "the description")).transpose()
+    given.map(|text| text_or_file(text, "the description")).transpose()
 }
 
 fn read_attachments(paths: &[PathBuf]) -> anyhow::Result<Vec<Attachment>> {

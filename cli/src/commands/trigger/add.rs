@@ -4,18 +4,17 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use baton_proto::v1::trigger_terms::Occasion;
-use baton_proto::v1::{self, Alerts, Interest, PutTriggerRequest, TriggerTerms};
+use baton_proto::v1::{self, Alerts, Interest, PutTriggerRequest, TaskType, TriggerTerms};
 use baton_sop::Cron;
 
 use super::view::Trigger;
 use crate::arguments::{Event, Level, time};
 use crate::commands::account;
-use crate::commands::repo::Webhook;
-use crate::commands::request::Options;
-use crate::commands::task::write::{Kind, run_request};
 use crate::context::Context;
+use crate::draft::Options;
 use crate::exit::usage;
 use crate::print;
+use crate::webhook::{Webhook, WithWebhook};
 
 #[derive(clap::Args)]
 pub struct Add {
@@ -133,28 +132,24 @@ pub async fn add(context: &Context, arguments: Add) -> anyhow::Result<()> {
         hourly_limit: arguments.hourly_limit.map_or(0, NonZeroU32::get),
         debounce: arguments.debounce.map(TryInto::try_into).transpose()?,
     };
-    let (client, mut run) = run_request(context, arguments.run, arguments.sop, Some(Kind::Incident)).await?;
+    let (client, mut run) = arguments.run.for_task(context, arguments.sop, TaskType::Incident).await?;
     run.priority = arguments.priority as i32;
     let project = run.project.clone();
-    let request = PutTriggerRequest { name: arguments.name, terms: Some(terms), run: Some(run) };
-    let put = match client.triggers().put_trigger(request.clone()).await {
-        Ok(put) => put.into_inner(),
-        Err(refusal) => {
-            account::add_if_lacking(context, &client, &project, refusal).await?;
-            client.triggers().put_trigger(request).await?.into_inner()
-        }
-    };
+    let request =
+        PutTriggerRequest { project: project.clone(), name: arguments.name, terms: Some(terms), run: Some(run) };
+    let put = async || client.triggers().put_trigger(request.clone()).await;
+    let put = account::with_one_added(context, &client, &project, put).await?.into_inner();
 
     let (trigger, webhook) = (Trigger::from(put.trigger.unwrap_or_default()), put.webhook.map(Webhook::from));
     if context.json {
-        return print::json(&serde_json::json!({ "trigger": trigger, "webhook": webhook }));
+        return print::json(&WithWebhook { added: trigger, webhook });
     }
-    let next = trigger.next.as_ref().map(|time| format!(", next at {time}")).unwrap_or_default();
+    let next = trigger.next_time.as_ref().map(|time| format!(", next at {time}")).unwrap_or_default();
     note!(
         "{} the trigger `{}`. It fires {}{next}.",
         if put.replaced { "Changed" } else { "Added" },
         trigger.name,
-        trigger.when
+        trigger.in_words
     );
     remarks(&trigger).for_each(|remark| note!("{remark}"));
     webhook.map_or(Ok(()), |webhook| webhook.print())

@@ -5,12 +5,11 @@ mod view;
 
 use baton_proto::v1::{
     FireTriggerRequest, ListFiringsRequest, ListTriggersRequest, PauseTriggerRequest, PredictTriggerRequest,
-    RemoveTriggerRequest,
+    RemoveTriggerRequest, ResumeTriggerRequest,
 };
 use jiff::Timestamp;
 
 use self::view::{Firing, Trigger};
-use super::repo::problem_lines;
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
 use crate::print;
@@ -47,31 +46,39 @@ pub enum Command {
 }
 
 pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
-    if let Command::Add(arguments) = command {
-        return add::add(context, *arguments).await;
-    }
-    let (client, project) = (Client::connect(context)?, context.project()?);
+    // Adding one may have to start the control plane first.
+    let (client, project) = (|| Client::connect(context), context.project()?);
     match command {
-        Command::Add(_) | Command::List => list(context, &client, project).await?,
+        Command::Add(arguments) => add::add(context, *arguments).await?,
+        Command::List => list(context, &client()?, project).await?,
         Command::Next { name, from, count } => {
             let from = from.map(|time| prost_types::Timestamp { seconds: time.as_second(), nanos: 0 });
-            next(context, &client, PredictTriggerRequest { project, name, from, count }).await?;
+            next(context, &client()?, PredictTriggerRequest { project, name, from, count }).await?;
         }
         Command::Log { name, limit } => {
-            log(context, &client, ListFiringsRequest { project, name, page_size: limit, ..Default::default() }).await?;
+            log(
+                context,
+                &client()?,
+                ListFiringsRequest { project, trigger: name, page_size: limit, ..Default::default() },
+            )
+            .await?;
         }
         Command::Fire { name } => {
             let request = FireTriggerRequest { project, name: name.clone(), request_id: new_request_id() };
+            let client = client()?;
             persistently(async || client.triggers().fire_trigger(request.clone()).await).await?;
             note!("Fired `{name}`. To see what came of it: baton trigger log {name}");
         }
-        Command::Pause { ref name } | Command::Resume { ref name } => {
-            let paused = matches!(command, Command::Pause { .. });
-            client.triggers().pause_trigger(PauseTriggerRequest { project, name: name.clone(), paused }).await?;
-            note!("{} the trigger `{name}`.", if paused { "Paused" } else { "Resumed" });
+        Command::Pause { name } => {
+            client()?.triggers().pause_trigger(PauseTriggerRequest { project, name: name.clone() }).await?;
+            note!("Paused the trigger `{name}`.");
+        }
+        Command::Resume { name } => {
+            client()?.triggers().resume_trigger(ResumeTriggerRequest { project, name: name.clone() }).await?;
+            note!("Resumed the trigger `{name}`.");
         }
         Command::Remove { name } => {
-            client.triggers().remove_trigger(RemoveTriggerRequest { project, name: name.clone() }).await?;
+            client()?.triggers().remove_trigger(RemoveTriggerRequest { project, name: name.clone() }).await?;
             note!("Removed the trigger `{name}`.");
         }
     }
@@ -82,14 +89,13 @@ async fn list(context: &Context, client: &Client, project: String) -> anyhow::Re
     let request = ListTriggersRequest { project: project.clone(), ..Default::default() };
     let triggers = all_pages!(client.triggers(), list_triggers, request, triggers);
     let triggers: Vec<_> = triggers.into_iter().map(Trigger::from).collect();
-    let problems = problem_lines(triggers.iter().map(|it| (&it.name, &it.problem)));
-    let row = |Trigger { name, when, sop, paused, next, last_run, .. }| {
-        let next = if paused { "paused".to_owned() } else { next.unwrap_or_default() };
-        [name, when, sop.unwrap_or_default(), next, last_run.unwrap_or_default()]
+    let row = |Trigger { name, in_words, sop, paused, next_time, last_run, .. }| {
+        let next = if paused { "paused".to_owned() } else { next_time.unwrap_or_default() };
+        [name, in_words, sop.unwrap_or_default(), next, last_run.unwrap_or_default()]
     };
     let if_none = "The project has no triggers. `baton schedule add NAME SOP --cron EXPR --zone ZONE` adds one.";
-    print::list(context.json, triggers, if_none, ["NAME", "FIRES", "SOP", "NEXT", "LAST RUN"], row)?;
-    Ok(problems.iter().filter(|_| !context.json).try_for_each(|line| say!("{line}"))?)
+    let header = ["NAME", "FIRES", "SOP", "NEXT", "LAST RUN"];
+    print::list_with_problems(context.json, triggers, if_none, header, row, |it| (&it.name, &it.problem))
 }
 
 async fn next(context: &Context, client: &Client, request: PredictTriggerRequest) -> anyhow::Result<()> {
@@ -100,8 +106,13 @@ async fn next(context: &Context, client: &Client, request: PredictTriggerRequest
 
 async fn log(context: &Context, client: &Client, request: ListFiringsRequest) -> anyhow::Result<()> {
     let firings = client.triggers().list_firings(request).await?.into_inner().firings;
-    let row = |Firing { time, kind, state, run, reason }| {
-        [time.unwrap_or_default(), kind, state, run.or(reason.as_deref().map(print::one_line)).unwrap_or_default()]
+    let row = |Firing { time, cause, event, state, run, reason }| {
+        [
+            time.unwrap_or_default(),
+            event.unwrap_or(cause),
+            state,
+            run.or(reason.as_deref().map(print::one_line)).unwrap_or_default(),
+        ]
     };
     let firings = firings.into_iter().map(Firing::from).collect();
     print::list(context.json, firings, "It has not fired in the last 30 days.", ["TIME", "FOR", "STATE", "RUN"], row)

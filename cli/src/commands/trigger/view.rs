@@ -12,8 +12,10 @@ use crate::view::{Word, non_empty, rfc3339};
 #[derive(Serialize)]
 pub struct Trigger {
     pub name: String,
+    when: Option<When>,
     /// Completes "it fires …".
-    pub when: String,
+    #[serde(skip)]
+    pub in_words: String,
     pub sop: Option<String>,
     pub sources: Vec<String>,
     pub own_files: Vec<String>,
@@ -21,19 +23,32 @@ pub struct Trigger {
     catch_up: String,
     hourly_limit: u32,
     debounce_seconds: i64,
-    of_profile: bool,
+    managed_by: Option<String>,
     pub paused: bool,
-    pub next: Option<String>,
+    pub next_time: Option<String>,
     pub last_run: Option<String>,
     pub problem: Option<String>,
     set_by: String,
-    set: Option<String>,
+    set_time: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum When {
+    Cron { expression: String, zone: String },
+    Interval { seconds: i64 },
+    Push,
+    Webhook,
+    Events { events: Vec<String>, sop: Option<String>, role: Option<String> },
+    Alerts { start: bool },
 }
 
 #[derive(Serialize)]
 pub struct Firing {
     pub time: Option<String>,
-    pub kind: String,
+    pub cause: String,
+    /// Null unless that is the cause.
+    pub event: Option<String>,
     pub state: String,
     pub run: Option<String>,
     pub reason: Option<String>,
@@ -45,7 +60,8 @@ impl From<v1::Trigger> for Trigger {
         let zone = if let Some(Occasion::Cron(cron)) = &terms.occasion { cron.zone.as_str() } else { "UTC" };
         Self {
             name: trigger.name,
-            when: terms.occasion.as_ref().map(in_words).unwrap_or_default(),
+            when: terms.occasion.as_ref().map(When::from),
+            in_words: terms.occasion.as_ref().map(in_words).unwrap_or_default(),
             sop: non_empty(trigger.sop),
             sources: trigger.sources,
             own_files: trigger.own_files,
@@ -53,13 +69,30 @@ impl From<v1::Trigger> for Trigger {
             catch_up: terms.catch_up().word(),
             hourly_limit: terms.hourly_limit,
             debounce_seconds: terms.debounce.unwrap_or_default().seconds,
-            of_profile: trigger.of_profile,
+            managed_by: non_empty(trigger.managed_by),
             paused: trigger.paused,
-            next: trigger.next_time.map(|time| in_zone(time, zone)),
+            next_time: trigger.next_time.map(|time| in_zone(time, zone)),
             last_run: non_empty(trigger.last_run),
             problem: non_empty(trigger.problem),
             set_by: trigger.set_by,
-            set: rfc3339(trigger.set_time),
+            set_time: rfc3339(trigger.set_time),
+        }
+    }
+}
+
+impl From<&Occasion> for When {
+    fn from(occasion: &Occasion) -> Self {
+        match occasion.clone() {
+            Occasion::Cron(v1::Cron { expression, zone }) => Self::Cron { expression, zone },
+            Occasion::Interval(interval) => Self::Interval { seconds: interval.seconds },
+            Occasion::Push(()) => Self::Push,
+            Occasion::Webhook(()) => Self::Webhook,
+            Occasion::Events(interest) => Self::Events {
+                events: interest.kinds().map(Word::word).collect(),
+                sop: non_empty(interest.sop),
+                role: non_empty(interest.role),
+            },
+            Occasion::Alerts(alerts) => Self::Alerts { start: alerts.start },
         }
     }
 }
@@ -86,6 +119,14 @@ pub fn in_zone(time: prost_types::Timestamp, zone: &str) -> String {
 impl From<v1::Firing> for Firing {
     fn from(firing: v1::Firing) -> Self {
         let (state, time) = (firing.state().word(), rfc3339(firing.create_time));
-        Self { time, kind: firing.kind, state, run: non_empty(firing.run), reason: non_empty(firing.reason) }
+        let event = (firing.cause() == v1::FiringCause::Event).then(|| firing.event().word());
+        Self {
+            time,
+            cause: firing.cause().word(),
+            event,
+            state,
+            run: non_empty(firing.run),
+            reason: non_empty(firing.reason),
+        }
     }
 }

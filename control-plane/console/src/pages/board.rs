@@ -6,9 +6,9 @@ use axum::Form;
 use axum::extract::Query;
 use axum::response::Redirect;
 use baton_proto::v1::{
-    CreateRunRequest, CreateTaskRequest, GetBoardRequest, ListTasksRequest, Priority, Task, UserRole,
-    create_run_request,
+    CreateRunRequest, CreateTaskRequest, GetBoardRequest, Priority, Task, UserRole, create_run_request,
 };
+use baton_sop::is_same_column;
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -17,6 +17,7 @@ use super::task_form::{self, Brief};
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
+use crate::view::forms::dialog;
 use crate::view::{badge, days_ago, paths, usd, words};
 
 const DONE_SHOWN_FOR_DAYS: i64 = 7;
@@ -29,11 +30,9 @@ pub struct Filter {
 }
 
 pub async fn page(session: Session, Query(filter): Query<Filter>) -> Result<Markup> {
-    let (api, project) = (&session.api, || session.project.clone());
-    let board = api.board().get_board(GetBoardRequest { project: project() }).await?.into_inner();
-    let request =
-        ListTasksRequest { project: project(), since: Some(days_ago(DONE_SHOWN_FOR_DAYS)), ..Default::default() };
-    let mut tasks = all_pages!(api.tasks(), list_tasks, request, tasks);
+    let (api, project) = (&session.api, &session.project);
+    let board = api.board().get_board(GetBoardRequest { project: project.clone() }).await?.into_inner();
+    let mut tasks = api.tasks_since(project, Some(days_ago(DONE_SHOWN_FOR_DAYS))).await?;
     tasks.retain(|task| filter.admits(task, &session.user.name));
     tasks.sort_by_key(|task| Reverse(task.priority));
     let repository = source::field(&session).await?;
@@ -52,11 +51,12 @@ pub async fn page(session: Session, Query(filter): Query<Filter>) -> Result<Mark
         }
         #board data-region role="group" aria-label="Columns" tabindex="0" {
             @for name in &board.columns {
-                @let cards: Vec<_> = tasks.iter().filter(|task| task.column == *name).collect();
+                @let cards: Vec<_> = tasks.iter().filter(|task| is_same_column(&task.column, name)).collect();
+                @let limit = board.column_limits.get(&name.to_lowercase());
                 section.column data-column=(name) {
                     h2 {
                         (name) " " span.muted {
-                            (cards.len()) @if let Some(limit) = board.column_limits.get(name) { "/" (limit) }
+                            (cards.len()) @if let Some(limit) = limit { "/" (limit) }
                         }
                     }
                     @for task in cards { (card(task, may_edit)) }
@@ -110,16 +110,16 @@ fn new_task(repository: Markup) -> Markup {
         }
         label.check { input type="checkbox" name="start" value="true"; "Start it now" }
     };
-    task_form::dialog("new-task", "New task", ("Add", "/tasks"), fields)
+    dialog("new-task", "New task", ("Add", "/tasks"), fields)
 }
 
 /// The script gives it its address and its column.
 fn send_back() -> Markup {
     let fields = html! {
         input type="hidden" name="column";
-        label { "Why does it go back?" textarea name="note" rows="3" required {} }
+        label { "Why does it go back?" textarea name="reason" rows="3" required {} }
     };
-    task_form::dialog("send-back", "Move it back", ("Move", "/board"), fields)
+    dialog("send-back", "Move it back", ("Move", "/board"), fields)
 }
 
 pub async fn add_task(session: Session, Form(brief): Form<Brief>) -> Result<Redirect> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::Form;
 use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect, Response};
+use baton_proto::readable::user_in;
 use baton_proto::v1::{
     AnswerNodeRequest, DecideNodeRequest, Decision, DiffRunRequest, Finding, GetTaskResponse, Node, Opinion, Question,
     Run, Severity, UserRole,
@@ -17,7 +18,7 @@ use super::{artifact, verdicts};
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{diff, markdown, paths, time, usd};
+use crate::view::{diff, markdown, paths, tab_link, time, usd};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -63,7 +64,7 @@ pub async fn page(
     };
     let may_decide = session.is(UserRole::Member);
     let request = DiffRunRequest { run: run.id.clone(), node, since_verdict_of: since.clone() };
-    let change = diff::of_node(&session.api, request, may_decide && !question.wants_answer);
+    let change = diff::of_node(&session.api, request, may_decide && !question.wants_answer());
     let change = match tokio::time::timeout(PATIENCE, change).await {
         Ok(Ok(change)) => change,
         Ok(Err(problem)) => html! { p.banner { "The change cannot be shown: " (problem.message) } },
@@ -98,7 +99,7 @@ fn cost_of(run: &Run, task: &GetTaskResponse) -> String {
 }
 
 fn base_of(run: &Run) -> Markup {
-    let checkouts = run.base.iter().flat_map(|base| &base.checkouts).filter(|checkout| !checkout.commit.is_empty());
+    let checkouts = run.bases().iter().filter(|checkout| !checkout.commit.is_empty());
     html! {
         @for checkout in checkouts { p.muted { "The run began at " code { (format!("{:.10}", checkout.commit)) } } }
     }
@@ -106,16 +107,16 @@ fn base_of(run: &Run) -> Markup {
 
 /// A choice between all of the change, and what each person who has decided here has not seen.
 fn spans(node: &Node, user: &str, chosen: &str) -> Markup {
-    let by_people = node.verdicts.iter().filter_map(|it| Some((it.principal.strip_prefix("user:")?, it.time)));
+    let by_people = node.verdicts.iter().filter_map(|it| Some((user_in(&it.principal)?, it.time)));
     let last_looks: BTreeMap<_, _> = by_people.collect();
     html! {
         @if !last_looks.is_empty() {
             nav.tabs aria-label="How much of it" {
-                a href="?" aria-current=[chosen.is_empty().then_some("page")] { "All of it" }
+                (tab_link("All of it", "?", chosen.is_empty()))
                 @for (name, when) in last_looks {
-                    a href={ "?since=" (name) } aria-current=[(name == chosen).then_some("page")] {
-                        "Since " (if name == user { "I" } else { name }) " last looked, and decided " (time(when))
-                    }
+                    @let judge = if name == user { "I" } else { name };
+                    @let words = html! { "Since " (judge) " last looked, and decided " (time(when)) };
+                    (tab_link(words, &format!("?since={name}"), name == chosen))
                 }
             }
         }
@@ -126,7 +127,7 @@ fn form_for(question: &Question) -> Markup {
     html! {
         form #decision method="post" {
             input type="hidden" name="question" value=(question.number);
-            @if question.wants_answer {
+            @if question.wants_answer() {
                 label { "Your answer" textarea name="reason" rows="4" required {} }
                 .buttons { button.primary name="action" value="answer" { "Answer" } }
             } @else {

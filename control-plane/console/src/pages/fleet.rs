@@ -2,9 +2,10 @@
 
 use axum::Form;
 use axum::response::Redirect;
+use baton_proto::derived::RunnerState;
 use baton_proto::v1::{
-    Account, DrainRunnerRequest, ListAccountsRequest, ListRunsRequest, NodeStatus, ReleaseAccountRequest,
-    ResumeRunnerRequest, RunStatus, Runner, UserRole,
+    Account, DrainRunnerRequest, ListRunsRequest, NodeStatus, ResumeAccountRequest, ResumeRunnerRequest, RunStatus,
+    Runner, UserRole,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -12,7 +13,8 @@ use serde::Deserialize;
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{act, badge, empty, paths, table, time, words};
+use crate::view::forms::act;
+use crate::view::{badge, empty, paths, table, time, words};
 
 const MAX_RUNS_READ: usize = 30;
 const MAX_NODES_OF_A_RUN: usize = 10;
@@ -22,13 +24,12 @@ const MAX_NODES_OF_A_RUN: usize = 10;
 pub enum Action {
     Drain { name: String },
     Resume { name: String },
-    Release { name: String },
+    ResumeAccount { name: String },
 }
 
 pub async fn page(session: Session) -> Result<Markup> {
     let runners = session.api.runners().await?;
-    let request = ListAccountsRequest { project: session.project.clone() };
-    let accounts = session.api.accounts().list_accounts(request).await?.into_inner().accounts;
+    let accounts = session.api.all_accounts(&session.project).await?;
     let queue = queue(&session).await?;
     let runners = runners.iter().map(|runner| runner_row(runner, session.user.admin));
     let accounts = accounts.iter().map(|account| account_row(account, session.is(UserRole::Maintainer)));
@@ -68,10 +69,11 @@ async fn queue(session: &Session) -> Result<Vec<Markup>> {
 
 fn runner_row(runner: &Runner, may_drain: bool) -> Markup {
     let capabilities = runner.capabilities.clone().unwrap_or_default();
-    let (colour, state) = match (runner.connected, runner.draining) {
-        (false, _) => ("failed", "away"),
-        (true, true) => ("waiting", "draining"),
-        (true, false) => ("succeeded", "connected"),
+    let state = runner.state();
+    let colour = match state {
+        RunnerState::Connected => "succeeded",
+        RunnerState::Away => "failed",
+        RunnerState::Draining | RunnerState::Drained => "waiting",
     };
     html! {
         td { strong { (runner.name) } p.muted { @for (name, value) in &runner.labels { (name) "=" (value) " " } } }
@@ -88,18 +90,18 @@ fn runner_row(runner: &Runner, may_drain: bool) -> Markup {
     }
 }
 
-fn account_row(account: &Account, may_release: bool) -> Markup {
+fn account_row(account: &Account, may_resume: bool) -> Markup {
     html! {
         td { strong { (account.name) } }
         td { (words(account.provider())) @if account.subscription { ", " (account.owner) "'s subscription" } }
-        td { (account.running) @if account.max_running > 0 { "/" (account.max_running) } }
+        td { (account.running) @if let Some(most) = account.max_running { "/" (most) } }
         td.reason {
             @match &account.hold {
                 Some(hold) => { span.badge data-is="waiting" { "held" } " " (hold.reason) },
                 None => span.badge data-is="succeeded" { "open" },
             }
         }
-        td { @if may_release && account.hold.is_some() { (act("Release", "release", &account.name, None)) } }
+        td { @if may_resume && account.hold.is_some() { (act("Resume", "resume_account", &account.name, None)) } }
     }
 }
 
@@ -108,8 +110,8 @@ pub async fn act_on(session: Session, Form(action): Form<Action>) -> Result<Redi
     match action {
         Action::Drain { name } => api.fleet().drain_runner(DrainRunnerRequest { name }).await.map(drop),
         Action::Resume { name } => api.fleet().resume_runner(ResumeRunnerRequest { name }).await.map(drop),
-        Action::Release { name } => {
-            api.accounts().release_account(ReleaseAccountRequest { project, name }).await.map(drop)
+        Action::ResumeAccount { name } => {
+            api.accounts().resume_account(ResumeAccountRequest { project, name }).await.map(drop)
         }
     }?;
     Ok(Redirect::to("/fleet"))

@@ -11,7 +11,7 @@ use super::{artifact, conversation, log, verdicts};
 use crate::layout::{Area, Page};
 use crate::problem::{Problem, Result};
 use crate::session::Session;
-use crate::view::{badge, diff, elapsed, empty, paths, span, table, usd};
+use crate::view::{badge, diff, duration, elapsed, empty, paths, tab_link, table, usd};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -76,9 +76,7 @@ pub async fn page(
         nav.tabs aria-label="Views" {
             @for (other, name) in tabs {
                 @let attempt = view.attempt.map(|number| format!("&attempt={number}")).unwrap_or_default();
-                a href=(format!("?tab={}{attempt}", name.to_lowercase())) aria-current=[(other == tab).then_some("page")] {
-                    (name)
-                }
+                (tab_link(name, &format!("?tab={}{attempt}", name.to_lowercase()), other == tab))
             }
         }
         (body)
@@ -95,7 +93,7 @@ fn attempt_link(attempt: &Attempt, is_shown: bool) -> Markup {
             strong { "Attempt " (attempt.number) }
             @if attempt.end_time.is_some() { (badge(attempt.outcome())) }
             span.muted {
-                (span(elapsed(attempt.start_time, attempt.end_time))) " on " (attempt.runner)
+                (duration(elapsed(attempt.start_time, attempt.end_time))) " on " (attempt.runner)
                 @if attempt.usd > 0.0 { " · " (usd(attempt.usd)) }
             }
         }

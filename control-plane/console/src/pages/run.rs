@@ -7,14 +7,16 @@ use baton_proto::v1::{
     CancelRunRequest, Node, PauseRunRequest, ResumeRunRequest, RetryRunRequest, Run, RunStatus, UserRole,
 };
 use baton_proto::word::Word;
+use baton_sop::names;
 use maud::{Markup, html};
 use serde::Deserialize;
 
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
+use crate::view::forms::act;
 use crate::view::graph::{self, Flow, Vertex};
-use crate::view::{act, badge, elapsed, markdown, paths, sentence, span, table, time, usd, words};
+use crate::view::{badge, duration, elapsed, markdown, paths, sentence, table, time, usd, words};
 
 const MAX_ROWS: usize = 1000;
 
@@ -38,7 +40,8 @@ pub async fn page(session: Session, Path(id): Path<String>) -> Result<Markup> {
     let may_steer =
         session.is(if run.started_by == session.user.name { UserRole::Member } else { UserRole::Maintainer });
     let rows = nodes.iter().take(MAX_ROWS).map(|node| row(&run, node));
-    let vertices: Vec<_> = nodes.iter().filter(|node| !node.id.contains('[')).map(|node| vertex(&run, node)).collect();
+    let is_instance = |node: &Node| names::split_instance(&node.id).1.is_some();
+    let vertices: Vec<_> = nodes.iter().filter(|node| !is_instance(node)).map(|node| vertex(&run, node)).collect();
     let content = html! {
         #run data-region {
             header {
@@ -88,7 +91,7 @@ fn facts(run: &Run) -> Markup {
     html! {
         p.facts.muted {
             span { "Started by " (run.started_by) ", " (time(run.create_time)) }
-            span { (span(elapsed(run.create_time, run.end_time))) }
+            span { (duration(elapsed(run.create_time, run.end_time))) }
             span { (usd(run.usd)) }
             @if !run.task.is_empty() { a href=(paths::task(&run.task)) { "Task " (run.task) } }
             @if !run.caller.is_empty() { a href=(paths::run(&run.caller)) { "Called by " (run.caller) } }
@@ -132,7 +135,7 @@ fn row(run: &Run, node: &Node) -> Markup {
                 }
             }
         }
-        td { @if !node.attempts.is_empty() { (span(took.sum())) } }
+        td { @if !node.attempts.is_empty() { (duration(took.sum())) } }
         td { @if node.attempts.iter().any(|attempt| attempt.usd > 0.0) { (usd(cost.sum())) } }
     }
 }

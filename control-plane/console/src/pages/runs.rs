@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{badge, elapsed, empty, paths, span, table, time, usd};
+use crate::view::{badge, duration, elapsed, empty, paths, table, time, usd};
 
 const PAGE_SIZE: u32 = 50;
 
@@ -28,7 +28,7 @@ pub async fn page(session: Session, Query(place): Query<Place>) -> Result<Markup
         #runs data-region {
             (table("Runs", &["Run", "Status", "By", "Started", "Took", "Cost"], listed.runs.iter().map(row), if_none))
             @if !listed.next_page_token.is_empty() {
-                p { a.button href=(format!("/runs?after={}", listed.next_page_token)) { "Older" } }
+                p { a.button href=(session.link(&format!("/runs?after={}", listed.next_page_token))) { "Older" } }
             }
         }
     };
@@ -45,7 +45,7 @@ fn row(run: &Run) -> Markup {
         td { (badge(run.status())) }
         td { (run.started_by) }
         td { (time(run.create_time)) }
-        td { (span(elapsed(run.create_time, run.end_time))) }
+        td { (duration(elapsed(run.create_time, run.end_time))) }
         td { (usd(run.usd)) }
     }
 }

@@ -121,7 +121,7 @@ pub async fn from_provider(
 }
 
 pub async fn sign_out(session: Session, request: Parts) -> Result<Response> {
-    session.api.users().revoke_token(RevokeTokenRequest { id: session.token_id }).await?;
+    session.api.users().revoke_token(RevokeTokenRequest { token: session.token_id }).await?;
     Ok(enter(&request, String::new(), "/"))
 }
 

@@ -35,8 +35,10 @@ const MAX_EXCERPT_BYTES: u64 = 64 << 10;
 const INDEX: &str = "index.html";
 
 /// An address that starts at the site's top, in a page or a style sheet.
-static FROM_THE_TOP: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?i-u)((?:\b(?:href|src|srcset|poster)=|\burl\(|@import\s+)["']?)/([^/])"#).ok());
+static FROM_THE_TOP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)((?:\b(?:href|src|srcset|poster)=|\burl\(|@import\s+)["']?)/([^/])"#)
+        .expect("the pattern is valid")
+});
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -156,10 +158,8 @@ fn file(path: &std::path::Path, mut bytes: Vec<u8>, mode: Mode, top: &str) -> Re
         text if text.type_() == mime::TEXT => mime::TEXT_PLAIN_UTF_8,
         other => other,
     };
-    if let Some(addresses) = &*FROM_THE_TOP
-        && [mime::TEXT_HTML_UTF_8, mime::TEXT_CSS_UTF_8].contains(&media_type)
-    {
-        bytes = addresses.replace_all(&bytes, format!("${{1}}{top}${{2}}").as_bytes()).into_owned();
+    if [mime::TEXT_HTML_UTF_8, mime::TEXT_CSS_UTF_8].contains(&media_type) {
+        bytes = FROM_THE_TOP.replace_all(&bytes, format!("${{1}}{top}${{2}}").as_bytes()).into_owned();
     }
     ([(header::CONTENT_TYPE, media_type.as_ref())], bytes).into_response()
 }

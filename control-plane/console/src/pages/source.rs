@@ -7,12 +7,12 @@ use crate::problem::Result;
 use crate::session::Session;
 
 pub async fn field(session: &Session) -> Result<Markup> {
-    let remotes = session.api.remotes(&session.project).await?;
+    let repositories = session.api.repositories(&session.project).await?;
     Ok(html! {
         label {
             "Repository"
             select name="repository" {
-                @for remote in remotes { option { (remote.name) } }
+                @for repository in repositories { option { (repository.name) } }
                 option value="" { "None: an empty workspace" }
             }
         }
@@ -20,6 +20,6 @@ pub async fn field(session: &Session) -> Result<Markup> {
 }
 
 /// `revision` is empty for the default branch.
-pub fn chosen(remote: String, revision: String) -> Vec<RunSource> {
-    Vec::from_iter((!remote.is_empty()).then(|| RunSource { remote, revision, ..Default::default() }))
+pub fn chosen(repository: String, revision: String) -> Vec<RunSource> {
+    Vec::from_iter((!repository.is_empty()).then(|| RunSource { repository, revision, ..Default::default() }))
 }

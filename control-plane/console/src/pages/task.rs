@@ -8,6 +8,7 @@ use baton_proto::v1::{
     CommentOnTaskRequest, GetTaskResponse, LinkKind, MoveTaskRequest, Task, TaskEntry, TaskLink, UpdateTaskRequest,
     UserRole,
 };
+use baton_sop::{BACKLOG, DROPPED, is_same_column};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -16,7 +17,8 @@ use super::{artifact, verdicts};
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{badge, choice, markdown, outside_link, paths, sentence, time, usd, who, words};
+use crate::view::forms::{choice, dialog, lines};
+use crate::view::{badge, markdown, outside_link, paths, sentence, time, usd, who, words};
 
 const LINK_KINDS: [LinkKind; 4] =
     [LinkKind::BlockedBy, LinkKind::Parent, LinkKind::DerivedFrom, LinkKind::DiscoveredFrom];
@@ -33,12 +35,12 @@ pub struct Linking {
 #[serde(default)]
 pub struct Move {
     column: String,
-    note: String,
+    reason: String,
 }
 
 #[derive(Deserialize)]
 pub struct Comment {
-    #[serde(deserialize_with = "task_form::lines")]
+    #[serde(deserialize_with = "lines")]
     text: String,
 }
 
@@ -86,9 +88,9 @@ pub async fn page(session: Session, Path(key): Path<String>) -> Result<Markup> {
             aside #facts data-region aria-label="Facts" { (facts(&task, &found, may_edit)) }
         }
         @if may_edit {
-            (task_form::dialog("edit", "Edit the task", ("Save", &path), task_form::fields(&task)))
-            (task_form::dialog("link", "Link it to another", ("Link", &format!("{path}/links")), link_fields()))
-            (task_form::dialog("move", "Move the card", ("Move", &format!("{path}/move")), move_fields(&task)))
+            (dialog("edit", "Edit the task", ("Save", &path), task_form::fields(&task)))
+            (dialog("link", "Link it to another", ("Link", &format!("{path}/links")), link_fields()))
+            (dialog("move", "Move the card", ("Move", &format!("{path}/move")), move_fields(&task)))
         }
     };
     Ok(session.show(Page { area: Area::Board, title: &task.title, changes: session.project_changes(), content }))
@@ -100,7 +102,7 @@ fn entry(TaskEntry { time: when, principal, happening }: &TaskEntry) -> Markup {
         @match happening {
             Some(Happening::Comment(text)) => li.panel { p { (by) span.muted { (time(*when)) } } (markdown(text)) },
             Some(Happening::Move(card)) => li.muted {
-                (by) "moved it to " (card.to) @if !card.note.is_empty() { ": " (card.note) } " · " (time(*when))
+                (by) "moved it to " (card.to) @if !card.reason.is_empty() { ": " (card.reason) } " · " (time(*when))
             },
             Some(Happening::Change(what)) => li.muted { (by) (what) " · " (time(*when)) },
             None => {},
@@ -121,7 +123,7 @@ fn facts(task: &Task, found: &GetTaskResponse, may_edit: bool) -> Markup {
             @if !task.issue.is_empty() { dt { "From" } dd { (outside_link(&task.issue, &task.issue)) } }
             @for pull in &found.pull_requests {
                 dt { "Pull request" }
-                dd { (outside_link(&pull.url, &format!("{}#{}", pull.remote, pull.number))) " " (badge(pull.state())) }
+                dd { (outside_link(&pull.url, &format!("{}#{}", pull.repository, pull.number))) " " (badge(pull.state())) }
             }
             @for link in &found.links {
                 dt { "Link" } dd { (link_in_words(link)) @if may_edit && link.task == task.key { (unlink(link)) } }
@@ -157,12 +159,12 @@ fn link_fields() -> Markup {
 }
 
 fn move_fields(task: &Task) -> Markup {
-    let columns = ["Backlog"].into_iter().chain(task.columns.iter().map(String::as_str)).chain(["Dropped"]);
+    let columns = [BACKLOG].into_iter().chain(task.columns.iter().map(String::as_str)).chain([DROPPED]);
     html! {
         label {
-            "To" select name="column" { @for column in columns.filter(|it| *it != task.column) { option { (column) } } }
+            "To" select name="column" { @for column in columns.filter(|it| !is_same_column(it, &task.column)) { option { (column) } } }
         }
-        label { "A note, which a move back needs" textarea name="note" rows="3" {} }
+        label { "A reason, which a move back needs" textarea name="reason" rows="3" {} }
     }
 }
 
@@ -184,7 +186,7 @@ pub async fn link(session: Session, Path(task): Path<String>, Form(linking): For
 }
 
 pub async fn move_card(session: Session, Path(task): Path<String>, Form(to): Form<Move>) -> Result<Redirect> {
-    let request = MoveTaskRequest { task, column: to.column, note: to.note, r#override: false };
+    let request = MoveTaskRequest { task, column: to.column, reason: to.reason, r#override: false };
     session.api.tasks().move_task(request).await?;
     Ok(Redirect::to("/board"))
 }

@@ -4,7 +4,7 @@ use baton_proto::v1::{Criteria, Priority, Task, TaskType, UpdateTaskRequest};
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use crate::view::choice;
+use crate::view::forms::{choice, lines};
 
 const TYPES: [TaskType; 4] = [TaskType::Feature, TaskType::Bug, TaskType::Analysis, TaskType::Incident];
 const PRIORITIES: [Priority; 4] = [Priority::Low, Priority::Normal, Priority::High, Priority::Urgent];
@@ -48,11 +48,6 @@ impl Brief {
     }
 }
 
-/// A browser ends each line with CR LF, which would make an untouched text a change.
-pub fn lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(String::deserialize(deserializer)?.replace("\r\n", "\n"))
-}
-
 pub fn fields(task: &Task) -> Markup {
     let priority = if task.key.is_empty() { Priority::Normal } else { task.priority() };
     let shown = Brief {
@@ -72,18 +67,6 @@ pub fn fields(task: &Task) -> Markup {
         }
         .pair {
             (choice("Type", "type", &TYPES, task.r#type())) (choice("Priority", "priority", &PRIORITIES, priority))
-        }
-    }
-}
-
-pub fn dialog(id: &str, title: &str, (verb, action): (&str, &str), fields: Markup) -> Markup {
-    html! {
-        dialog id=(id) aria-label=(title) {
-            form method="post" action=(action) {
-                h2 { (title) }
-                (fields)
-                .buttons { button.primary { (verb) } button formmethod="dialog" formnovalidate { "Cancel" } }
-            }
         }
     }
 }

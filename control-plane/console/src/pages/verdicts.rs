@@ -1,5 +1,6 @@
 //! What judges have said.
 
+use baton_proto::readable::user_in;
 use baton_proto::v1::{CriterionStanding, Verdict};
 use maud::{Markup, html};
 
@@ -30,14 +31,14 @@ pub fn verdict(node: &str, verdict: &Verdict) -> Markup {
             p {
                 (badge(opinion.decision())) " " strong { (node) } " "
                 span.muted {
-                    @if let Some(name) = verdict.principal.strip_prefix("user:") { (name) ", " } (time(verdict.time))
+                    @if let Some(name) = user_in(&verdict.principal) { (name) ", " } (time(verdict.time))
                 }
             }
             (markdown(&opinion.reason))
             @for finding in &opinion.findings {
                 p {
                     (badge(finding.severity())) " "
-                    @if !finding.file.is_empty() { code { (finding.file) ":" (finding.line) } " " }
+                    @if let Some(place) = finding.place() { code { (place) } " " }
                     (finding.title) " " span.muted { (finding.detail) }
                 }
             }

@@ -3,17 +3,18 @@
 pub mod ansi;
 pub mod chart;
 pub mod diff;
+pub mod forms;
 pub mod graph;
 pub mod paths;
 mod prose;
 
-use std::time::Duration;
-
+use baton_proto::readable::user_in;
+pub use baton_proto::readable::{duration, elapsed, usd, visible};
 use baton_proto::word::Word;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 use prost_types::Timestamp;
 
-pub use self::prose::{markdown, sentence, visible};
+pub use self::prose::{markdown, sentence};
 
 pub fn words(value: impl Word) -> String {
     value.word().replace('_', " ")
@@ -24,32 +25,12 @@ pub fn badge(value: impl Word + Copy) -> Markup {
     html! { span.badge data-is=(value.word()) { (words(value)) } }
 }
 
-pub fn usd(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.01 { "< $0.01".to_owned() } else { format!("${amount:.2}") }
-}
-
 pub fn instant(time: Timestamp) -> jiff::Timestamp {
     jiff::Timestamp::new(time.seconds, time.nanos).unwrap_or_default()
 }
 
 pub fn days_ago(days: i64) -> Timestamp {
     Timestamp { seconds: jiff::Timestamp::now().as_second() - days * 86_400, nanos: 0 }
-}
-
-/// Until now, if it has no end.
-pub fn elapsed(start: Option<Timestamp>, end: Option<Timestamp>) -> Duration {
-    let [start, end] = [start, end].map(|time| time.map_or_else(jiff::Timestamp::now, instant));
-    end.duration_since(start).try_into().unwrap_or_default()
-}
-
-pub fn span(duration: Duration) -> String {
-    match duration.as_secs() {
-        0..10 => format!("{:.1}s", duration.as_secs_f32()),
-        seconds @ 10..60 => format!("{seconds}s"),
-        seconds @ 60..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
-        seconds @ 3600..86_400 => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
-        seconds => format!("{}d {}h", seconds / 86_400, seconds / 3600 % 24),
-    }
 }
 
 /// From now, so that it needs no time zone.
@@ -73,9 +54,14 @@ pub fn time(time: Option<Timestamp>) -> Markup {
     }
 }
 
-/// `user:ada` is "ada".
+/// A person goes by their name alone.
 pub fn who(principal: &str) -> &str {
-    principal.strip_prefix("user:").unwrap_or(principal)
+    user_in(principal).unwrap_or(principal)
+}
+
+/// One link in a `nav.tabs`.
+pub fn tab_link(name: impl Render, href: &str, is_current: bool) -> Markup {
+    html! { a href=(href) aria-current=[is_current.then_some("page")] { (name) } }
 }
 
 /// What is shown in place of nothing: what to do next.
@@ -93,28 +79,6 @@ pub fn table(label: &str, headings: &[&str], rows: impl IntoIterator<Item = Mark
                     thead { tr { @for heading in headings { th scope="col" { (heading) } } } }
                     tbody { @for row in rows { tr { (row) } } }
                 }
-            }
-        }
-    }
-}
-
-/// A button that posts to the page's own address. With a `question`, it asks first.
-pub fn act(label: &str, action: &str, name: &str, question: Option<String>) -> Markup {
-    html! {
-        form.inline method="post" data-confirm=[question] {
-            input type="hidden" name="name" value=(name);
-            button name="action" value=(action) { (label) }
-        }
-    }
-}
-
-/// A select whose values are the enum's numbers.
-pub fn choice<T: Word + Copy + PartialEq + Into<i32>>(label: &str, name: &str, values: &[T], chosen: T) -> Markup {
-    html! {
-        label {
-            (label)
-            select name=(name) {
-                @for &value in values { option value=(value.into()) selected[value == chosen] { (words(value)) } }
             }
         }
     }

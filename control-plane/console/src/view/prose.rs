@@ -28,17 +28,6 @@ pub fn sentence(text: &str) -> String {
     format!("{start}{}{stop}", characters.as_str())
 }
 
-/// Spells out the characters by which a line of code could look like another.
-pub fn visible(text: &str) -> String {
-    let is_hidden = |character: char| {
-        let reorders = matches!(character, '\u{61c}' | '\u{2028}'..='\u{202e}');
-        let has_no_width = matches!(character, '\u{200b}'..='\u{200f}' | '\u{2060}'..='\u{206f}' | '\u{feff}');
-        let is_tag = matches!(character, '\u{e0000}'..='\u{e007f}');
-        reorders || has_no_width || is_tag || (character.is_control() && character != '\t')
-    };
-    text.chars().map(|it| if is_hidden(it) { it.escape_debug().to_string() } else { it.to_string() }).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,10 +37,5 @@ mod tests {
         let shown = markdown("**a** <script>b</script> [c](javascript:d) ![e](https://example.test/f.png)").0;
         assert!(shown.contains("<strong>a</strong> &lt;script&gt;b"), "{shown}");
         assert!(!shown.contains("javascript:") && !shown.contains("<img"), "{shown}");
-    }
-
-    #[test]
-    fn a_character_that_reorders_a_line_is_spelt_out() {
-        assert_eq!(visible("a\u{202e}b\tü"), "a\\u{202e}b\tü");
     }
 }

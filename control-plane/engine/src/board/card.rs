@@ -46,6 +46,7 @@ pub struct Block {
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     Question,
+    Help,
     UsageLimit,
     Dependency,
     Budget,
@@ -93,7 +94,8 @@ impl NodeState {
             (NodeStatus::Parked, _) => Some(Cause::UsageLimit),
             (NodeStatus::Waiting, Some(Wait::Resume)) => Some(Cause::Budget),
             _ if is_stuck && !self.round.clashes.is_empty() => Some(Cause::Conflict),
-            _ if self.asks_for_help() || self.asks_for_reply() => Some(Cause::Question),
+            _ if self.asks_for_help() => Some(Cause::Help),
+            _ if self.asks_for_reply() => Some(Cause::Question),
             _ => is_stuck.then_some(Cause::Failure),
         }
     }

@@ -18,11 +18,11 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn of_column(&self, name: &str) -> Option<u32> {
+    fn of_column(&self, name: &str) -> Option<u32> {
         self.columns.get(&name.to_lowercase()).copied()
     }
 
-    pub fn of_person(&self, name: &str) -> Option<u32> {
+    fn of_person(&self, name: &str) -> Option<u32> {
         self.people.get(name).copied().into_iter().chain(self.per_person).min()
     }
 }

@@ -12,7 +12,7 @@ const MOST_CONFIRMATIONS: u32 = 3;
 
 /// All that speaks for and against a lesson.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Standing {
+pub struct TrackRecord {
     pub is_by_person: bool,
     /// How many others have said the same.
     pub confirmations: u32,
@@ -23,7 +23,7 @@ pub struct Standing {
     pub unused_for: Duration,
 }
 
-impl Standing {
+impl TrackRecord {
     /// With less, a lesson joins no prompt.
     pub const LEAST_CONFIDENCE: f64 = 0.25;
 
@@ -45,12 +45,12 @@ mod tests {
 
     #[test]
     fn it_rises_and_falls_with_verdicts_and_ratings_and_fades_with_disuse() {
-        let new = Standing::default();
-        assert_eq!([new.confidence(), Standing { is_by_person: true, ..new }.confidence()], [0.5, 0.75]);
-        assert_eq!(Standing { passes: Share { count: 4, of: 4 }, ..new }.confidence(), 0.75);
-        assert_eq!(Standing { passes: Share { count: 0, of: 6 }, ..new }.confidence(), 0.2);
-        assert_eq!(Standing { ratings: Share { count: 0, of: 2 }, ..new }.confidence(), 0.2);
-        assert_eq!(Standing { unused_for: 2 * HALF_LIFE, ..new }.confidence(), 0.125);
-        assert_eq!(Standing { confirmations: 100, ..new }.confidence(), 5.0 / 7.0);
+        let new = TrackRecord::default();
+        assert_eq!([new.confidence(), TrackRecord { is_by_person: true, ..new }.confidence()], [0.5, 0.75]);
+        assert_eq!(TrackRecord { passes: Share { count: 4, of: 4 }, ..new }.confidence(), 0.75);
+        assert_eq!(TrackRecord { passes: Share { count: 0, of: 6 }, ..new }.confidence(), 0.2);
+        assert_eq!(TrackRecord { ratings: Share { count: 0, of: 2 }, ..new }.confidence(), 0.2);
+        assert_eq!(TrackRecord { unused_for: 2 * HALF_LIFE, ..new }.confidence(), 0.125);
+        assert_eq!(TrackRecord { confirmations: 100, ..new }.confidence(), 5.0 / 7.0);
     }
 }

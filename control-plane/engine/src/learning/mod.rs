@@ -8,7 +8,7 @@ mod scores;
 mod share;
 mod terms;
 
-pub use self::confidence::Standing;
+pub use self::confidence::TrackRecord;
 pub use self::effect::{Effect, EffectClass};
 pub use self::gate::{Evidence, Preferences, Ruling};
 pub use self::golden::{Command, FrozenTask, Surroundings};

@@ -186,7 +186,7 @@ impl Score {
     }
 
     /// With the cost of those that were not. `None` if none was, or if a model has no price.
-    pub fn usd_for_each_accepted(self) -> Option<f64> {
+    pub fn usd_per_accepted(self) -> Option<f64> {
         let is_known = self.accepted > 0 && self.spend.nano_usd > 0 && self.spend.unpriced_tokens == 0;
         is_known.then(|| self.spend.usd() / f64::from(self.accepted))
     }
@@ -243,7 +243,7 @@ fn mark_the_best(rivals: &mut [ModelValue]) {
         first_pass.of >= FEWEST_PIECES && spend.nano_usd > 0 && spend.unpriced_tokens == 0
     };
     let mut compared: Vec<_> = rivals.iter_mut().filter(|rival| is_comparable(rival.score)).collect();
-    let cost = |value: &ModelValue| value.score.usd_for_each_accepted().unwrap_or(f64::INFINITY);
+    let cost = |value: &ModelValue| value.score.usd_per_accepted().unwrap_or(f64::INFINITY);
     compared.sort_by(|one, other| cost(one).total_cmp(&cost(other)));
     if let [best, next, ..] = &mut compared[..] {
         best.is_best = cost(best) < cost(next);
@@ -275,7 +275,7 @@ pub(super) mod tests {
         let work = work("a", &[&[Unjudged, Passed], &[Rejected, Escaped, Passed], &[Rejected], &[Passed], &[Unjudged]]);
         let score = Score::of(&work);
         assert_eq!((score.first_pass, score.escapes), (Share { count: 2, of: 4 }, Share { count: 1, of: 4 }));
-        assert_eq!((score.send_backs, score.points(), score.usd_for_each_accepted()), (3, 61, Some(7.0 / 3.0)));
+        assert_eq!((score.send_backs, score.points(), score.usd_per_accepted()), (3, 61, Some(7.0 / 3.0)));
         assert_eq!(score.missed(Targets { first_pass: 0.5, ..Targets::default() }), ["send_backs", "escapes"]);
         let spot = BlindSpot { category: "tests".into(), share: Share { count: 2, of: 4 }, example: "Gap 5".into() };
         assert_eq!(blind_spots(&work), [spot]);

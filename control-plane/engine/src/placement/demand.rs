@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use baton_sop::Choice;
 use serde::{Deserialize, Serialize};
 
-use crate::Job;
+use crate::{Job, Program};
 
 /// Jobs with equal demands form one queue.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,13 +13,25 @@ pub struct Demand {
     pub owner: Owner,
     pub priority: Priority,
     pub sandboxed: bool,
-    /// The one runner that can reach the repository.
+    pub lane: Lane,
+    /// The one runner that can reach the repository, or that a probe is for.
     pub runner: Option<String>,
     pub labels: BTreeMap<String, String>,
     /// An agent's. Any other job has none.
     pub choices: Vec<Choice>,
     pub limits: BTreeSet<String>,
     pub resources: Resources,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    #[default]
+    Work,
+    /// No stop holds it: a diff, a shell or a fetch, which people need meanwhile, or a step of a rollout that has begun.
+    Aside,
+    /// No stop and no cap holds it either, and a full runner takes one more. Or it would wait for the night's work.
+    Probe,
 }
 
 /// Whose share a job counts against.
@@ -60,8 +72,15 @@ impl Demand {
                     sandbox.pids.map(|_| "pids"),
                     sandbox.disk_bytes.map(|_| "disk"),
                 ];
+                let (lane, runner) = match (&process.program, &process.terminal) {
+                    (Program::Probe(probe), _) => (Lane::Probe, Some(probe.runner.clone())),
+                    (_, Some(_)) => (Lane::Aside, None),
+                    (_, None) => (Lane::Work, None),
+                };
                 Self {
                     sandboxed: true,
+                    lane,
+                    runner,
                     labels: process.runs_on.clone(),
                     choices: job.assignment().map(|assignment| assignment.choices.clone()).unwrap_or_default(),
                     limits: limits.into_iter().flatten().map(str::to_owned).collect(),
@@ -74,7 +93,8 @@ impl Demand {
                 }
             }
             Job::Deliver(_) => Self { runner: origin.map(str::to_owned), ..built_in },
-            Job::Merge { .. } | Job::Diff { .. } | Job::Fetch(_) => built_in,
+            Job::Merge { .. } => built_in,
+            Job::Diff { .. } | Job::Fetch(_) => Self { lane: Lane::Aside, ..built_in },
         }
     }
 }

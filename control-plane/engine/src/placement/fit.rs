@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::obstacle::Shortage;
 use super::runner::label_list;
-use super::{Candidate, Demand, Obstacle, Resources};
+use super::{Candidate, Demand, Lane, Obstacle, Resources};
 
 /// Built-in jobs are short and take no slot, so that a diff never waits behind an agent.
 const BUILT_IN_JOBS_PER_RUNNER: u32 = 4;
@@ -35,8 +35,9 @@ impl Loaded {
     }
 
     pub fn free_slots(&self, demand: &Demand) -> u32 {
+        let spare = u32::from(demand.lane == Lane::Probe);
         match demand.sandboxed {
-            true => self.runner.profile.slots.saturating_sub(self.sandboxes),
+            true => self.runner.profile.slots.saturating_add(spare).saturating_sub(self.sandboxes),
             false => BUILT_IN_JOBS_PER_RUNNER.saturating_sub(self.built_in),
         }
     }

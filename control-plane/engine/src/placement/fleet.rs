@@ -1,12 +1,12 @@
 //! One pass of the scheduler: the heads of the queues go to runners until none can.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::fit::{Loaded, fitting};
 use super::shares::Shares;
-use super::{Accounts, Candidate, Demand, Obstacle, Owner, Pick, Quota, Runtime};
+use super::{Accounts, Candidate, Demand, Lane, Obstacle, Owner, Pick, Quota, Runtime, Stop};
 use crate::Timestamp;
 
 /// The connected runners, and who uses how much of them.
@@ -16,6 +16,15 @@ pub struct Fleet {
     runners: Vec<Loaded>,
     shares: Shares,
     pub accounts: Accounts,
+    pub stops: Vec<Stop>,
+}
+
+/// A runner that a job may come to, with all that an agent may be given there.
+#[derive(Debug, Clone)]
+pub struct Way {
+    pub runner: Arc<Candidate>,
+    pub runtimes: BTreeSet<String>,
+    pub accounts: BTreeSet<String>,
 }
 
 /// The first jobs with one demand.
@@ -63,7 +72,7 @@ impl Fleet {
         let mut shares = Shares::default();
         shares.quotas = quotas;
         turns.iter().for_each(|(owner, turn)| shares.note_turn(owner, *turn));
-        Self { runners: runners.into_iter().map(Loaded::idle).collect(), shares, accounts: Accounts::default() }
+        Self { runners: runners.into_iter().map(Loaded::idle).collect(), shares, ..Self::default() }
     }
 
     /// Counts jobs that a runner has or was offered. Those of a runner that is away still count against caps.
@@ -87,11 +96,34 @@ impl Fleet {
         self.suiting(demand, &fitting(demand, &self.runners)?).map(drop)
     }
 
+    /// Where such a job could start at some time: stops, holds and caps pass, and so play no part.
+    pub fn ways_for(&self, demand: &Demand) -> Result<Vec<Way>, Obstacle> {
+        let fitting = fitting(demand, &self.runners)?;
+        match self.suiting(demand, &fitting) {
+            Ok(_) | Err(Obstacle::AccountHeld(_) | Obstacle::AccountCap { .. }) => {}
+            Err(obstacle) => return Err(obstacle),
+        }
+        let way_through = |position: usize| {
+            let picks = self.accounts.all_picks(demand, &self.runtimes_on(&[position]));
+            Way {
+                runner: self.runners[position].runner.clone(),
+                accounts: picks.iter().filter_map(|pick| pick.account.clone()).collect(),
+                runtimes: picks.into_iter().map(|pick| pick.runtime).collect(),
+            }
+        };
+        Ok(fitting
+            .into_iter()
+            .map(way_through)
+            .filter(|way| demand.choices.is_empty() || !way.runtimes.is_empty())
+            .collect())
+    }
+
     pub fn place(mut self, queues: Vec<Queue>) -> Placement {
         let mut placement = Placement::default();
         let mut moving = Vec::new();
         for queue in queues {
-            match self.check(&queue.demand).and_then(|()| fitting(&queue.demand, &self.runners)) {
+            let may_start = self.check_stops(&queue.demand).and_then(|()| self.check(&queue.demand));
+            match may_start.and_then(|()| fitting(&queue.demand, &self.runners)) {
                 Ok(fitting) => moving.push((queue, fitting)),
                 Err(obstacle) => drop(placement.obstacles.insert(queue.key, obstacle)),
             }
@@ -110,6 +142,20 @@ impl Fleet {
             }
         }
         placement
+    }
+
+    fn check_stops(&self, demand: &Demand) -> Result<(), Obstacle> {
+        let stop = self.stops.iter().find(|stop| demand.lane == Lane::Work && stop.covers(&demand.owner.project));
+        stop.map_or(Ok(()), |stop| Err(Obstacle::Stopped(stop.to_string())))
+    }
+
+    /// By rank.
+    fn runtimes_on(&self, positions: &[usize]) -> Vec<&Runtime> {
+        let runners = positions.iter().map(|&position| &self.runners[position].runner);
+        let mut runtimes: Vec<_> = runners.flat_map(|runner| &runner.profile.runtimes).collect();
+        runtimes.sort_by_key(|runtime| (runtime.rank, &runtime.name));
+        runtimes.dedup();
+        runtimes
     }
 
     /// The queue that was served longest ago, if it has no room. Its room is kept first, or those who run
@@ -150,10 +196,7 @@ impl Fleet {
             return Ok((fitting.to_vec(), None));
         }
         let runtimes_of = |&position: &usize| self.runners[position].runner.profile.runtimes.iter();
-        let mut runtimes: Vec<_> = fitting.iter().flat_map(runtimes_of).collect();
-        runtimes.sort_by_key(|runtime| (runtime.rank, &runtime.name));
-        runtimes.dedup();
-        let (pick, account) = self.accounts.pick(demand, &runtimes)?;
+        let (pick, account) = self.accounts.pick(demand, &self.runtimes_on(fitting))?;
         let suits = |runtime: &Runtime| {
             runtime.name == pick.runtime
                 && account.map_or(runtime.providers.is_empty(), |account| runtime.way_to_use(account).is_some())
@@ -163,7 +206,7 @@ impl Fleet {
 
     /// The warmest that has room, and among those the emptiest.
     fn choose_runner(&mut self, demand: &Demand, job: &Waiting, fitting: &[usize]) -> Result<usize, Obstacle> {
-        if demand.sandboxed {
+        if demand.sandboxed && demand.lane != Lane::Probe {
             self.shares.check_caps(&demand.owner)?;
         }
         let with_room = fitting.iter().copied().filter(|&position| self.runners[position].shortage(demand).is_none());

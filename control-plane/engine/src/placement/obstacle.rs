@@ -6,6 +6,8 @@ use bytesize::ByteSize;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
+    #[error("{0}")]
+    Stopped(String),
     #[error("no runner is connected: see `baton fleet list`, and start one with `baton up` or `baton runner`")]
     NoRunner,
     #[error("the runner that can reach the repository is not connected: run `baton up` where the run was started")]
@@ -14,7 +16,7 @@ pub enum Obstacle {
     OriginDrained(String),
     #[error("no connected runner serves the project `{0}`: invite one with `baton fleet invite --project {0}`")]
     Project(String),
-    #[error("no connected runner of the project has the labels {0}")]
+    #[error("no connected runner of the project has the labels {0}: start one with `--label`, or change `runs_on`")]
     Labels(String),
     #[error("no fitting runner has the agent runtime `{0}`: `baton fleet list` shows those that they have")]
     Runtime(String),
@@ -41,7 +43,7 @@ pub enum Obstacle {
     #[error("every fitting runner is drained ({}): `baton fleet resume` lets one take work again", named(.0))]
     Draining(Vec<String>),
     #[error(
-        "no fitting runner has enough free disk: `{runner}` has {}, and needs {} with its reserve",
+        "no fitting runner has enough free disk: `{runner}` has {}, and needs {} with its reserve. Make room there",
         ByteSize(*.free),
         ByteSize(*.wanted)
     )]

@@ -3,7 +3,7 @@
 //! Its choices, and the accounts that each names, are tried in order. It goes on to the next only
 //! where there is no runner or the account is held: one that is merely busy is waited for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use baton_sop::Choice;
@@ -26,7 +26,7 @@ pub struct Pick {
     /// `None` for a runtime that needs none.
     pub account: Option<String>,
     /// Set if it goes first after this reset of its account.
-    pub trial: Option<Timestamp>,
+    pub canary: Option<Timestamp>,
 }
 
 /// The accounts of the projects that have agents in a queue, and who uses them.
@@ -41,7 +41,7 @@ pub struct Accounts {
 struct Used {
     account: Account,
     running: u32,
-    has_trial: bool,
+    has_canary: bool,
 }
 
 /// A runtime with an account that it can use.
@@ -64,7 +64,7 @@ impl Accounts {
     }
 
     pub fn add_project(&mut self, project: &str, accounts: impl Iterator<Item = Account>) {
-        let unused = accounts.map(|account| Used { account, running: 0, has_trial: false });
+        let unused = accounts.map(|account| Used { account, running: 0, has_canary: false });
         self.by_project.insert(project.to_owned(), unused.collect());
     }
 
@@ -73,13 +73,13 @@ impl Accounts {
         let mut accounts = self.by_project.get_mut(project).into_iter().flatten();
         if let Some(used) = accounts.find(|used| pick.account.as_ref() == Some(&used.account.name)) {
             used.running += attempts;
-            used.has_trial |= used.account.closure.is_some() && used.account.admits(pick.trial);
+            used.has_canary |= used.account.hold.is_some() && used.account.admits(pick.canary);
         }
     }
 
     /// When the next hold ends.
     pub fn next_reset(&self) -> Option<Timestamp> {
-        let resets = self.by_project.values().flatten().filter_map(|used| used.account.closure.as_ref()?.until);
+        let resets = self.by_project.values().flatten().filter_map(|used| used.account.hold.as_ref()?.until);
         resets.filter(|&reset| reset > self.now).min()
     }
 
@@ -89,22 +89,35 @@ impl Accounts {
         demand: &Demand,
         runtimes: &[&'a Runtime],
     ) -> Result<(Pick, Option<&'a Account>), Obstacle> {
-        let accounts = self.by_project.get(&demand.owner.project).into_iter().flatten();
-        let accounts: Vec<_> = accounts.filter(|used| used.account.serves(&demand.owner.person)).collect();
-        let mut obstacles = Vec::new();
-        for choice in &demand.choices {
-            let names = choice.accounts.iter().map(|name| Some(name.as_str()));
-            for name in names.chain(choice.accounts.is_empty().then_some(None)) {
-                match pairs(choice, name, &accounts, runtimes).and_then(|pairs| self.least_used(&pairs)) {
-                    Ok(pair) => return Ok((pair.into_pick(choice), pair.used.map(|used| &used.account))),
-                    Err(busy @ Obstacle::AccountCap { .. }) => return Err(busy),
-                    Err(obstacle) => obstacles.push(obstacle),
-                }
+        let (accounts, mut obstacles) = (self.serving(demand), Vec::new());
+        for (choice, name) in wishes_of(demand) {
+            match pairs(choice, name, &accounts, runtimes).and_then(|pairs| self.least_used(&pairs)) {
+                Ok(pair) => return Ok((pair.into_pick(choice), pair.used.map(|used| &used.account))),
+                Err(busy @ Obstacle::AccountCap { .. }) => return Err(busy),
+                Err(obstacle) => obstacles.push(obstacle),
             }
         }
         // A hold ends by itself, so that is what the job waits for.
         let telling = obstacles.into_iter().min_by_key(|obstacle| !matches!(obstacle, Obstacle::AccountHeld(_)));
         Err(telling.unwrap_or(Obstacle::NoRunner))
+    }
+
+    /// Each that it could come to, as accounts are held and opened.
+    pub(super) fn all_picks(&self, demand: &Demand, runtimes: &[&Runtime]) -> Vec<Pick> {
+        let (accounts, mut picks) = (self.serving(demand), Vec::new());
+        for (choice, name) in wishes_of(demand) {
+            let mut pairs = pairs(choice, name, &accounts, runtimes).unwrap_or_default();
+            // An account goes with the first runtime that can use it.
+            let mut seen = BTreeSet::new();
+            pairs.retain(|pair| seen.insert(pair.used.map(|used| &used.account.name)));
+            picks.extend(pairs.into_iter().map(|pair| pair.into_pick(choice)));
+        }
+        picks
+    }
+
+    fn serving(&self, demand: &Demand) -> Vec<&Used> {
+        let accounts = self.by_project.get(&demand.owner.project).into_iter().flatten();
+        accounts.filter(|used| used.account.serves(&demand.owner.person)).collect()
     }
 
     fn least_used<'a>(&self, pairs: &[Pair<'a>]) -> Result<Pair<'a>, Obstacle> {
@@ -121,12 +134,12 @@ impl Accounts {
 impl Used {
     /// How many use it, if one more may.
     fn room(&self, now: Timestamp) -> Result<u32, Obstacle> {
-        let Account { name, closure, max_running, .. } = &self.account;
-        match (closure, max_running) {
-            (Some(closure), _) if closure.is_shut(now) => {
-                Err(Obstacle::AccountHeld(self.account.closure_sentence().unwrap_or_default()))
+        let Account { name, hold, max_running, .. } = &self.account;
+        match (hold, max_running) {
+            (Some(hold), _) if hold.is_shut(now) => {
+                Err(Obstacle::AccountHeld(self.account.hold_sentence().unwrap_or_default()))
             }
-            (Some(_), _) if self.has_trial => {
+            (Some(_), _) if self.has_canary => {
                 Err(Obstacle::AccountHeld(format!("another node tries first whether the account `{name}` works again")))
             }
             (_, &Some(cap)) if self.running >= cap => Err(Obstacle::AccountCap { account: name.clone(), cap }),
@@ -142,9 +155,17 @@ impl Pair<'_> {
             runtime: self.runtime.name.clone(),
             version: self.runtime.version.clone(),
             account: self.used.map(|used| used.account.name.clone()),
-            trial: self.used.and_then(|used| used.account.closure.as_ref()?.until),
+            canary: self.used.and_then(|used| used.account.hold.as_ref()?.until),
         }
     }
+}
+
+/// In order: each choice, with each account that it names.
+fn wishes_of(demand: &Demand) -> impl Iterator<Item = (&Choice, Option<&str>)> {
+    demand.choices.iter().flat_map(|choice| {
+        let names = choice.accounts.iter().map(|name| Some(name.as_str()));
+        names.chain(choice.accounts.is_empty().then_some(None)).map(move |name| (choice, name))
+    })
 }
 
 /// The pairs among which any will do. Without a name: the first runtime's oldest account, and that one's pool.

@@ -37,7 +37,7 @@ impl Planner<'_> {
     }
 
     fn conversation(&self) -> Option<&Conversation> {
-        let earlier = self.step.run.resumes.filter(|_| self.key == NodeKey::default());
+        let earlier = self.step.run.resumes.filter(|_| self.key == NodeKey::FIRST);
         self.state.conversation().or(earlier.and_then(|earlier| earlier.conversation.as_ref()))
     }
 

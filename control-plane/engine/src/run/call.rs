@@ -50,7 +50,9 @@ impl Step<'_> {
         if !run.is_empty() && state.child_runs.last().is_none_or(|last| last != run) {
             state.child_runs.push(run.to_owned());
         }
-        if let News::Rejected(_, Handover { gates, .. }) | News::Failed(_, Handover { gates, .. }) = news {
+        if let News::Rejected { handover: Handover { gates, .. }, .. }
+        | News::Failed { handover: Handover { gates, .. }, .. } = news
+        {
             let brought_home: Vec<_> = gates.iter().map(|gate| self.come_home(gate.clone())).collect();
             let given = self.round_mut(key)?.given.get_or_insert_default();
             given.gates = distinct(given.gates.iter().chain(&brought_home));
@@ -61,9 +63,9 @@ impl Step<'_> {
                 return self.set_status(key, NodeStatus::Waiting, format!("its run waits: baton status {run}"));
             }
             News::Paused => return self.set_status(key, NodeStatus::Waiting, format!("its run {run} is paused")),
-            News::Failed(reason, _) if run.is_empty() => Judgement::Failed(reason.clone()),
-            News::Failed(reason, _) => Judgement::Failed(format!("in its run {run}, {reason}")),
-            News::Rejected(rejection, _) => {
+            News::Failed { reason, .. } if run.is_empty() => Judgement::Failed(reason.clone()),
+            News::Failed { reason, .. } => Judgement::Failed(format!("in its run {run}, {reason}")),
+            News::Rejected { rejection, .. } => {
                 let is_read_only = self.spec(key).workspace == Access::Read;
                 let judged = if is_read_only { self.input_of(key)? } else { rejection.judged.clone() };
                 Judgement::Rejected(Rejection { judged, ..(**rejection).clone() })

@@ -54,7 +54,7 @@ impl Step<'_> {
             RunStatus::Queued | RunStatus::Running => News::Working,
             RunStatus::Waiting => News::Waiting,
             RunStatus::Paused => News::Paused,
-            RunStatus::Cancelled => News::Failed("it was cancelled".to_owned(), self.all_gates()?),
+            RunStatus::Cancelled => News::Failed { reason: "it was cancelled".to_owned(), handover: self.all_gates()? },
             RunStatus::Failed => self.news_of_failure()?,
             RunStatus::Succeeded => {
                 let is_last = |&key: &NodeKey| self.procedure.dependents(key).next().is_none();
@@ -89,10 +89,10 @@ impl Step<'_> {
                 continue;
             }
             if let Some(rejection) = &state.round.rejection {
-                return Ok(News::Rejected(rejection.clone().into(), self.all_gates()?));
+                return Ok(News::Rejected { rejection: rejection.clone().into(), handover: self.all_gates()? });
             }
             first_failure.get_or_insert_with(|| format!("`{}` failed: {}", self.name(key), state.reason));
         }
-        Ok(News::Failed(first_failure.unwrap_or(self.out.run.reason.clone()), self.all_gates()?))
+        Ok(News::Failed { reason: first_failure.unwrap_or(self.out.run.reason.clone()), handover: self.all_gates()? })
     }
 }

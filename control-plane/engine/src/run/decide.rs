@@ -5,7 +5,7 @@ use baton_sop::{NodeKind, Panel, Voter};
 use super::Refusal;
 use super::step::{Step, Stepped};
 use crate::{
-    Answer, Decision, NodeKey, NodeStatus, Opinion, Principal, Purpose, Question, Rejection, Snapshot, Standing,
+    Ballot, Decision, NodeKey, NodeStatus, Opinion, Principal, Purpose, Question, Rejection, Snapshot, Standing,
     Verdict, Wait, Workspace,
 };
 
@@ -53,7 +53,7 @@ impl Step<'_> {
         Ok(())
     }
 
-    pub fn decide(&mut self, Answer { node: key, question, voter, opinion, to, lapsed }: &Answer) -> Stepped {
+    pub fn decide(&mut self, Ballot { node: key, question, voter, opinion, to, lapsed }: &Ballot) -> Stepped {
         let mut question = self.open_question(*key, *question)?;
         question.votes.retain(|earlier| !lapsed.contains(&earlier.name));
         if question.purpose == Purpose::Reply {

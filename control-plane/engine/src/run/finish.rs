@@ -84,9 +84,9 @@ impl Step<'_> {
                 self.round_mut(key)?.checkpoint = None;
                 self.judge_exit(key, exit)?
             }
-            (Wait::Work, Report::Interrupted(checkpoint, interruption)) => {
+            (Wait::Work, Report::Interrupted { checkpoint, cause }) => {
                 self.round_mut(key)?.checkpoint = Some(checkpoint.clone());
-                Judgement::Interrupted(interruption.clone())
+                Judgement::Interrupted(cause.clone())
             }
             (Wait::Delivery { branch }, Report::Delivered(delivered)) => self.judge_delivery(key, branch, delivered)?,
             (Wait::Delivery { .. }, Report::Overtaken(merged)) => Judgement::Overtaken(merged.clone()),

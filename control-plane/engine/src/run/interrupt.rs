@@ -14,6 +14,7 @@ impl Interruption {
             Self::AccountHeld(reason) => (Outcome::Limited, reason.as_str()),
             Self::Question(question) => (Outcome::Asked, question.as_str()),
             Self::RunnerStopped => (Outcome::Lost, RUNNER_STOPPED),
+            Self::Recalled => (Outcome::Cancelled, "all work was stopped"),
             Self::HungUp => (Outcome::Cancelled, HUNG_UP),
         };
         Ending { outcome, reason: reason.to_owned() }
@@ -21,7 +22,7 @@ impl Interruption {
 
     /// The others end the run, or come when an agent turns to its model, so that none of its commands is half done.
     pub(super) fn may_come_at_any_time(&self) -> bool {
-        matches!(self, Self::OutOfTime | Self::RunnerStopped)
+        matches!(self, Self::OutOfTime | Self::RunnerStopped | Self::Recalled)
     }
 }
 
@@ -42,8 +43,8 @@ impl Step<'_> {
             Interruption::AccountHeld(reason) => self.park(key, reason),
             Interruption::RunnerStopped => self.take_back(key),
             Interruption::HungUp => self.cancel_run(),
-            // The next attempt waits if the budget is still used up by then.
-            Interruption::OutOfTime | Interruption::OutOfBudget => self.attempt(key),
+            // The next attempt waits if the budget is still used up by then, or work still stopped.
+            Interruption::OutOfTime | Interruption::OutOfBudget | Interruption::Recalled => self.attempt(key),
         }
     }
 

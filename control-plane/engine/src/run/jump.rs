@@ -10,7 +10,7 @@ use crate::board::Card;
 use crate::{NodeKey, NodeState, NodeStatus, RunStatus, Standing, Workspace};
 
 impl Step<'_> {
-    pub fn jump(&mut self, column: &str, note: &str, overrides: bool) -> Stepped {
+    pub fn jump(&mut self, column: &str, reason: &str, overrides: bool) -> Stepped {
         let sop = &self.procedure.sop;
         let end = sop.columns.names.len();
         let to = if is_same_column(column, DONE) { Some(end) } else { sop.columns.position(column) };
@@ -24,17 +24,17 @@ impl Step<'_> {
             _ => Card::position(sop, nodes.iter().map(|(key, state)| (*key, state))).unwrap_or(end),
         };
         match to.cmp(&from) {
-            std::cmp::Ordering::Less => self.jump_back(to, note, &nodes),
-            std::cmp::Ordering::Greater => self.jump_forward(to, note, overrides, &nodes),
-            _ if nodes.values().any(has_failed) => self.retry_nodes(None, note),
+            std::cmp::Ordering::Less => self.jump_back(to, reason, &nodes),
+            std::cmp::Ordering::Greater => self.jump_forward(to, reason, overrides, &nodes),
+            _ if nodes.values().any(has_failed) => self.retry_nodes(None, reason),
             _ => Err(Refusal::InColumnAlready(column.to_owned()).into()),
         }
     }
 
     /// Sends the work, as it stands, back to the first nodes of the column that can change it.
-    fn jump_back(&mut self, column: usize, note: &str, nodes: &BTreeMap<NodeKey, NodeState>) -> Stepped {
-        if note.is_empty() {
-            return Err(Refusal::NoNote.into());
+    fn jump_back(&mut self, column: usize, reason: &str, nodes: &BTreeMap<NodeKey, NodeState>) -> Stepped {
+        if reason.is_empty() {
+            return Err(Refusal::UnexplainedMove.into());
         }
         let has_run =
             |key: &NodeKey| nodes[key].standing() != Some(Standing::Omitted) && nodes[key].round.given.is_some();
@@ -49,7 +49,7 @@ impl Step<'_> {
             return Err(Refusal::NothingInColumn(self.procedure.sop.columns.names[column].clone()).into());
         }
         let work = <[Workspace; 1]>::try_from(self.run.frontier(nodes)).ok();
-        self.run_again(targets.clone(), note)?;
+        self.run_again(targets.clone(), reason)?;
         for &target in &targets {
             if let (Some(rework), Some([work])) = (&mut self.round_mut(target)?.rework, &work) {
                 rework.start = Some(work.clone());
@@ -63,7 +63,7 @@ impl Step<'_> {
     fn jump_forward(
         &mut self,
         column: usize,
-        note: &str,
+        reason: &str,
         overrides: bool,
         nodes: &BTreeMap<NodeKey, NodeState>,
     ) -> Stepped {
@@ -78,7 +78,7 @@ impl Step<'_> {
         let gate = passed.iter().find(|&&key| !only_waits(key));
         match (gate, overrides) {
             (Some(&gate), false) => return Err(self.refusal_at(gate).into()),
-            (_, true) if note.is_empty() => return Err(Refusal::NoNote.into()),
+            (_, true) if reason.is_empty() => return Err(Refusal::UnexplainedMove.into()),
             _ if passed.is_empty() => return Err(Refusal::OnlyDeliveries.into()),
             _ => {}
         }
@@ -86,7 +86,7 @@ impl Step<'_> {
         if nodes.values().any(has_failed) {
             self.retry_nodes(None, "")?;
         }
-        let remark = format!("{} moved the card past it: {note}", self.entry.principal.name());
+        let remark = format!("{} moved the card past it: {reason}", self.entry.principal.name());
         self.out.run.landing = None;
         self.waive(&passed.into_iter().collect(), remark.trim_end_matches(": "))
     }

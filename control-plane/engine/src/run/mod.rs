@@ -186,8 +186,8 @@ pub enum Refusal {
     NoColumn { column: String, suggestion: String },
     #[error("the card is in {0} already")]
     InColumnAlready(String),
-    #[error("moving a card back, or past a gate, needs a note that says why: pass `--note`")]
-    NoNote,
+    #[error("moving a card back, or past a gate, needs a reason: pass `--reason`")]
+    UnexplainedMove,
     #[error("nothing has run in {0} that could take the work back")]
     NothingInColumn(String),
     #[error("`{0}` has no verdict on the present work: wait for it or give it, or have a maintainer pass `--override`")]
@@ -249,14 +249,14 @@ impl<'a> Run<'a> {
             Event::ForgeReplied { ticket, reply } => step.hear_forge(*ticket, reply)?,
             Event::Landed(landing) => step.land(landing)?,
             Event::Decided(answer) => step.decide(answer)?,
-            Event::Replied { node, question, text } => step.reply(*node, *question, text.trim())?,
-            Event::Signalled { name } => step.signal(name)?,
+            Event::Answered { node, question, text } => step.reply(*node, *question, text.trim())?,
+            Event::Signalled { name, request } => step.signal(name, request.as_ref())?,
             Event::Spent { node, spend } => step.spend(*node, *spend)?,
             Event::Paused => step.pause()?,
             Event::Resumed { .. } => step.resume()?,
-            Event::Retried { node, note } => step.retry_nodes(*node, note.trim())?,
+            Event::Retried { node, reason } => step.retry_nodes(*node, reason.trim())?,
             Event::HandedOver { node, before, after } => step.hand_over(*node, before, after)?,
-            Event::Moved { column, note, overrides } => step.jump(column, note.trim(), *overrides)?,
+            Event::Moved { column, reason, overrides } => step.jump(column, reason.trim(), *overrides)?,
             Event::TaskChanged(change) => step.change_task(change)?,
             Event::Cancelled | Event::Withdrawn => step.cancel_run()?,
         }
@@ -281,7 +281,7 @@ impl<'a> Run<'a> {
     /// With as much as it has done, however it has ended. `nodes` are as for [`Self::frontier`].
     pub fn resumption(&self, nodes: &BTreeMap<NodeKey, NodeState>) -> Resumption {
         let Resumption { workspaces, conversation } = self.resumes.cloned().unwrap_or_default();
-        let first = nodes.get(&NodeKey::default());
+        let first = nodes.get(&NodeKey::FIRST);
         let finished = first.and_then(|state| state.round.result.as_ref()?.conversation.as_ref());
         Resumption {
             workspaces: Some(self.frontier(nodes)).filter(|work| !work.is_empty()).unwrap_or(workspaces),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use baton_sop::{Access, Deliver, Destination, Environment, NodeKind, Process, RenderError, Scope, Template, names};
+use baton_sop::{Access, Deliver, Destination, NodeKind, Process, RenderError, Scope, Template, names};
 
 use super::step::{Step, Stepped};
 use crate::procedure::declares_artifacts;
@@ -146,7 +146,7 @@ impl Planner<'_> {
             terminal: None,
         };
         if let Some(environment) = environment.map_err(PlanError::Environment)? {
-            put_into(environment, &mut job);
+            job.move_into(environment);
         }
         Ok(Job::Process(job.into()))
     }
@@ -191,12 +191,4 @@ impl Planner<'_> {
         let text = template.as_ref().map(|template| template.render(&self.scope)).transpose()?;
         Ok(text.filter(|text| !text.trim().is_empty()))
     }
-}
-
-/// The node's own variables and labels win.
-fn put_into(environment: &Environment, job: &mut ProcessJob) {
-    job.env = environment.env.clone().into_iter().chain(std::mem::take(&mut job.env)).collect();
-    job.runs_on = environment.runs_on.clone().into_iter().chain(std::mem::take(&mut job.runs_on)).collect();
-    job.secrets = crate::distinct(job.secrets.iter().chain(&environment.secrets));
-    job.sandbox.network = environment.network_for(&job.sandbox.network);
 }

@@ -8,7 +8,7 @@ use super::step::{Step, Stepped};
 use crate::{NodeKey, NodeState, NodeStatus, Rework, RunStatus, Standing};
 
 impl Step<'_> {
-    pub fn retry_nodes(&mut self, chosen: Option<NodeKey>, note: &str) -> Stepped {
+    pub fn retry_nodes(&mut self, chosen: Option<NodeKey>, reason: &str) -> Stepped {
         if self.run.inheritance.is_some() && (self.out.run.status.has_ended() || self.out.run.cancelled) {
             return Err(Refusal::EndedChild.into());
         }
@@ -23,10 +23,10 @@ impl Step<'_> {
                 named.insert(key);
             }
         }
-        self.run_again(named, note)
+        self.run_again(named, reason)
     }
 
-    pub fn run_again(&mut self, named: BTreeSet<NodeKey>, note: &str) -> Stepped {
+    pub fn run_again(&mut self, named: BTreeSet<NodeKey>, reason: &str) -> Stepped {
         let (all, mut targets) = (self.with_instances(self.procedure.keys())?, named.clone());
         for &key in &all {
             let state = self.node(key)?;
@@ -47,7 +47,7 @@ impl Step<'_> {
         (run.status, run.end_time) = (RunStatus::Running, None);
         run.reason.clear();
         run.outputs.clear();
-        self.restart(&targets, &named, note)?;
+        self.restart(&targets, &named, reason)?;
         if was_cancelled {
             self.take_up_cancelled_fans(&all)?;
         }
@@ -78,20 +78,20 @@ impl Step<'_> {
     }
 
     /// A target keeps its checkpoint, and the feedback that it had not acted on.
-    /// With a note, one that had succeeded goes on from there.
-    fn restart(&mut self, targets: &BTreeSet<NodeKey>, named: &BTreeSet<NodeKey>, note: &str) -> Stepped {
+    /// With a reason, one that had succeeded goes on from there.
+    fn restart(&mut self, targets: &BTreeSet<NodeKey>, named: &BTreeSet<NodeKey>, reason: &str) -> Stepped {
         let author = self.entry.principal.name();
         let (mut kept, mut followers) = (Vec::new(), BTreeSet::new());
         for &key in targets {
-            let note = Some(note).filter(|note| !note.is_empty() && (named.contains(&key) || named.is_empty()));
+            let reason = Some(reason).filter(|reason| !reason.is_empty() && (named.contains(&key) || named.is_empty()));
             let state = self.node(key)?;
             followers.extend(state.round.followers.iter().copied());
             let mut rework = state.round.rework.clone().map(|rework| Rework { critic: None, ..rework });
-            if let Some(note) = note {
+            if let Some(reason) = reason {
                 let made = state.round.result.as_ref().filter(|_| self.spec(key).may_write());
                 let start = made.map(|result| result.workspace.clone());
                 let rework = rework.get_or_insert(Rework { start, ..Rework::default() });
-                rework.feedback.insert_str(0, &format!("{author} has asked for another try: {note}\n"));
+                rework.feedback.insert_str(0, &format!("{author} has asked for another try: {reason}\n"));
             }
             let results = if rework.is_some() { self.results_of(key)? } else { Vec::new() };
             let progress = (state.round.checkpoint.clone(), state.round.replies.clone());

@@ -78,7 +78,7 @@ impl Step<'_> {
         }
     }
 
-    pub fn count_needs(&mut self, key: NodeKey) -> Stepped {
+    fn count_needs(&mut self, key: NodeKey) -> Stepped {
         let mut unsettled = 0;
         for need in self.procedure.needs(key) {
             unsettled += u32::from(self.round(need)?.settled.is_none());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use baton_sop::Exhausted;
 
 use super::step::{Step, Stepped};
-use crate::{NodeKey, NodeStatus, Rejection, Rework, Snapshot};
+use crate::{Critic, NodeKey, NodeStatus, Rejection, Rework, Snapshot};
 
 impl Step<'_> {
     pub fn reject(&mut self, key: NodeKey, rejection: Rejection) -> Stepped {
@@ -48,7 +48,7 @@ impl Step<'_> {
         self.node_mut(critic)?.send_backs = send_backs + 1;
         let feedback = format!("`{critic_name}` sent the work back: {reason}\n{details}");
         self.round_mut(target)?.rework =
-            Some(Rework { feedback, start: Some(judged), conflicts, critic: Some((critic, reason)) });
+            Some(Rework { feedback, start: Some(judged), conflicts, critic: Some(Critic { node: critic, reason }) });
         self.out.sent_back.push(target);
         self.remember(earlier_results)
     }
@@ -95,8 +95,8 @@ impl Step<'_> {
     /// If nothing has changed, tells the node that rejected the work.
     pub fn close_rework(&mut self, key: NodeKey, has_changed: bool) -> Stepped {
         let critic = self.round_mut(key)?.rework.take().and_then(|rework| rework.critic);
-        if let Some((critic, reason)) = critic.filter(|_| !has_changed) {
-            self.round_mut(critic)?.unheeded = Some(reason.trim_end_matches('.').to_owned());
+        if let Some(Critic { node, reason }) = critic.filter(|_| !has_changed) {
+            self.round_mut(node)?.unheeded = Some(reason.trim_end_matches('.').to_owned());
         }
         Ok(())
     }

@@ -67,11 +67,13 @@ impl Step<'_> {
             Event::JobEnded { .. } => HUNG_UP.to_owned(),
             _ => format!("cancelled by {}", self.entry.principal.name()),
         };
+        // A hang-up comes as one node's report, which no child may take for its own.
+        let order = if matches!(self.entry.event, Event::Withdrawn) { Event::Withdrawn } else { Event::Cancelled };
         // Those that finish an old round may be instances of a list that is gone.
         let mut keys = self.with_instances(self.procedure.keys())?;
         keys.extend(self.out.run.finishing.iter().filter(|key| !keys.contains(key)).collect::<Vec<_>>());
         for key in keys.into_iter().rev() {
-            if self.node(key)?.status.has_ended() || self.let_finish(key, self.entry.event.clone())? {
+            if self.node(key)?.status.has_ended() || self.let_finish(key, order.clone())? {
                 continue;
             }
             self.abandon(key, &reason)?;

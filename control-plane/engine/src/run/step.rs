@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use baton_sop::{Node, NodeFacts, Outputs, RunFacts, Scope};
+use baton_sop::{Node, NodeFacts, Outputs, Scope};
 
 use super::{Effect, Halt, Nodes, Run, Transition};
 use crate::{
-    Entry, Event, Home, NodeKey, NodeState, NodeStatus, Object, Procedure, Round, RunState, Spend, Standing, Ticket,
-    Wait, Workspace,
+    Entry, Event, NodeKey, NodeState, NodeStatus, Object, Procedure, Round, RunState, Spend, Standing, Ticket, Wait,
+    Workspace,
 };
 
 pub(super) type Stepped<T = ()> = Result<T, Halt>;
@@ -182,13 +182,7 @@ impl<'a> Step<'a> {
             nodes.insert(&*self.spec(key).id, NodeFacts { status: status.into(), reason: &state.reason, outputs });
         }
         let Run { id, project, inputs, procedure, homes, .. } = self.run;
-        let run = RunFacts {
-            id,
-            sop: &procedure.sop.name,
-            forge: !homes.is_empty() && homes.values().all(|home| home.has_forge),
-            pull_request: homes.values().find_map(Home::pull_request),
-            by_maintainer: self.run.is_by_maintainer,
-        };
+        let run = procedure.facts_of_run(id, homes, self.run.is_by_maintainer);
         Ok(Scope { inputs, run, project, settings: &procedure.project, task: self.task(), nodes, instance: None })
     }
 

@@ -9,6 +9,7 @@ use super::{Effect, Halt, Refusal};
 use crate::{NodeKey, NodeStatus, Snapshot, Ticket, Wait};
 
 const MAX_KEPT_SIGNALS: usize = 1000;
+const SIGNAL_REQUESTS_KEPT: usize = 32;
 
 impl Step<'_> {
     pub fn start_waiting(&mut self, key: NodeKey, wait: &WaitFor) -> Stepped {
@@ -60,7 +61,15 @@ impl Step<'_> {
     }
 
     /// Wakes every node that waits for it. If none does, it is kept for the next.
-    pub fn signal(&mut self, name: &str) -> Stepped {
+    pub fn signal(&mut self, name: &str, request: Option<&String>) -> Stepped {
+        if let Some(request) = request {
+            let seen = &mut self.out.run.signal_requests;
+            if seen.contains(request) {
+                return Err(Halt::Stale);
+            }
+            seen.push(request.clone());
+            seen.drain(..seen.len().saturating_sub(SIGNAL_REQUESTS_KEPT));
+        }
         self.refuse_if_ended()?;
         let nodes: Vec<_> = self.procedure.keys().filter(|&key| self.procedure.signal_of(key).is_some()).collect();
         let known: Option<Vec<_>> = nodes.iter().map(|&key| self.procedure.signal_of(key)?.literal()).collect();

@@ -4,12 +4,12 @@ use baton_sop::{UserRole, Voter};
 
 use super::bench::Bench;
 use super::calls::child_of;
-use crate::{Answer, Decision, Event, Halt, NodeStatus, Refusal};
+use crate::{Ballot, Decision, Event, Halt, NodeStatus, Refusal};
 
 /// Ada has started the run.
 fn vote(run: &mut Bench, node: &str, (name, role): (&str, UserRole), decision: Decision) -> Result<(), Refusal> {
     let voter = Voter { name: name.into(), role, is_starter: name == "ada" };
-    let outcome = run.send(Event::Decided(Answer { voter, ..run.answer(node, decision) }));
+    let outcome = run.send(Event::Decided(Ballot { voter, ..run.answer(node, decision) }));
     outcome.map(drop).map_err(|halt| match halt {
         Halt::Refused(refusal) => refusal,
         other => panic!("{other:?}"),

@@ -226,9 +226,9 @@ impl Bench {
         self.report(name, exited(code, None))
     }
 
-    pub fn answer(&self, name: &str, decision: Decision) -> Answer {
+    pub fn answer(&self, name: &str, decision: Decision) -> Ballot {
         let voter = Voter { name: "admin".into(), role: UserRole::Admin, is_starter: true };
-        Answer {
+        Ballot {
             node: self.key(name),
             question: None,
             voter,
@@ -242,8 +242,8 @@ impl Bench {
         self.send(Event::Decided(self.answer(name, decision))).map(drop)
     }
 
-    pub fn retry(&mut self, name: Option<&str>, note: &str) -> Result<(), Halt> {
-        self.send(Event::Retried { node: name.map(|name| self.key(name)), note: note.into() }).map(drop)
+    pub fn retry(&mut self, name: Option<&str>, reason: &str) -> Result<(), Halt> {
+        self.send(Event::Retried { node: name.map(|name| self.key(name)), reason: reason.into() }).map(drop)
     }
 
     #[track_caller]

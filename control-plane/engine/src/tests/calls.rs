@@ -44,6 +44,14 @@ fn cancelling_cascades_and_the_caller_ends_after_its_child() {
 }
 
 #[test]
+fn a_hang_up_cancels_a_child_and_does_not_hand_it_the_report() {
+    let mut caller = Bench::start("  lead: { agent: developer }\n  sub: { call: child }");
+    let checkpoint = Checkpoint { workspace: None, conversation: None };
+    caller.report("lead", Report::Interrupted { checkpoint, cause: Interruption::HungUp });
+    assert_eq!(caller.told_children, [Event::Cancelled]);
+}
+
+#[test]
 fn a_callers_approval_binds_a_delivery_in_its_child() {
     let mut caller = Bench::start("  accept: { approval: Fine? }\n  sub: { needs: accept, call: child }");
     caller.decide("accept", Decision::Pass).unwrap();

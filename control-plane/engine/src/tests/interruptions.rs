@@ -21,7 +21,10 @@ fn assignment(run: &Bench) -> &Assignment {
 #[test]
 fn out_of_budget_a_node_waits_with_its_work_kept_and_uses_up_no_retry() {
     let mut run = Bench::start("  make: { run: x }");
-    assert_eq!(run.report("make", Report::Interrupted(half(), Interruption::OutOfTime)), Outcome::Limited);
+    assert_eq!(
+        run.report("make", Report::Interrupted { checkpoint: half(), cause: Interruption::OutOfTime }),
+        Outcome::Limited
+    );
     run.send(Event::OutOfBudget { ticket: run.ticket("make"), reason: "none left".into(), until: None }).unwrap();
     assert_eq!(run.state.status, RunStatus::Waiting);
     run.send(Event::Resumed { raised: Vec::new() }).unwrap();
@@ -42,7 +45,7 @@ fn a_usage_limit_parks_even_what_is_not_repeatable_and_as_often_as_it_comes() {
     let mut run = Bench::start(AGENT);
     let input = run.process("make").input.clone();
     for _ in 0..10 {
-        let report = Report::Interrupted(half(), Interruption::AccountHeld("held".into()));
+        let report = Report::Interrupted { checkpoint: half(), cause: Interruption::AccountHeld("held".into()) };
         assert_eq!(run.report("make", report), Outcome::Limited);
         assert_eq!((run.status("make"), run.state.status), (NodeStatus::Parked, RunStatus::Waiting));
     }
@@ -54,7 +57,7 @@ fn a_usage_limit_parks_even_what_is_not_repeatable_and_as_often_as_it_comes() {
 fn a_lost_attempt_goes_on_from_its_checkpoint_on_the_runtime_that_has_its_conversation() {
     let mut run = Bench::start("  make: { agent: developer, runtime: claude, fallbacks: { runtime: codex } }");
     let (ticket, choice) = (run.ticket("make"), assignment(&run).choices[1].clone());
-    let pick = Pick { choice, runtime: "codex".into(), version: "1".into(), account: Some("gpt".into()), trial: None };
+    let pick = Pick { choice, runtime: "codex".into(), version: "1".into(), account: Some("gpt".into()), canary: None };
     run.send(Event::JobAccepted { ticket, pick: Some(pick.into()) }).unwrap();
     assert_eq!(run.node("make").reason, "codex 1, on the account `gpt`");
     run.send(Event::Checkpointed { ticket, checkpoint: half() }).unwrap();
@@ -71,13 +74,13 @@ fn a_lost_attempt_goes_on_from_its_checkpoint_on_the_runtime_that_has_its_conver
 fn a_question_takes_an_answer_and_no_approval() {
     let mut run = Bench::start(AGENT);
     assert_eq!(
-        run.report("make", Report::Interrupted(half(), Interruption::Question("Which?".into()))),
+        run.report("make", Report::Interrupted { checkpoint: half(), cause: Interruption::Question("Which?".into()) }),
         Outcome::Asked
     );
     assert_eq!((run.node("make").question(), run.busy().len()), (Some("Which?"), 0));
     assert!(matches!(run.decide("make", Decision::Pass), Err(Halt::Refused(Refusal::WantsReply { .. }))));
 
-    run.send(Event::Replied { node: run.key("make"), question: None, text: "The red one.".into() }).unwrap();
+    run.send(Event::Answered { node: run.key("make"), question: None, text: "The red one.".into() }).unwrap();
     let told = |section: &PromptSection| section.text.contains("Which?") && section.text.contains("The red one.");
     assert!(assignment(&run).prompt.iter().any(told));
 }

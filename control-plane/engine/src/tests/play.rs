@@ -87,9 +87,16 @@ fn random_report(job: &Job, random: &mut Rng) -> Report {
         (_, 5) => judged(Decision::Reject),
         (_, 6 | 7) => {
             use Interruption::*;
-            let causes = [OutOfTime, OutOfBudget, AccountHeld("held".into()), Question("Which?".into()), RunnerStopped];
+            let causes = [
+                OutOfTime,
+                OutOfBudget,
+                AccountHeld("held".into()),
+                Question("Which?".into()),
+                RunnerStopped,
+                Recalled,
+            ];
             let checkpoint = Checkpoint { workspace: Some(workspace), conversation: None };
-            Report::Interrupted(checkpoint, random.choice(causes).unwrap())
+            Report::Interrupted { checkpoint, cause: random.choice(causes).unwrap() }
         }
         (_, _) => exited(0, Some(workspace)),
     }
@@ -147,9 +154,9 @@ fn possible_events(run: &Bench, random: &mut Rng) -> Vec<Event> {
         let opinion = Opinion::bare(if random.u8(..4) == 0 { Decision::Reject } else { Decision::Pass }, "because");
         events.extend(match &state.wait {
             _ if state.asks_for_reply() => {
-                Some(Event::Replied { node, question: Some(ticket.number), text: "This.".into() })
+                Some(Event::Answered { node, question: Some(ticket.number), text: "This.".into() })
             }
-            Some(Wait::Person(_)) => Some(Event::Decided(Answer {
+            Some(Wait::Person(_)) => Some(Event::Decided(Ballot {
                 node,
                 question: Some(ticket.number),
                 voter: Default::default(),
@@ -157,7 +164,7 @@ fn possible_events(run: &Bench, random: &mut Rng) -> Vec<Event> {
                 to: None,
                 lapsed: Vec::new(),
             })),
-            Some(Wait::Signal(name)) => Some(Event::Signalled { name: name.clone() }),
+            Some(Wait::Signal(name)) => Some(Event::Signalled { name: name.clone(), request: None }),
             Some(Wait::Resume) => Some(Event::Resumed { raised: Vec::new() }),
             Some(Wait::Lock) => {
                 run.locks.iter().any(|(_, name)| is_first_in_line(name)).then_some(Event::LockGranted { ticket })
@@ -177,7 +184,7 @@ fn possible_events(run: &Bench, random: &mut Rng) -> Vec<Event> {
 
 fn random_act(run: &Bench, random: &mut Rng) -> Event {
     let node = random.choice(run.nodes.keys()).copied();
-    let retry = |node, note: &str| Event::Retried { node, note: note.into() };
+    let retry = |node, reason: &str| Event::Retried { node, reason: reason.into() };
     let column = random.choice(["In progress", "Review", "Acceptance", "Done"]).unwrap().to_owned();
     let overrides = random.u8(..4) > 0;
     let proposed = run.requests.iter().rfind(|(_, request)| matches!(request, ForgeRequest::Propose { .. }));
@@ -187,7 +194,7 @@ fn random_act(run: &Bench, random: &mut Rng) -> Event {
     }
     random
         .choice([
-            Event::Moved { column, note: "because".into(), overrides },
+            Event::Moved { column, reason: "because".into(), overrides },
             Event::Cancelled,
             Event::Withdrawn,
             Event::Paused,

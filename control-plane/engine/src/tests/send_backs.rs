@@ -112,7 +112,7 @@ fn a_decision_on_an_older_question_is_refused() {
     let question = Some(run.node("accept").ticket);
     run.decide("accept", Decision::Reject).unwrap();
     pass_checks(&mut run, "two");
-    let late = Event::Decided(Answer { question, ..run.answer("accept", Decision::Pass) });
+    let late = Event::Decided(Ballot { question, ..run.answer("accept", Decision::Pass) });
     assert_eq!(run.send(late), Err(Halt::Refused(Refusal::QuestionChanged { node: "accept".into() })));
 }
 
@@ -123,7 +123,7 @@ fn a_person_chooses_where_the_work_goes_back() {
     run.write("design", "one");
     run.write("make", "two");
     let to = |run: &Bench, name| {
-        Event::Decided(Answer { to: Some(run.key(name)), ..run.answer("accept", Decision::Reject) })
+        Event::Decided(Ballot { to: Some(run.key(name)), ..run.answer("accept", Decision::Reject) })
     };
     assert!(matches!(run.send(to(&run, "accept")), Err(Halt::Refused(Refusal::NoWayBack { .. }))));
     run.send(to(&run, "design")).unwrap();

@@ -88,10 +88,10 @@ fn an_early_signal_is_kept_for_one_wait() {
     );
     assert_eq!((run.timers[0].1, run.state.status), (Timestamp(5_400_000), RunStatus::Waiting));
     assert!(matches!(
-        run.send(Event::Signalled { name: "og".into() }),
+        run.send(Event::Signalled { name: "og".into(), request: None }),
         Err(Halt::Refused(Refusal::UnknownSignal { .. }))
     ));
-    run.send(Event::Signalled { name: "go".into() }).unwrap();
+    run.send(Event::Signalled { name: "go".into(), request: None }).unwrap();
     run.wake();
     run.exit("second", 0);
     assert_eq!([run.status("first"), run.status("third")], [Succeeded, Waiting]);

@@ -32,7 +32,7 @@ fn pass_on(criteria: &[&str]) -> Report {
 }
 
 fn move_to(run: &mut Bench, column: &str, overrides: bool) -> Result<(), Halt> {
-    run.send(Event::Moved { column: column.into(), note: "Because.".into(), overrides }).map(drop)
+    run.send(Event::Moved { column: column.into(), reason: "Because.".into(), overrides }).map(drop)
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use baton_sop::one_line;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
@@ -121,8 +122,7 @@ impl Api {
 
     fn quoted(&self, text: &str) -> String {
         let text = self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[token]"));
-        let line = text.replace(char::is_control, " ").split_whitespace().collect::<Vec<_>>().join(" ");
-        start_of(&line, MAX_QUOTED_BYTES).trim_end_matches('.').to_owned()
+        start_of(&one_line(&text), MAX_QUOTED_BYTES).trim_end_matches('.').to_owned()
     }
 }
 

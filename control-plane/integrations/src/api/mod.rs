@@ -19,7 +19,9 @@ use url::Url;
 
 pub use self::paging::Page;
 pub use self::transport::Transport;
-pub(crate) use self::transport::{client_builder, finish_client, install_crypto_provider, is_loopback, root_cause};
+pub(crate) use self::transport::{
+    client_builder, finish_client, install_crypto_provider, is_loopback, read_up_to, root_cause,
+};
 use crate::{Error, Result};
 
 pub const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -188,16 +190,10 @@ impl Api {
         }
     }
 
-    async fn receive(&self, method: &Method, mut response: reqwest::Response) -> Result<Reply> {
+    async fn receive(&self, method: &Method, response: reqwest::Response) -> Result<Reply> {
         let mut reply = head_of(method, &response);
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
-            if body.len() + chunk.len() > MAX_REPLY_BYTES {
-                return Err(self.too_large(&reply));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        reply.body = body.into_boxed_slice().into();
+        let body = read_up_to(response, MAX_REPLY_BYTES).await.map_err(|error| self.unreachable(error))?;
+        reply.body = body.ok_or_else(|| self.too_large(&reply))?.into_boxed_slice().into();
         Ok(reply)
     }
 

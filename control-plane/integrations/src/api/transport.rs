@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Client, ClientBuilder};
+use reqwest::{Client, ClientBuilder, Response};
 use url::Url;
 
 use super::cache::Cache;
@@ -59,6 +59,18 @@ pub(crate) fn finish_client(builder: ClientBuilder) -> Result<Client> {
         let cause = root_cause(error);
         Error::Unavailable(format!("cannot set up HTTPS: {cause}. Install CA certificates, or set SSL_CERT_FILE"))
     })
+}
+
+/// A reply's body, or `None` if it has more than `most_bytes`.
+pub(crate) async fn read_up_to(mut response: Response, most_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > most_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
 }
 
 /// The outer errors only say that a request failed, and where to.

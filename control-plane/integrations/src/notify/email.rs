@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use baton_sop::one_line;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Mailbox, MessageBuilder};
 use lettre::{Address, AsyncSmtpTransport, AsyncTransport, Tokio1Executor};
@@ -38,7 +39,7 @@ impl Mailer {
 
     pub(super) async fn send(&self, address: &str, message: &Message) -> Result<()> {
         let Message { id, title, text, link, command, .. } = message;
-        let subject = visible(title).split_whitespace().collect::<Vec<_>>().join(" ");
+        let subject = one_line(&visible(title));
         let text = visible(text);
         let body = [&text, link, command].into_iter().filter(|part| !part.is_empty());
         let email = MessageBuilder::new()

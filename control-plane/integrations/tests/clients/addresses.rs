@@ -48,7 +48,7 @@ fn what_cannot_work_is_refused_with_a_remedy() {
 
     let address = of("https://git.test/acme/web", None).unwrap().unwrap();
     for token in [" \n", "two\nlines"] {
-        assert_fails!(Connector::new().unwrap().forge(&address, token).map(drop), Denied, "Set it again");
+        assert_fails!(Connector::default().forge(&address, token).map(drop), Denied, "Set it again");
     }
 }
 

@@ -65,7 +65,7 @@ impl Site {
 }
 
 fn client(address: &JiraAddress, token: &str) -> Box<dyn Tracker> {
-    Connector::new().unwrap().jira(address, token).unwrap()
+    Connector::default().jira(address, token).unwrap()
 }
 
 async fn a_wrong_token_is_told_from_a_missing_project_and_from_no_issues(site: Site) {

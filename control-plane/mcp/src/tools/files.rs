@@ -4,15 +4,15 @@ use std::io::Read;
 
 use baton_proto::api::Api;
 use baton_proto::v1::{
-    CheckDefinitionRequest, DefinitionKind, DefinitionName, DiffRunRequest, GetArtifactRequest, LogCursor, Mistake,
-    Node, NodeKind, ReadAgentEventsRequest, ReadLogRequest, ResolveDefinitionRequest,
+    CatalogEntry, CheckDefinitionRequest, DefinitionKind, DefinitionName, DiffRunRequest, GetArtifactRequest,
+    LogCursor, Mistake, Node, NodeKind, ReadAgentEventsRequest, ReadLogRequest, ResolveDefinitionRequest,
 };
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::{tool, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::one_line;
+use super::short_line;
 use crate::window::{WINDOW_BYTES, Window};
 use crate::{Refusal, Result, Server};
 
@@ -142,7 +142,7 @@ impl Server {
         let mistakes = self.api()?.definitions().check_definition(request).await?.into_inner().mistakes;
         let line = |Mistake { warning, line, column, message, remedy }: &Mistake| {
             let kind = if *warning { "warning" } else { "error" };
-            format!("{line}:{column}: {kind}: {}\n", one_line(format!("{message}: {remedy}").trim_end_matches(": ")))
+            format!("{line}:{column}: {kind}: {}\n", short_line(format!("{message}: {remedy}").trim_end_matches(": ")))
         };
         let lines = mistakes.iter().map(line).collect();
         if mistakes.iter().all(|mistake| mistake.warning) { Ok(lines) } else { Err(Refusal(lines)) }
@@ -151,19 +151,31 @@ impl Server {
     /// Without a name, a list of them.
     pub(crate) async fn sop_text(&self, name: &str) -> Result<String> {
         if name.is_empty() {
-            return self.definitions_of(DefinitionKind::Sop).await;
+            return Ok(self.definitions_of(DefinitionKind::Sop).await?.iter().map(Described::line).collect());
         }
         let request = ResolveDefinitionRequest { project: self.project.clone(), definition: sop_named(name) };
         let content = self.api()?.definitions().resolve_definition(request).await?.into_inner().content;
         Ok(String::from_utf8_lossy(&content).into_owned())
     }
 
-    /// A line each.
-    pub(super) async fn definitions_of(&self, kind: DefinitionKind) -> Result<String> {
-        let entries = self.api()?.catalog(&self.project).await?.into_iter();
-        let named =
-            entries.filter_map(|entry| Some((entry.definition.filter(|it| it.kind() == kind)?, entry.description)));
-        Ok(named.map(|(definition, words)| format!("{}: {}\n", definition.name, one_line(&words))).collect())
+    pub(super) async fn definitions_of(&self, kind: DefinitionKind) -> Result<Vec<Described>> {
+        let described = |entry: CatalogEntry| {
+            let definition = entry.definition.filter(|definition| definition.kind() == kind)?;
+            Some(Described { name: definition.name, description: entry.description })
+        };
+        Ok(self.api()?.catalog(&self.project).await?.into_iter().filter_map(described).collect())
+    }
+}
+
+/// A definition that the project can use.
+pub(super) struct Described {
+    pub name: String,
+    description: String,
+}
+
+impl Described {
+    pub fn line(&self) -> String {
+        format!("{}: {}\n", self.name, short_line(&self.description))
     }
 }
 

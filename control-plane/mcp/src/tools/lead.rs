@@ -10,7 +10,7 @@ use rmcp::{tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::Draft;
+use super::files::{Described, Draft};
 use crate::{Audience, Refusal, Result, Server};
 
 const FILES: &str = "/baton/out/files";
@@ -79,8 +79,9 @@ impl Server {
     #[tool]
     async fn delegate(&self, Parameters(delegation): Parameters<Delegation>) -> Result<String> {
         let (roles, role) = (self.definitions_of(DefinitionKind::Role).await?, &delegation.role);
-        let is_known = roles.lines().any(|line| line.split(':').next() == Some(role));
+        let is_known = roles.iter().any(|known| known.name == *role);
         if !is_known && !PathBuf::from(OWN_ROLES).join(format!("{role}.md")).is_file() {
+            let roles: String = roles.iter().map(Described::line).collect();
             return Err(Refusal(format!("there is no role `{role}`. These are the roles:\n{roles}")));
         }
         self.change_outputs(|outputs| match outputs.delegations.len() {

@@ -16,8 +16,8 @@ pub use self::lead::Lead;
 const MAX_LINE_CHARS: usize = 300;
 
 /// For a list, in which no text may pass for another item.
-fn one_line(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+fn short_line(text: &str) -> String {
+    let line = baton_sop::one_line(text);
     if line.chars().count() > MAX_LINE_CHARS { format!("{line:.MAX_LINE_CHARS$}…") } else { line }
 }
 

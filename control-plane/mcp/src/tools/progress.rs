@@ -12,7 +12,7 @@ use rmcp::{tool, tool_router};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{files, one_line, runs, when};
+use super::{files, runs, short_line, when};
 use crate::checkout::Source;
 use crate::window::Window;
 use crate::{Refusal, Result, Server};
@@ -21,7 +21,7 @@ pub(super) const SOP: &str = "checkpoint";
 const RUNS_SEARCHED: usize = 20;
 const HOW_TO_GO_ON: &str = "Work through the open criteria in your own checkout. After each, commit and call \
     `checkpoint`. When all are met, your user has the branch reviewed and merged. A maintainer then closes the task, with \
-    `baton task move KEY Done --override --note TEXT`.";
+    `baton task move KEY Done --override --reason TEXT`.";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -82,7 +82,8 @@ impl Server {
         }
         let request = UpdateTaskRequest { task: task.key.clone(), owner: Some(user.name), ..Default::default() };
         api.tasks().update_task(request).await?;
-        Window::on("", &format!("{HOW_TO_GO_ON}\n\n{}", self.task_text(&task.key).await?))
+        let text = format!("{HOW_TO_GO_ON}\n\n{}", self.task_text(&task.key).await?);
+        Ok(Window::only_first(&text, "`get_task` has it all"))
     }
 
     /// Runs the project's tests and linter on your latest commit, in a sandbox on a runner, and records your progress on
@@ -106,7 +107,7 @@ impl Server {
         let request = CreateRunRequest { project: task.project, task: task.key.clone(), inputs, ..upload.request };
         let begun = Checkpoint::of(api.runs().create_run(request).await?.into_inner().run.unwrap_or_default());
         let text =
-            format!("Checkpoint at {}, in run {}: {}", begun.commit(), begun.run.id, one_line(&begun.inputs.note));
+            format!("Checkpoint at {}, in run {}: {}", begun.commit(), begun.run.id, short_line(&begun.inputs.note));
         api.tasks()
             .comment_on_task(CommentOnTaskRequest { task: task.key.clone(), text, ..Default::default() })
             .await?;
@@ -139,7 +140,7 @@ impl Checkpoint {
 
     pub async fn last_among(api: &Api, runs: &[String]) -> Result<Option<Self>> {
         for id in runs.iter().rev().take(RUNS_SEARCHED) {
-            if let Ok((run, _)) = api.run(id).await
+            if let Ok(run) = api.run_without_nodes(id).await
                 && run.sop == SOP
             {
                 return Ok(Some(Self::of(run)));
@@ -153,7 +154,7 @@ impl Checkpoint {
         let item = |(CriterionStanding { criterion, met, node, evidence }, number): (&CriterionStanding, u32)| {
             let claim = last.filter(|last| last.inputs.met.contains(criterion));
             let (mark, remark) = match (met, claim) {
-                (Some(met), _) => (if *met { 'x' } else { ' ' }, format!(" (`{node}` says: {})", one_line(evidence))),
+                (Some(met), _) => (if *met { 'x' } else { ' ' }, format!(" (`{node}` says: {})", short_line(evidence))),
                 (None, Some(last)) if last.run.status() == RunStatus::Succeeded => ('x', " (claimed)".to_owned()),
                 (None, Some(_)) => (' ', " (claimed, but the checks have not passed)".to_owned()),
                 (None, None) => (' ', String::new()),
@@ -175,7 +176,7 @@ impl Checkpoint {
     }
 
     fn commit(&self) -> String {
-        let checkout = self.run.base.iter().flat_map(|base| &base.checkouts).next();
+        let checkout = self.run.bases().first();
         format!("{:.12}", checkout.map_or("", |checkout| &checkout.commit))
     }
 }

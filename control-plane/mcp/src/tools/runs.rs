@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use baton_proto::api::Api;
-use baton_proto::json;
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::v1::{
     CancelRunRequest, CreateRunRequest, ListRunsRequest, Node, PauseRunRequest, ResumeRunRequest, RetryRunRequest, Run,
     RunStatus, SignalRunRequest, TaskType, Verdict, WatchRunRequest,
 };
 use baton_proto::word::Word;
+use baton_proto::{json, readable};
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::JsonObject;
 use rmcp::{tool, tool_router};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{one_line, section, when};
+use super::{section, short_line, when};
 use crate::checkout::Source;
 use crate::window::Window;
 use crate::{Result, Server};
@@ -129,8 +129,10 @@ impl Server {
             Action::Pause => runs.pause_run(PauseRunRequest { run }).await?.into_inner().run,
             Action::Resume => runs.resume_run(ResumeRunRequest { run, ..Default::default() }).await?.into_inner().run,
             Action::Cancel => runs.cancel_run(CancelRunRequest { run }).await?.into_inner().run,
-            Action::Retry => runs.retry_run(RetryRunRequest { run, node, note: text }).await?.into_inner().run,
-            Action::Signal => runs.signal_run(SignalRunRequest { run, name: text }).await?.into_inner().run,
+            Action::Retry => runs.retry_run(RetryRunRequest { run, node, reason: text }).await?.into_inner().run,
+            Action::Signal => {
+                runs.signal_run(SignalRunRequest { run, name: text, ..Default::default() }).await?.into_inner().run
+            }
         };
         Ok(format!("Done: {}", line(&steered.unwrap_or_default())))
     }
@@ -156,11 +158,12 @@ impl Server {
 
 pub(super) fn line(run: &Run) -> String {
     let Run { id, sop, started_by, create_time, usd, .. } = run;
-    format!("{id} [{}] {sop} (by {started_by}, {}, ${usd:.2})", run.status().word(), when(*create_time))
+    format!("{id} [{}] {sop} (by {started_by}, {}, {})", run.status().word(), when(*create_time), readable::usd(*usd))
 }
 
 fn node_text(node: &Node) -> String {
-    let heading = format!("{} [{}] {}: {}", node.id, node.status().word(), node.kind().word(), one_line(&node.reason));
+    let heading =
+        format!("{} [{}] {}: {}", node.id, node.status().word(), node.kind().word(), short_line(&node.reason));
     let mut lines = vec![heading.trim_end_matches(": ").to_owned()];
     lines.extend(node.question.iter().map(|it| format!("Its question, number {}: {}", it.number, it.text)));
     lines.extend((node.attempts.len() > 1).then(|| format!("Attempts: {}", node.attempts.len())));
@@ -178,8 +181,7 @@ fn verdict_lines(verdict: &Verdict) -> Vec<String> {
     let mut lines =
         vec![format!("Verdict of {}: {}. {}", verdict.principal, opinion.decision().word(), opinion.reason)];
     for finding in &opinion.findings {
-        let place =
-            if finding.file.is_empty() { String::new() } else { format!(" at {}:{}", finding.file, finding.line) };
+        let place = finding.place().map(|place| format!(" at {place}")).unwrap_or_default();
         lines.push(format!("Finding ({}){place}: {} {}", finding.severity().word(), finding.title, finding.detail));
     }
     lines
@@ -188,7 +190,7 @@ fn verdict_lines(verdict: &Verdict) -> Vec<String> {
 /// Until the run has ended, or cannot move by itself.
 pub(super) async fn wait_a_while(api: &Api, id: &str) -> Result<()> {
     let is_moving = |status| matches!(status, RunStatus::Queued | RunStatus::Running);
-    let (run, _) = api.run(id).await?;
+    let run = api.run_without_nodes(id).await?;
     if !is_moving(run.status()) {
         return Ok(());
     }

@@ -1,17 +1,16 @@
 //! Where the project stands.
 
 use std::cmp::Reverse;
-use std::time::SystemTime;
 
 use baton_proto::api::Api;
 use baton_proto::reason::Reason;
 use baton_proto::v1::{InboxItem, InboxKind, ListRunsRequest, Run, RunStatus, Task};
 use baton_proto::word::Word;
-use baton_sop::BACKLOG;
+use baton_sop::{BACKLOG, names};
 use rmcp::{tool, tool_router};
 use tonic::Status;
 
-use super::{one_line, progress, runs, section, tasks};
+use super::{progress, runs, section, short_line, tasks};
 use crate::{Audience, Result, Server};
 
 const MOST_SHOWN: usize = 10;
@@ -35,10 +34,10 @@ impl Server {
     pub(crate) async fn status(&self) -> Result<String> {
         let api = self.api()?;
         let user = api.caller().await?.user.unwrap_or_default().name;
-        let (project, now) = (if self.project.is_empty() { "default" } else { &self.project }, SystemTime::now());
+        let project = names::project_or_default(&self.project);
         let request = ListRunsRequest { project: project.to_owned(), ..Default::default() };
         let runs = api.runs().list_runs(request).await?.into_inner().runs;
-        let open = unless_forbidden(api.tasks_since(project, Some(now.into())).await)?;
+        let open = unless_forbidden(api.open_tasks(project).await)?;
         let (mut backlog, started): (Vec<_>, Vec<_>) = open.iter().partition(|task| task.column == BACKLOG);
         backlog.sort_by_key(|task| Reverse(task.priority));
         let begun = with_a_checkpoint(&api, &user, &runs, &backlog).await?;
@@ -65,7 +64,7 @@ async fn with_a_checkpoint<'a>(api: &Api, user: &str, runs: &[Run], backlog: &[&
     let mut tasks = Vec::new();
     for run in runs.iter().filter(|run| run.sop == progress::SOP && run.started_by == user).take(MOST_SHOWN) {
         // A list leaves a run's task out.
-        let key = api.run(&run.id).await?.0.task;
+        let key = api.run_without_nodes(&run.id).await?.task;
         let task = backlog.iter().find(|task| task.key == key && task.owner == user && !tasks.contains(*task));
         tasks.extend(task.copied());
     }
@@ -121,6 +120,6 @@ fn waiting_line(item: &InboxItem) -> String {
     let names = [("task", &item.task), ("run", &item.run), ("node", &item.node)];
     let mut places: Vec<_> =
         names.iter().filter(|it| !it.1.is_empty()).map(|(what, name)| format!("{what} {name}")).collect();
-    places.extend((item.kind() != InboxKind::Problem).then(|| one_line(&item.title)));
-    format!("{} ({}): {}", item.kind().word(), places.join(", "), one_line(&item.text))
+    places.extend((item.kind() != InboxKind::Problem).then(|| short_line(&item.title)));
+    format!("{} ({}): {}", item.kind().word(), places.join(", "), short_line(&item.text))
 }

@@ -1,7 +1,5 @@
 //! Reading, adding and changing tasks.
 
-use std::time::SystemTime;
-
 use baton_proto::v1::task_entry::Happening;
 use baton_proto::v1::{
     self, CommentOnTaskRequest, CreateTaskRequest, GetTaskResponse, LinkKind, MoveTaskRequest, Task, TaskEntry,
@@ -14,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::progress::Checkpoint;
-use super::{one_line, section, when};
+use super::{section, short_line, when};
 use crate::checkout::Source;
 use crate::window::Window;
 use crate::{Result, Server};
@@ -116,8 +114,9 @@ impl Server {
     /// Lists tasks, a line each, the newest first.
     #[tool(annotations(read_only_hint = true))]
     async fn list_tasks(&self, Parameters(Filter { column, owner, text, page }): Parameters<Filter>) -> Result<String> {
-        let since = column.is_empty().then(|| SystemTime::now().into());
-        let mut tasks = self.api()?.tasks_since(&self.project, since).await?;
+        let (api, project) = (self.api()?, &self.project);
+        let mut tasks =
+            if column.is_empty() { api.open_tasks(project).await? } else { api.tasks_since(project, None).await? };
         tasks.retain(|task| column.is_empty() || baton_sop::is_same_column(&task.column, &column));
         tasks.retain(|task| owner.is_empty() || task.owner == owner);
         tasks.retain(|task| task.title.to_lowercase().contains(&text.to_lowercase()));
@@ -187,8 +186,8 @@ impl Server {
 
 pub(super) fn line(task: &Task) -> String {
     let (kind, priority) = (task.r#type().word(), task.priority().word());
-    let block = task.block.as_ref().map(|block| format!(": {}", one_line(&block.reason))).unwrap_or_default();
-    format!("{} [{}{block}] {} ({kind}, {priority}, {})", task.key, task.column, one_line(&task.title), task.owner)
+    let block = task.block.as_ref().map(|block| format!(": {}", short_line(&block.reason))).unwrap_or_default();
+    format!("{} [{}{block}] {} ({kind}, {priority}, {})", task.key, task.column, short_line(&task.title), task.owner)
 }
 
 fn comment(entry: &TaskEntry) -> Option<String> {

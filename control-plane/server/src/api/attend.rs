@@ -1,5 +1,6 @@
 //! A runner's stream.
 
+use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
 use async_stream::try_stream;
@@ -8,7 +9,8 @@ use baton_proto::MAX_MESSAGE_BYTES;
 use baton_proto::v1::attend_request::Message as FromRunner;
 use baton_proto::v1::attend_response::Message as ToRunner;
 use baton_proto::v1::{self, AttendRequest, AttendResponse};
-use baton_service::{Caller, Session};
+use baton_service::{Admission, Caller, Session};
+use tokio::time::{Instant, sleep_until};
 use tonic::{Status, Streaming};
 
 use super::pump::pumped;
@@ -18,6 +20,7 @@ use crate::convert::{FromProto, ToProto, invalid};
 use crate::front::Admitted;
 
 const HELLO_PATIENCE: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_DEFERRAL: Duration = Duration::from_millis(10);
 
 struct Attendance {
     api: Api,
@@ -25,6 +28,9 @@ struct Attendance {
     incoming: Streaming<AttendRequest>,
     /// The latest that the runner has.
     certificate: RunnerCertificate,
+    /// Acceptances whose runs were busy. They take turns, between the runner's other messages.
+    deferred: VecDeque<v1::Lease>,
+    next_retry: Instant,
 }
 
 impl Api {
@@ -47,7 +53,8 @@ impl Api {
             };
             yield AttendResponse { message: Some(ToRunner::Welcome(welcome)) };
 
-            let mut attendance = Attendance { api: self, session, incoming, certificate };
+            let (deferred, next_retry) = (VecDeque::new(), Instant::now());
+            let mut attendance = Attendance { api: self, session, incoming, certificate, deferred, next_retry };
             while let Some(messages) = attendance.next_messages().await? {
                 for message in messages {
                     yield AttendResponse { message: Some(message) };
@@ -72,6 +79,7 @@ impl Attendance {
         let request = tokio::select! {
             request = self.incoming.message() => request?,
             () = self.session.changed() => return Ok(Some(self.session.new_orders().await.map_err(status)?.into_proto())),
+            () = sleep_until(self.next_retry), if !self.deferred.is_empty() => return self.retry().await.map(Some),
         };
         let Some(AttendRequest { message }) = request else { return Ok(None) };
         Ok(Some(match message {
@@ -80,24 +88,43 @@ impl Attendance {
                 let renewal = ToRunner::Renewal(v1::Renewal { stamp });
                 [renewal].into_iter().chain(self.renewed_certificate()?.map(ToRunner::Certificate)).collect()
             }
-            Some(FromRunner::Accept(lease)) => vec![self.accept(lease).await.map_err(status)?],
+            Some(FromRunner::Accept(lease)) => self.accept(lease).await.map_err(status)?,
             Some(FromRunner::Hello(_)) | None => Vec::new(),
         }))
     }
 
-    async fn accept(&self, lease: v1::Lease) -> baton_service::Result<ToRunner> {
+    async fn retry(&mut self) -> Result<Vec<ToRunner>, Status> {
+        let Some(lease) = self.deferred.pop_front() else { return Ok(Vec::new()) };
+        self.accept(lease).await.map_err(status)
+    }
+
+    /// Returns the answer, or nothing if that is put off.
+    async fn accept(&mut self, lease: v1::Lease) -> baton_service::Result<Vec<ToRunner>> {
         let accepted = lease.clone().into_domain();
-        let Some(grant) = self.session.accept(&accepted).await? else { return Ok(ToRunner::Revoke(lease)) };
-        let grant = ToRunner::Grant(Box::new(grant.into_proto()));
+        let grant = match self.session.accept(&accepted).await? {
+            Admission::Granted(grant) => ToRunner::Grant(Box::new(grant.into_proto())),
+            Admission::Revoked => return Ok(vec![ToRunner::Revoke(lease)]),
+            Admission::Deferred => {
+                self.defer(lease);
+                return Ok(Vec::new());
+            }
+        };
         if grant.encoded_len() <= MAX_MESSAGE_BYTES {
-            return Ok(grant);
+            return Ok(vec![grant]);
         }
         // The runner could not read it, and would ask for it again for ever.
         let reason = format!(
             "its variables, prompt and list of earlier artifacts pass {} MiB together: give it fewer",
             MAX_MESSAGE_BYTES >> 20
         );
-        self.session.fail(&accepted, reason).await.map(|()| ToRunner::Revoke(lease))
+        self.session.fail(&accepted, reason).await.map(|()| vec![ToRunner::Revoke(lease)])
+    }
+
+    fn defer(&mut self, lease: v1::Lease) {
+        if !self.deferred.contains(&lease) {
+            self.deferred.push_back(lease);
+        }
+        self.next_retry = Instant::now() + PAUSE_AFTER_DEFERRAL;
     }
 
     /// The control plane decides when, so the runner's clock plays no part.

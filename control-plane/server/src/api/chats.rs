@@ -5,16 +5,17 @@ use futures::TryStreamExt;
 use tonic::Request;
 
 use super::{Api, Replies, Reply, admitted, reply, status};
-use crate::convert::{self, FromProto, ToProto};
+use crate::convert::{self, FromProto, ToProto, non_zero};
 
 #[tonic::async_trait]
 impl ChatService for Api {
     type WatchChatStream = Replies<v1::WatchChatResponse>;
 
     async fn create_chat(&self, request: Request<v1::CreateChatRequest>) -> Reply<v1::CreateChatResponse> {
-        let (caller, v1::CreateChatRequest { run, speech, runtime, model, shared }) = admitted(request)?;
+        let (caller, v1::CreateChatRequest { project, request_id, run, speech, runtime, model, shared }) =
+            admitted(request)?;
         let new = NewChat {
-            run: convert::new_run(run.unwrap_or_default()),
+            run: convert::new_run(v1::CreateRunRequest { project, request_id, ..run.unwrap_or_default() }),
             speech: speech.unwrap_or_default().into_domain(),
             settings: ChatChanges {
                 runtime: Some(runtime),
@@ -29,8 +30,7 @@ impl ChatService for Api {
 
     async fn get_chat(&self, request: Request<v1::GetChatRequest>) -> Reply<v1::GetChatResponse> {
         let (caller, v1::GetChatRequest { chat, first_turn }) = admitted(request)?;
-        let (chat, turns) =
-            self.plane.chat(&caller, &chat, Some(first_turn).filter(|it| *it > 0)).await.map_err(status)?;
+        let (chat, turns) = self.plane.chat(&caller, &chat, non_zero(first_turn)).await.map_err(status)?;
         reply(v1::GetChatResponse { chat: Some(chat.into_proto()), turns: turns.into_proto() })
     }
 

@@ -40,7 +40,7 @@ impl GoldenService for Api {
     ) -> Reply<v1::ListExperimentsResponse> {
         let (caller, request) = admitted(request)?;
         let page = PageRequest { size: request.page_size, token: request.page_token };
-        let page = self.plane.experiments(&caller, (&request.project, &request.role), page).await.map_err(status)?;
+        let page = self.plane.experiments(&caller, &request.project, &request.role, page).await.map_err(status)?;
         reply(v1::ListExperimentsResponse { experiments: page.items.into_proto(), next_page_token: page.next_token })
     }
 

@@ -39,13 +39,13 @@ impl MemoryService for Api {
             is_helpful: request.helpful,
             approves: request.approve,
         };
-        let lesson = self.plane.change_lesson(&caller, (&request.project, &request.lesson), changes).await;
+        let lesson = self.plane.change_lesson(&caller, &request.project, &request.lesson, changes).await;
         reply(v1::UpdateLessonResponse { lesson: Some(lesson.map_err(status)?.into_proto()) })
     }
 
     async fn revoke_lesson(&self, request: Request<v1::RevokeLessonRequest>) -> Reply<v1::RevokeLessonResponse> {
         let (caller, v1::RevokeLessonRequest { project, lesson, reason }) = admitted(request)?;
-        let recall = self.plane.revoke_lesson(&caller, (&project, &lesson), &reason).await.map_err(status)?;
+        let recall = self.plane.revoke_lesson(&caller, &project, &lesson, &reason).await.map_err(status)?;
         reply(v1::RevokeLessonResponse { recall: Some(recall.into_proto()) })
     }
 

@@ -11,6 +11,7 @@ mod fleet;
 mod golden;
 mod integrations;
 mod memory;
+mod night;
 mod notifiers;
 mod performances;
 mod playbooks;
@@ -40,18 +41,19 @@ use baton_proto::v1::audit_service_server::AuditServiceServer;
 use baton_proto::v1::backup_service_server::BackupServiceServer;
 use baton_proto::v1::blob_service_server::BlobServiceServer;
 use baton_proto::v1::board_service_server::BoardServiceServer;
+use baton_proto::v1::bundle_service_server::BundleServiceServer;
 use baton_proto::v1::chat_service_server::ChatServiceServer;
 use baton_proto::v1::definition_service_server::DefinitionServiceServer;
 use baton_proto::v1::fleet_service_server::FleetServiceServer;
 use baton_proto::v1::golden_service_server::GoldenServiceServer;
 use baton_proto::v1::integration_service_server::IntegrationServiceServer;
 use baton_proto::v1::memory_service_server::MemoryServiceServer;
+use baton_proto::v1::night_service_server::NightServiceServer;
 use baton_proto::v1::notifier_service_server::NotifierServiceServer;
 use baton_proto::v1::performance_service_server::PerformanceServiceServer;
 use baton_proto::v1::playbook_service_server::PlaybookServiceServer;
 use baton_proto::v1::project_service_server::ProjectServiceServer;
 use baton_proto::v1::release_service_server::ReleaseServiceServer;
-use baton_proto::v1::repository_service_server::RepositoryServiceServer;
 use baton_proto::v1::retention_service_server::RetentionServiceServer;
 use baton_proto::v1::run_service_server::RunServiceServer;
 use baton_proto::v1::runner_service_server::RunnerServiceServer;
@@ -106,12 +108,13 @@ impl Api {
             GoldenServiceServer,
             IntegrationServiceServer,
             MemoryServiceServer,
+            NightServiceServer,
             NotifierServiceServer,
             PerformanceServiceServer,
             PlaybookServiceServer,
             ProjectServiceServer,
             ReleaseServiceServer,
-            RepositoryServiceServer,
+            BundleServiceServer,
             RetentionServiceServer,
             RunServiceServer,
             RunnerServiceServer,

@@ -1,6 +1,6 @@
 use baton_proto::v1;
 use baton_proto::v1::notifier_service_server::NotifierService;
-use baton_service::PageRequest;
+use baton_service::{PageRequest, Put};
 use tonic::Request;
 
 use super::{Api, Reply, admitted, reply, status};
@@ -12,7 +12,7 @@ impl NotifierService for Api {
         let (caller, request) = admitted(request)?;
         let project = request.project.clone();
         let put = self.plane.put_notifier(&caller, &project, new_notifier(request)?).await;
-        let (notifier, secret, replaced) = put.map_err(status)?;
+        let Put { value: (notifier, secret), was_replaced: replaced } = put.map_err(status)?;
         reply(v1::PutNotifierResponse { notifier: Some((notifier, String::new()).into_proto()), secret, replaced })
     }
 
@@ -23,8 +23,10 @@ impl NotifierService for Api {
     }
 
     async fn list_notices(&self, request: Request<v1::ListNoticesRequest>) -> Reply<v1::ListNoticesResponse> {
-        let (caller, v1::ListNoticesRequest { project, name, page_size: size, page_token: token }) = admitted(request)?;
-        let page = self.plane.notices(&caller, &project, &name, PageRequest { size, token }).await.map_err(status)?;
+        let (caller, v1::ListNoticesRequest { project, notifier, page_size: size, page_token: token }) =
+            admitted(request)?;
+        let page =
+            self.plane.notices(&caller, &project, &notifier, PageRequest { size, token }).await.map_err(status)?;
         reply(v1::ListNoticesResponse { notices: page.items.into_proto(), next_page_token: page.next_token })
     }
 

@@ -12,14 +12,14 @@ impl PlaybookService for Api {
         let (caller, request) = admitted(request)?;
         let page = PageRequest { size: request.page_size, token: request.page_token };
         let page =
-            self.plane.playbook_versions(&caller, (&request.project, &request.role), page).await.map_err(status)?;
+            self.plane.playbook_versions(&caller, &request.project, &request.role, page).await.map_err(status)?;
         reply(v1::ListPlaybooksResponse { playbooks: page.items.into_proto(), next_page_token: page.next_token })
     }
 
     async fn get_playbook(&self, request: Request<v1::GetPlaybookRequest>) -> Reply<v1::GetPlaybookResponse> {
         let (caller, v1::GetPlaybookRequest { project, role, version }) = admitted(request)?;
         let (playbook, PlaybookFiles { files, absent, diff }) =
-            self.plane.playbook(&caller, (&project, &role), non_zero(version)).await.map_err(status)?;
+            self.plane.playbook(&caller, &project, &role, non_zero(version)).await.map_err(status)?;
         reply(v1::GetPlaybookResponse {
             playbook: Some(playbook.into_proto()),
             files: files.into_iter().map(|(path, content)| (path, content.into())).collect(),
@@ -33,15 +33,14 @@ impl PlaybookService for Api {
         request: Request<v1::RestorePlaybookRequest>,
     ) -> Reply<v1::RestorePlaybookResponse> {
         let (caller, v1::RestorePlaybookRequest { project, role, version, reason }) = admitted(request)?;
-        let playbook =
-            self.plane.restore_playbook(&caller, (&project, &role), version, &reason).await.map_err(status)?;
+        let playbook = self.plane.restore_playbook(&caller, &project, &role, version, &reason).await.map_err(status)?;
         reply(v1::RestorePlaybookResponse { playbook: Some(playbook.into_proto()) })
     }
 
     async fn revoke_playbook(&self, request: Request<v1::RevokePlaybookRequest>) -> Reply<v1::RevokePlaybookResponse> {
         let (caller, v1::RevokePlaybookRequest { project, role, version, reason }) = admitted(request)?;
         let (recall, playbook) =
-            self.plane.revoke_playbook(&caller, (&project, &role), version, &reason).await.map_err(status)?;
+            self.plane.revoke_playbook(&caller, &project, &role, version, &reason).await.map_err(status)?;
         reply(v1::RevokePlaybookResponse { recall: Some(recall.into_proto()), playbook: Some(playbook.into_proto()) })
     }
 }

@@ -26,7 +26,7 @@ impl ReleaseService for Api {
         let (caller, request) = admitted(request)?;
         let page = PageRequest { size: request.page_size, token: request.page_token };
         let page =
-            self.plane.deployments(&caller, (&request.project, &request.environment), page).await.map_err(status)?;
+            self.plane.deployments(&caller, &request.project, &request.environment, page).await.map_err(status)?;
         reply(v1::ListDeploymentsResponse { deployments: page.items.into_proto(), next_page_token: page.next_token })
     }
 

@@ -50,10 +50,12 @@ impl RunnerService for Api {
     }
 
     async fn record_usage(&self, request: Request<v1::RecordUsageRequest>) -> Reply<v1::RecordUsageResponse> {
-        let (caller, v1::RecordUsageRequest { lease, request, model, requested_model, usage }) = admitted(request)?;
+        let (caller, v1::RecordUsageRequest { lease, request, model, requested_model, usage, windows }) =
+            admitted(request)?;
+        let windows: Vec<_> = windows.into_iter().filter_map(convert::usage_window).collect();
         let lease = required(lease, "lease")?.into_domain();
         let request = ModelRequest { number: request, model, tokens: required(usage, "usage")?.into_domain() };
-        self.plane.record_usage(&caller, &lease, request, &requested_model).await.map_err(status)?;
+        self.plane.record_usage(&caller, &lease, request, &requested_model, &windows).await.map_err(status)?;
         reply(v1::RecordUsageResponse {})
     }
 

@@ -1,4 +1,3 @@
-use baton_engine::Decision;
 use baton_proto::v1::run_service_server::RunService;
 use baton_proto::v1::{self, AgentEvent};
 use baton_service::{Decided, Error, LogKind, LogPiece, NewRun, PageRequest};
@@ -8,7 +7,7 @@ use prost::Message;
 use tonic::Request;
 
 use super::{Api, Replies, Reply, admitted, reply, status};
-use crate::convert::{self, FromProto, ToProto, invalid, required};
+use crate::convert::{self, FromProto, ToProto, required};
 
 #[tonic::async_trait]
 impl RunService for Api {
@@ -72,15 +71,15 @@ impl RunService for Api {
     }
 
     async fn retry_run(&self, request: Request<v1::RetryRunRequest>) -> Reply<v1::RetryRunResponse> {
-        let (caller, v1::RetryRunRequest { run, node, note }) = admitted(request)?;
+        let (caller, v1::RetryRunRequest { run, node, reason }) = admitted(request)?;
         let run =
-            self.plane.retry_run(&caller, &run, convert::non_empty(node).as_deref(), note).await.map_err(status)?;
+            self.plane.retry_run(&caller, &run, convert::non_empty(node).as_deref(), reason).await.map_err(status)?;
         reply(v1::RetryRunResponse { run: Some(run.into_proto()) })
     }
 
     async fn signal_run(&self, request: Request<v1::SignalRunRequest>) -> Reply<v1::SignalRunResponse> {
-        let (caller, v1::SignalRunRequest { run, name }) = admitted(request)?;
-        let run = self.plane.signal_run(&caller, &run, name).await.map_err(status)?;
+        let (caller, v1::SignalRunRequest { run, name, request_id }) = admitted(request)?;
+        let run = self.plane.signal_run(&caller, &run, name, &request_id).await.map_err(status)?;
         reply(v1::SignalRunResponse { run: Some(run.into_proto()) })
     }
 
@@ -88,20 +87,17 @@ impl RunService for Api {
         let (caller, request) = admitted(request)?;
         let decided = Decided {
             node: request.node,
-            question: Some(request.question).filter(|&number| number != 0),
+            question: convert::non_zero(request.question),
             opinion: convert::opinion(required(request.opinion, "opinion")?)?,
             to: convert::non_empty(request.send_back_to),
         };
-        if decided.opinion.decision == Decision::Fail {
-            return Err(invalid("`decision` must be DECISION_PASS or DECISION_REJECT"));
-        }
         let (run, awaits_others) = self.plane.decide(&caller, &request.run, decided).await.map_err(status)?;
         reply(v1::DecideNodeResponse { run: Some(run.into_proto()), awaits_others })
     }
 
     async fn answer_node(&self, request: Request<v1::AnswerNodeRequest>) -> Reply<v1::AnswerNodeResponse> {
         let (caller, v1::AnswerNodeRequest { run, node, text, question }) = admitted(request)?;
-        let question = Some(question).filter(|&number| number != 0);
+        let question = convert::non_zero(question);
         let run = self.plane.reply(&caller, &run, &node, question, text).await.map_err(status)?;
         reply(v1::AnswerNodeResponse { run: Some(run.into_proto()) })
     }
@@ -150,13 +146,13 @@ impl RunService for Api {
         reply(v1::DiffRunResponse { digest: patch.digest, project, summary: patch.summary, workspace })
     }
 
-    async fn release_run(&self, request: Request<v1::ReleaseRunRequest>) -> Reply<v1::ReleaseRunResponse> {
+    async fn discard_run_work(&self, request: Request<v1::DiscardRunWorkRequest>) -> Reply<v1::DiscardRunWorkResponse> {
         let (caller, request) = admitted(request)?;
         self.plane
-            .release_run(&caller, &request.run, request.sequence, request.deliveries_only)
+            .discard_run_work(&caller, &request.run, request.sequence, request.deliveries_only)
             .await
             .map_err(status)?;
-        reply(v1::ReleaseRunResponse {})
+        reply(v1::DiscardRunWorkResponse {})
     }
 }
 

@@ -12,8 +12,8 @@ impl ShellService for Api {
     type ReadShellStream = Replies<v1::ReadShellResponse>;
 
     async fn open_shell(&self, request: Request<v1::OpenShellRequest>) -> Reply<v1::OpenShellResponse> {
-        let (caller, v1::OpenShellRequest { run, node, term, size }) = admitted(request)?;
-        let new = NewShell { run, node, term, size: size.unwrap_or_default().into_domain() };
+        let (caller, v1::OpenShellRequest { run, node, term, size, request_id }) = admitted(request)?;
+        let new = NewShell { request_id, run, node, term, size: size.unwrap_or_default().into_domain() };
         reply(v1::OpenShellResponse { shell: self.plane.open_shell(&caller, new).await.map_err(status)? })
     }
 

@@ -1,5 +1,5 @@
 use baton_proto::v1::blob_service_server::BlobService;
-use baton_proto::v1::repository_service_server::RepositoryService;
+use baton_proto::v1::bundle_service_server::BundleService;
 use baton_proto::v1::{
     AddBundleRequest, AddBundleResponse, DownloadBlobRequest, DownloadBlobResponse, DownloadSharedBlobRequest,
     DownloadSharedBlobResponse, EnsureRepositoryRequest, EnsureRepositoryResponse, FindMissingBlobsRequest,
@@ -20,7 +20,7 @@ impl BlobService for Api {
 
     async fn upload_blob(&self, request: Request<Streaming<UploadBlobRequest>>) -> Reply<UploadBlobResponse> {
         let (caller, mut messages) = admitted(request)?;
-        let UploadBlobRequest { project, repository, lease, digest, data } =
+        let UploadBlobRequest { project, repository_id: repository, lease, digest, data } =
             required(messages.message().await?, "digest")?;
         let rest = messages
             .map_ok(|message| message.data)
@@ -53,7 +53,8 @@ impl BlobService for Api {
     }
 
     async fn find_missing_blobs(&self, request: Request<FindMissingBlobsRequest>) -> Reply<FindMissingBlobsResponse> {
-        let (caller, FindMissingBlobsRequest { project, repository, lease, digests }) = admitted(request)?;
+        let (caller, FindMissingBlobsRequest { project, repository_id: repository, lease, digests }) =
+            admitted(request)?;
         let place = Place { project, repository, lease: lease.into_domain() };
         let digests = self.plane.missing_blobs(&caller, place, digests).await.map_err(status)?;
         reply(FindMissingBlobsResponse { digests })
@@ -61,12 +62,12 @@ impl BlobService for Api {
 }
 
 #[tonic::async_trait]
-impl RepositoryService for Api {
+impl BundleService for Api {
     async fn ensure_repository(&self, request: Request<EnsureRepositoryRequest>) -> Reply<EnsureRepositoryResponse> {
         let (caller, request) = admitted(request)?;
         let ensured = self.plane.ensure_repository(&caller, &request.project, &request.key).await;
-        let (repository, commits) = ensured.map_err(status)?;
-        reply(EnsureRepositoryResponse { repository, commits })
+        let (repository_id, commits) = ensured.map_err(status)?;
+        reply(EnsureRepositoryResponse { repository_id, commits })
     }
 
     async fn add_bundle(&self, request: Request<AddBundleRequest>) -> Reply<AddBundleResponse> {
@@ -78,7 +79,7 @@ impl RepositoryService for Api {
     }
 
     async fn get_bundle(&self, request: Request<GetBundleRequest>) -> Reply<GetBundleResponse> {
-        let (caller, GetBundleRequest { project, repository, lease, commit }) = admitted(request)?;
+        let (caller, GetBundleRequest { project, repository_id: repository, lease, commit }) = admitted(request)?;
         let place = Place { project, repository, lease: lease.into_domain() };
         let bundle = self.plane.bundle(&caller, place, &commit).await.map_err(status)?;
         reply(GetBundleResponse { bundle: Some(bundle.into_proto()) })

@@ -46,8 +46,8 @@ impl TaskService for Api {
     }
 
     async fn move_task(&self, request: Request<v1::MoveTaskRequest>) -> Reply<v1::MoveTaskResponse> {
-        let (caller, v1::MoveTaskRequest { task, column, note, r#override }) = admitted(request)?;
-        let wish = CardMove { column, note, overrides: r#override };
+        let (caller, v1::MoveTaskRequest { task, column, reason, r#override }) = admitted(request)?;
+        let wish = CardMove { column, reason, overrides: r#override };
         let task = self.plane.move_task(&caller, &task, wish).await.map_err(status)?;
         reply(v1::MoveTaskResponse { task: Some(task.into_proto()) })
     }

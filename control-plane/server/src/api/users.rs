@@ -82,7 +82,7 @@ impl UserService for Api {
 
     async fn revoke_token(&self, request: Request<v1::RevokeTokenRequest>) -> Reply<v1::RevokeTokenResponse> {
         let (caller, request) = admitted(request)?;
-        self.plane.revoke_token(&caller, &request.id).await.map_err(status)?;
+        self.plane.revoke_token(&caller, &request.token).await.map_err(status)?;
         reply(v1::RevokeTokenResponse {})
     }
 }

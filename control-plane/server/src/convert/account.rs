@@ -1,57 +1,53 @@
 //! Accounts, their holds, and the runtimes that use them.
 
 use baton_engine::placement::{ProviderUse, Runtime};
-use baton_engine::{Account, Closure, Provider, Rebuff, Trouble};
+use baton_engine::{Account, AccountHold, Pace, Provider, Rebuff, Trouble, UsageWindow};
 use baton_proto::v1;
 use baton_service::{AccountView, ModelAccess, NewAccount};
 use tonic::Status;
 
-use super::{FromProto, ToProto, duration, invalid, non_empty};
+use super::{FromNumber, FromProto, ToProto, duration, invalid, non_empty};
 
 same_variants!(Provider { Anthropic, Openai, Google, OpenaiCompatible });
-same_variants!(Trouble { Limit, Overload, BadKey, NoCredit });
-
-fn provider(message: v1::Provider) -> Option<Provider> {
-    match message {
-        v1::Provider::Anthropic => Some(Provider::Anthropic),
-        v1::Provider::Openai => Some(Provider::Openai),
-        v1::Provider::Google => Some(Provider::Google),
-        v1::Provider::OpenaiCompatible => Some(Provider::OpenaiCompatible),
-        v1::Provider::Unspecified => None,
-    }
-}
+same_variants!(Trouble { Limit, Overload, BadKey, NoCredit, Paced });
+same_fields!(Pace { reserve, allowance });
 
 pub(crate) fn new_account(account: v1::Account, credential: String) -> Result<NewAccount, Status> {
     Ok(NewAccount {
-        provider: provider(account.provider()).ok_or_else(|| invalid("`account.provider` names no provider"))?,
+        provider: Provider::from_number(account.provider)
+            .ok_or_else(|| invalid("`account.provider` names no provider"))?,
         name: account.name,
         base_url: account.base_url,
         subscription: account.subscription,
         pool: non_empty(account.pool),
-        max_running: account.max_running.try_into().ok(),
+        max_running: account
+            .max_running
+            .map(TryInto::try_into)
+            .transpose()
+            .map_err(|_| invalid("`account.max_running` must be at least 1: leave it out for any number"))?,
         model: non_empty(account.model),
         credential,
     })
 }
 
 pub(crate) fn rebuff(request: v1::HoldAccountRequest) -> Result<Rebuff, Status> {
-    let trouble = match request.trouble() {
-        v1::Trouble::Limit => Trouble::Limit,
-        v1::Trouble::Overload => Trouble::Overload,
-        v1::Trouble::BadKey => Trouble::BadKey,
-        v1::Trouble::NoCredit => Trouble::NoCredit,
-        v1::Trouble::Unspecified => return Err(invalid("`trouble` names no trouble")),
-    };
+    let trouble = Trouble::from_number(request.trouble).filter(|trouble| *trouble != Trouble::Paced);
+    let trouble = trouble.ok_or_else(|| invalid("`trouble` names no refusal"))?;
     Ok(Rebuff { trouble, reset_in: duration(request.reset_in, "reset_in")?, words: request.words })
+}
+
+/// One that makes no sense must not cost the request its record.
+pub(crate) fn usage_window(v1::UsageWindow { used, reset_in }: v1::UsageWindow) -> Option<UsageWindow> {
+    Some(UsageWindow { used, reset_in: reset_in?.try_into().ok()? }).filter(|_| used.is_finite())
 }
 
 impl ToProto for AccountView {
     type Message = v1::Account;
 
     fn into_proto(self) -> v1::Account {
-        let reason = self.account.closure_sentence().unwrap_or_default();
-        let Account { name, provider, subscription, owner, pool, max_running, closure } = self.account;
-        let hold = |Closure { trouble, words, since, until, .. }| v1::AccountHold {
+        let reason = self.account.hold_sentence().unwrap_or_default();
+        let Account { name, provider, subscription, owner, pool, max_running, hold: held, pace, .. } = self.account;
+        let hold = |AccountHold { trouble, words, since, until, .. }| v1::AccountHold {
             trouble: trouble.into_proto(),
             words,
             start_time: Some(since.into_proto()),
@@ -64,11 +60,12 @@ impl ToProto for AccountView {
             base_url: self.base_url,
             subscription,
             pool: pool.unwrap_or_default(),
-            max_running: max_running.unwrap_or(0),
+            max_running,
             model: self.model.unwrap_or_default(),
             owner,
             running: self.running,
-            hold: closure.map(hold),
+            hold: held.map(hold),
+            pace: pace.into_proto(),
         }
     }
 }
@@ -88,7 +85,7 @@ impl FromProto for v1::Runtime {
     fn into_domain(self) -> Runtime {
         let way = |way: &v1::ProviderUse| {
             Some(ProviderUse {
-                provider: provider(way.provider())?,
+                provider: Provider::from_number(way.provider)?,
                 automatic: way.automatic,
                 subscription: way.subscription,
             })

@@ -29,7 +29,7 @@ impl ToProto for ChatTurn {
             speaker: self.speaker,
             message: self.message,
             attachments: self.terms.attachments.into_proto(),
-            asks_first: self.terms.asks_first,
+            without_asking: !self.terms.asks_first,
             state: self.state.into_proto(),
             run: self.run.unwrap_or_default(),
             reply: self.reply,

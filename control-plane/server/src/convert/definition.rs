@@ -4,19 +4,13 @@ use baton_proto::v1;
 use baton_service::{CatalogEntry, DefinitionFile, DefinitionKind, Mistake, Version};
 use tonic::Status;
 
-use super::{FromProto, ToProto, invalid, required};
+use super::{FromNumber, FromProto, ToProto, invalid, required};
 
 same_variants!(DefinitionKind { Sop, Role, Skill, Project });
 
 pub(crate) fn definition_name(message: Option<v1::DefinitionName>) -> Result<(DefinitionKind, String), Status> {
     let message = required(message, "definition")?;
-    let kind = match message.kind() {
-        v1::DefinitionKind::Sop => DefinitionKind::Sop,
-        v1::DefinitionKind::Role => DefinitionKind::Role,
-        v1::DefinitionKind::Skill => DefinitionKind::Skill,
-        v1::DefinitionKind::Project => DefinitionKind::Project,
-        v1::DefinitionKind::Unspecified => return Err(invalid("a definition needs a `kind`")),
-    };
+    let kind = DefinitionKind::from_number(message.kind).ok_or_else(|| invalid("a definition needs a `kind`"))?;
     Ok((kind, message.name))
 }
 

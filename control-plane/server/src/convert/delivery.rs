@@ -1,6 +1,6 @@
 //! Deliveries and fetches: their jobs, and their reports.
 
-use baton_engine::{Act, DeliverJob, Delivered, Fetched, Report, Wanted};
+use baton_engine::{Act, DeliverJob, Delivered, Fetched, FetchedFile, Report, Wanted};
 use baton_proto::v1;
 use baton_service::{Delivery, DeliveryTarget, Destination, FetchTarget, GitOrigin};
 use tonic::Status;
@@ -30,7 +30,7 @@ pub(super) fn deliver_job(job: DeliverJob, target: DeliveryTarget) -> v1::Delive
 pub(super) fn fetch_job(wanted: &Wanted, target: FetchTarget) -> v1::FetchJob {
     let FetchTarget { origin, repository, revision, target, stored_commits } = target;
     let (origin, definitions_only) = (Some(origin.into_proto()), *wanted == Wanted::Definitions);
-    v1::FetchJob { origin, repository, revision, stored_commits, definitions_only, target }
+    v1::FetchJob { origin, repository_id: repository, revision, stored_commits, definitions_only, target }
 }
 
 same_fields!(GitOrigin { url, user, token, ssh_key, host_key });
@@ -84,7 +84,11 @@ impl FromProto for v1::FetchReport {
             fork_point: extras.fork_point,
             root_commit: self.root_commit,
             host_key: self.host_key,
-            definitions: self.files.into_iter().map(|file| (file.path, file.content.into())).collect(),
+            definitions: self
+                .files
+                .into_iter()
+                .map(|file| FetchedFile { path: file.path, content: file.content.into() })
+                .collect(),
         }
     }
 }

@@ -80,6 +80,7 @@ impl ToProto for Order {
         match self {
             Self::Offer(lease) => ToRunner::Offer(lease.into_proto()),
             Self::Cancel(lease) => ToRunner::Cancel(lease.into_proto()),
+            Self::Recall(lease) => ToRunner::Recall(lease.into_proto()),
         }
     }
 }

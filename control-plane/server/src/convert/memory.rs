@@ -4,16 +4,9 @@ use baton_proto::v1::{self, ScopeKind};
 use baton_service::{LessonKind, LessonOrigin, LessonQuery, LessonScope, LessonSource, LessonState};
 use baton_service::{LessonView, NewLesson, Recall};
 
-use super::notifier::{number_in, value_in};
-use super::{ToProto, non_empty};
+use super::{FromNumber, ToProto, non_empty};
 
-const STATES: [(LessonState, v1::LessonState); 4] = [
-    (LessonState::Proposed, v1::LessonState::Proposed),
-    (LessonState::Active, v1::LessonState::Active),
-    (LessonState::Retired, v1::LessonState::Retired),
-    (LessonState::Revoked, v1::LessonState::Revoked),
-];
-
+same_variants!(LessonState { Proposed, Active, Retired, Revoked });
 same_variants!(LessonKind { Lesson, Decision });
 same_variants!(LessonSource { Person, Agent, Reflection, Evolution });
 
@@ -29,7 +22,7 @@ pub(crate) fn new_lesson(given: v1::NewLesson) -> NewLesson {
 }
 
 pub(crate) fn lesson_query(request: &v1::ListLessonsRequest) -> LessonQuery {
-    let (words, state) = (request.query.clone(), value_in(&STATES, request.state));
+    let (words, state) = (request.query.clone(), LessonState::from_number(request.state));
     LessonQuery { words, state, scope: request.scope.clone().and_then(scope) }
 }
 
@@ -69,7 +62,7 @@ impl ToProto for LessonView {
             reason: lesson.reason,
             scope: Some(lesson.scope.into_proto()),
             origins: lesson.origins.into_proto(),
-            state: number_in(&STATES, lesson.state),
+            state: lesson.state.into_proto(),
             pinned: lesson.marks.is_pinned,
             locked: lesson.marks.is_locked,
             confidence: standing.confidence(),

@@ -1,28 +1,49 @@
 //! Between the API's messages and the control plane's own types.
 
-/// Converts an enum to the API's enum with the same variants, as the number that a field holds.
+/// Converts both ways between an enum and the number that a field holds. `=` gives the API's name where it differs.
 macro_rules! same_variants {
-    ($name:ident { $($variant:ident),* }) => {
+    ($name:ident { $($variants:tt)* }) => {
+        same_variants!($name = $name { $($variants)* });
+    };
+    ($name:ident = $message:ident { $($variant:ident $(= $renamed:ident)?),* $(,)? }) => {
         impl ToProto for $name {
             type Message = i32;
 
             fn into_proto(self) -> i32 {
                 match self {
-                    $(Self::$variant => v1::$name::$variant.into()),*
+                    $(Self::$variant => variant_of!($message, $variant $(= $renamed)?).into()),*
+                }
+            }
+        }
+
+        impl $crate::convert::FromNumber for $name {
+            fn from_number(number: i32) -> Option<Self> {
+                match v1::$message::try_from(number).ok()? {
+                    $(variant_of!($message, $variant $(= $renamed)?) => Some(Self::$variant),)*
+                    _ => None,
                 }
             }
         }
     };
 }
 
+macro_rules! variant_of {
+    ($message:ident, $variant:ident) => {
+        v1::$message::$variant
+    };
+    ($message:ident, $variant:ident = $renamed:ident) => {
+        v1::$message::$renamed
+    };
+}
+
 /// Converts both ways between two types that have the same fields.
 macro_rules! same_fields {
-    ($name:ident { $($field:ident),* }) => {
+    ($name:ident { $($field:ident),* } $(and $own:ident as $theirs:ident)?) => {
         impl ToProto for $name {
             type Message = v1::$name;
 
             fn into_proto(self) -> v1::$name {
-                v1::$name { $($field: self.$field),* }
+                v1::$name { $($field: self.$field,)* $($theirs: self.$own)? }
             }
         }
 
@@ -30,7 +51,7 @@ macro_rules! same_fields {
             type Domain = $name;
 
             fn into_domain(self) -> $name {
-                $name { $($field: self.$field),* }
+                $name { $($field: self.$field,)* $($own: self.$theirs)? }
             }
         }
     };
@@ -44,6 +65,7 @@ mod fleet;
 mod golden;
 mod integration;
 mod memory;
+mod night;
 mod notifier;
 mod people;
 mod performance;
@@ -64,7 +86,7 @@ use baton_engine::Timestamp;
 use baton_proto::reason::Reason;
 use tonic::Status;
 
-pub(crate) use self::account::{new_account, rebuff};
+pub(crate) use self::account::{new_account, rebuff, usage_window};
 pub(crate) use self::definition::definition_name;
 pub(crate) use self::golden::preference;
 pub(crate) use self::memory::{lesson_query, new_lesson};
@@ -91,6 +113,11 @@ pub(crate) trait FromProto {
     type Domain;
 
     fn into_domain(self) -> Self::Domain;
+}
+
+pub(crate) trait FromNumber: Sized {
+    /// `None` for a field that is unspecified, or holds a number that this version does not know.
+    fn from_number(number: i32) -> Option<Self>;
 }
 
 impl<T: ToProto> ToProto for Vec<T> {

@@ -5,20 +5,15 @@ use baton_service::{AuditEntry, Member, Project, ProjectView, Token, TokenKind, 
 use baton_sop::UserRole;
 use tonic::Status;
 
-use super::{ToProto, invalid, required};
+use super::{FromNumber, ToProto, invalid, required};
 
 same_variants!(UserRole { Viewer, Member, Maintainer, Admin });
 same_variants!(TokenKind { Invite, Login, Program });
 
 /// A role that this version does not know must not become the default one.
 pub(crate) fn user_role(field: i32) -> Result<Option<UserRole>, Status> {
-    Ok(match v1::UserRole::try_from(field).map_err(|_| invalid(format!("there is no role {field}")))? {
-        v1::UserRole::Unspecified => None,
-        v1::UserRole::Viewer => Some(UserRole::Viewer),
-        v1::UserRole::Member => Some(UserRole::Member),
-        v1::UserRole::Maintainer => Some(UserRole::Maintainer),
-        v1::UserRole::Admin => Some(UserRole::Admin),
-    })
+    v1::UserRole::try_from(field).map_err(|_| invalid(format!("there is no role {field}")))?;
+    Ok(UserRole::from_number(field))
 }
 
 pub(crate) fn token_scope(v1::TokenScope { project, role }: v1::TokenScope) -> Result<TokenScope, Status> {

@@ -45,7 +45,7 @@ impl ToProto for Score {
             escapes: Some(self.escapes.into_proto()),
             points: if self.pieces() > 0 { self.points() } else { 0 },
             spend: Some(self.spend.into_proto()),
-            usd_for_each_accepted: self.usd_for_each_accepted(),
+            usd_per_accepted: self.usd_per_accepted(),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! A granted attempt as the plan that its runner receives.
 
-use baton_engine::{Ancestor, Assignment, Job, ProcessJob, Program, PromptSection};
+use baton_engine::{Ancestor, Assignment, ProcessJob, Program, PromptSection};
 use baton_proto::v1;
 use baton_proto::v1::{plan, process_job};
-use baton_service::{AgentSetting, AgentTask, Grant, SandboxSetting};
+use baton_service::{AgentSetting, AgentTask, Grant, GrantedJob, SandboxSetting};
 use baton_sop::{Declared, HostRule, McpServer, Network, Sandbox, Script, Skill, ToolKind, ValueType};
 
 use super::ToProto;
@@ -14,11 +14,11 @@ impl ToProto for Grant {
 
     fn into_proto(self) -> v1::Grant {
         let job = match self.job {
-            Job::Process(process) => plan::Job::Process(process_job(*process, self.setting)),
-            Job::Merge { parents } => plan::Job::Merge(v1::MergeJob { parents: parents.into_proto() }),
-            Job::Diff { parents, .. } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
-            Job::Deliver(job) => plan::Job::Deliver(deliver_job(job, self.target)),
-            Job::Fetch(wanted) => plan::Job::Fetch(fetch_job(&wanted, self.fetch)),
+            GrantedJob::Process(process, setting) => plan::Job::Process(process_job(*process, *setting)),
+            GrantedJob::Merge { parents } => plan::Job::Merge(v1::MergeJob { parents: parents.into_proto() }),
+            GrantedJob::Diff { parents } => plan::Job::Diff(v1::DiffJob { parents: parents.into_proto() }),
+            GrantedJob::Deliver(job, target) => plan::Job::Deliver(deliver_job(*job, *target)),
+            GrantedJob::Fetch(wanted, target) => plan::Job::Fetch(fetch_job(&wanted, *target)),
         };
         let plan = v1::Plan {
             project: self.project,
@@ -38,6 +38,7 @@ impl ToProto for Grant {
 fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
     let SandboxSetting {
         agent: agent_setting,
+        accounts,
         secrets,
         project_network,
         allows_any_path,
@@ -51,6 +52,10 @@ fn process_job(job: ProcessJob, setting: SandboxSetting) -> v1::ProcessJob {
     let program = match job.program {
         Program::Script(script) => process_job::Program::Script(script.into_proto()),
         Program::Agent(assignment) => process_job::Program::Agent(agent(*assignment, agent_setting)),
+        Program::Probe(probe) => process_job::Program::Probe(v1::Probe {
+            runtimes: probe.runtimes.into_iter().collect(),
+            accounts: accounts.into_iter().map(|(name, access)| (name, access.into_proto())).collect(),
+        }),
     };
     v1::ProcessJob {
         input: Some(job.input.into_proto()),

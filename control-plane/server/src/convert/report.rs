@@ -52,9 +52,10 @@ fn interrupted(v1::Interruption { checkpoint, cause }: v1::Interruption) -> Resu
         Cause::AccountHeld(reason) => Interruption::AccountHeld(reason),
         Cause::Question(question) => Interruption::Question(question),
         Cause::RunnerStopped(_) => Interruption::RunnerStopped,
+        Cause::Recalled(_) => Interruption::Recalled,
         Cause::HungUp(_) => Interruption::HungUp,
     };
-    Ok(Report::Interrupted(required(checkpoint, "checkpoint")?.into_domain(), cause))
+    Ok(Report::Interrupted { checkpoint: required(checkpoint, "checkpoint")?.into_domain(), cause })
 }
 
 impl FromProto for v1::Checkpoint {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use baton_engine::placement::Priority;
-use baton_engine::{NodeStatus, Outcome, RunStatus, Timestamp};
+use baton_engine::{NodeStatus, OpenQuestion, Outcome, QuestionKind, RunStatus};
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::{json, v1};
 use baton_service::{
@@ -12,28 +12,19 @@ use baton_service::{
 };
 use baton_sop::NodeKind;
 
-use super::{FromProto, ToProto, non_empty};
+use super::{FromNumber, FromProto, ToProto, non_empty, non_zero};
 
 same_variants!(NodeStatus { Pending, Queued, Running, Waiting, Parked, Succeeded, Failed, Skipped, Cancelled });
 same_variants!(Outcome { Passed, Rejected, Failed, Limited, Asked, Lost, Cancelled });
 same_variants!(Priority { Low, Normal, High, Urgent });
+same_variants!(QuestionKind { Approval, Answer, Help, Consent });
 same_variants!(RunStatus { Queued, Running, Waiting, Paused, Succeeded, Failed, Cancelled });
-
-pub(super) fn priority(given: v1::Priority) -> Option<Priority> {
-    match given {
-        v1::Priority::Unspecified => None,
-        v1::Priority::Low => Some(Priority::Low),
-        v1::Priority::Normal => Some(Priority::Normal),
-        v1::Priority::High => Some(Priority::High),
-        v1::Priority::Urgent => Some(Priority::Urgent),
-    }
-}
 
 pub(crate) fn new_run(request: v1::CreateRunRequest) -> NewRun {
     let by_name = |files: BTreeMap<_, v1::DefinitionFile>| {
         files.into_iter().map(|(name, file)| (name, file.into_domain())).collect()
     };
-    let priority = priority(request.priority()).unwrap_or_default();
+    let priority = Priority::from_number(request.priority).unwrap_or_default();
     let sop = request.sop.map(|sop| match sop {
         v1::create_run_request::Sop::SopName(name) => SopChoice::Name(name),
         v1::create_run_request::Sop::SopFile(sop) => SopChoice::File(sop.into_domain()),
@@ -64,12 +55,12 @@ impl FromProto for v1::RunSource {
     type Domain = Source;
 
     fn into_domain(self) -> Source {
-        if let Some(name) = non_empty(self.remote) {
+        if let Some(name) = non_empty(self.repository) {
             let pull_request = Some(self.pull_request).filter(|&number| number != 0);
             return Source::Registered(Registered { name, revision: non_empty(self.revision), pull_request });
         }
         Source::Uploaded(Box::new(Upload {
-            repository: self.repository,
+            repository: self.repository_id,
             commit: self.commit,
             origin: self.origin.map(|v1::LocalPath { runner, path }| Origin { runner, path, paths: BTreeMap::new() }),
             extras: self.extras.unwrap_or_default().into_domain(),
@@ -85,7 +76,7 @@ impl FromProto for v1::LogCursor {
     type Domain = LogCursor;
 
     fn into_domain(self) -> LogCursor {
-        let attempt = Some(self.attempt).filter(|&number| number != 0);
+        let attempt = non_zero(self.attempt);
         LogCursor { run: self.run, node: self.node, attempt, offset: self.offset, last_bytes: None }
     }
 }
@@ -123,7 +114,7 @@ impl ToProto for RunView {
         v1::Run {
             base: Some(self.spec().base.clone().into_proto()),
             task: self.spec().counts_for.clone().unwrap_or_default(),
-            triggers: self.spec().chain.clone(),
+            triggers: self.spec().triggers.clone(),
             applied: self.spec().unapplied.is_none(),
             trace_id: baton_trace::trace_id(&self.spec().traceparent),
             lfs: self.spec().extras.lfs.into_proto(),
@@ -151,11 +142,7 @@ pub(crate) fn node(run: &RunView, NodeView { key, state, attempts, verdicts }: N
         instances: state.instance_count(),
         kind: kind.into(),
         status: state.status.into_proto(),
-        question: state.question().map(|text| v1::Question {
-            number: state.ticket,
-            text: text.to_owned(),
-            wants_answer: state.asks_for_reply(),
-        }),
+        question: state.open_question().map(ToProto::into_proto),
         reason: state.reason,
         outputs: Some(json::to_struct(state.round.result.unwrap_or_default().outputs)),
         child_runs: state.child_runs,
@@ -170,10 +157,10 @@ impl ToProto for NodeAttempt {
     fn into_proto(self) -> v1::Attempt {
         let Self { attempt, runner_name } = self;
         let mut message = v1::Attempt {
-            number: attempt.number().unwrap_or_default(),
+            number: attempt.number.unwrap_or_default(),
             runner: runner_name,
-            start_time: attempt.start_time.map(Timestamp).into_proto(),
-            end_time: attempt.end_time.map(Timestamp).into_proto(),
+            start_time: attempt.start_time.into_proto(),
+            end_time: attempt.end_time.into_proto(),
             usd: attempt.spend.usd(),
             tokens: attempt.spend.tokens,
             footprint: attempt.footprint.into_proto(),
@@ -197,7 +184,7 @@ impl ToProto for Delivery {
 
     fn into_proto(self) -> v1::Delivery {
         v1::Delivery {
-            repository: self.repository,
+            repository_id: self.repository,
             branch: self.branch,
             commit: self.commit,
             published: self.published,
@@ -235,7 +222,15 @@ impl ToProto for NodeChange {
             reason: self.reason,
             attempts: self.attempts,
             usd: self.spend.usd(),
-            question: self.question.map(|(number, text)| v1::Question { number, text, wants_answer: self.wants_reply }),
+            question: self.question.map(ToProto::into_proto),
         }
+    }
+}
+
+impl ToProto for OpenQuestion {
+    type Message = v1::Question;
+
+    fn into_proto(self) -> v1::Question {
+        v1::Question { number: self.number, text: self.text, kind: self.kind.into_proto() }
     }
 }

@@ -8,8 +8,8 @@ use super::{FromProto, ToProto};
 
 same_fields!(Artifact { name, digest, size, folder });
 same_fields!(Author { name, email });
-same_fields!(Bundle { repository, commit, tree, digest, requires, shallow });
-same_fields!(Checkout { path, repository, commit, tree, new_base });
+same_fields!(Bundle { commit, tree, digest, requires, shallow } and repository as repository_id);
+same_fields!(Checkout { path, commit, tree, new_base } and repository as repository_id);
 same_fields!(Conversation { session, digest, runtime, last_words });
 same_fields!(PromptPart { title, tokens, cut_tokens, sources });
 same_fields!(RefusedHost { host, remedy });
@@ -34,9 +34,16 @@ impl ToProto for Footprint {
     type Message = v1::Footprint;
 
     fn into_proto(self) -> v1::Footprint {
-        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt } = self;
+        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt, probe } = self;
         let (cpu_time, refused_hosts) = (Some(cpu_time.into_proto()), refused_hosts.into_proto());
-        v1::Footprint { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt: prompt.into_proto() }
+        v1::Footprint {
+            peak_memory_bytes,
+            cpu_time,
+            refused_hosts,
+            warnings,
+            prompt: prompt.into_proto(),
+            probe: probe.into_proto(),
+        }
     }
 }
 
@@ -44,10 +51,10 @@ impl FromProto for v1::Footprint {
     type Domain = Footprint;
 
     fn into_domain(self) -> Footprint {
-        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt } = self;
+        let Self { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt, probe } = self;
         let cpu_time = cpu_time.and_then(|time| time.try_into().ok()).unwrap_or_default();
         let (refused_hosts, prompt) = (refused_hosts.into_domain(), prompt.into_domain());
-        Footprint { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt }
+        Footprint { peak_memory_bytes, cpu_time, refused_hosts, warnings, prompt, probe: probe.into_domain() }
     }
 }
 

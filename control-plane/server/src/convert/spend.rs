@@ -1,6 +1,6 @@
 //! Caps, prices and usage.
 
-use baton_engine::{Spend, Timestamp};
+use baton_engine::Spend;
 use baton_proto::v1;
 use baton_service::{Grouping, Price, PriceView, Tokens, UsageGroup, UsageQuery};
 use baton_sop::Caps;
@@ -23,7 +23,7 @@ pub(crate) fn usage_query(request: &v1::ReportUsageRequest) -> Result<UsageQuery
         v1::Grouping::Day => Grouping::Day,
         v1::Grouping::Unspecified => return Err(invalid("`grouping` names nothing to sum by")),
     };
-    let since = Timestamp(request.start_time.unwrap_or_default().seconds.saturating_mul(1000));
+    let since = request.since.unwrap_or_default().into_domain();
     Ok(UsageQuery { grouping, since, family: non_empty(request.run.clone()) })
 }
 

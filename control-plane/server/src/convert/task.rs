@@ -1,6 +1,7 @@
 //! Tasks, and what the board says of them.
 
-use baton_engine::board::Cause as BlockCause;
+use baton_engine::board::{Cause as BlockCause, Stage};
+use baton_engine::placement::Priority;
 use baton_proto::v1;
 use baton_proto::v1::task_entry::Happening as Happened;
 use baton_service::{
@@ -10,16 +11,15 @@ use baton_service::{
 use baton_sop::TaskType;
 use tonic::Status;
 
-use super::run::priority;
-use super::{ToProto, invalid, new_run};
+use super::{FromNumber, ToProto, invalid, new_run};
 
-same_variants!(BlockCause { Question, UsageLimit, Dependency, Budget, Conflict, Failure, Pause, BoardLimit });
+same_variants!(BlockCause { Question, Help, UsageLimit, Dependency, Budget, Conflict, Failure, Pause, BoardLimit });
 same_variants!(InboxKind { Approval, Question, Help, Budget, Failure, Problem });
 same_variants!(LinkKind { BlockedBy, Parent, DerivedFrom, DiscoveredFrom });
 same_variants!(TaskType { Feature, Bug, Analysis, Incident });
 
 pub(crate) fn new_task(request: v1::CreateTaskRequest) -> Result<NewTask, Status> {
-    let (r#type, priority) = (task_type(request.r#type()), priority(request.priority()));
+    let (r#type, priority) = (TaskType::from_number(request.r#type), Priority::from_number(request.priority));
     let v1::CreateTaskRequest { request_id, title, description, owner, criteria, dedupe, .. } = request;
     let brief = Brief { r#type: r#type.unwrap_or_default(), title, description, criteria, ..Brief::default() };
     Ok(NewTask {
@@ -35,8 +35,8 @@ pub(crate) fn new_task(request: v1::CreateTaskRequest) -> Result<NewTask, Status
 
 pub(crate) fn task_changes(request: v1::UpdateTaskRequest) -> Result<TaskChanges, Status> {
     Ok(TaskChanges {
-        r#type: task_type(request.r#type()),
-        priority: priority(request.priority()),
+        r#type: TaskType::from_number(request.r#type),
+        priority: Priority::from_number(request.priority),
         title: request.title,
         description: request.description,
         owner: request.owner,
@@ -49,39 +49,18 @@ pub(crate) fn task_changes(request: v1::UpdateTaskRequest) -> Result<TaskChanges
 }
 
 pub(crate) fn run_of_task(request: v1::CreateRunRequest) -> Result<NewRun, Status> {
-    if request.approve_in_advance || request.validate_only || !request.budget.is_empty() {
-        return Err(invalid(
-            "the `run` of a task or a trigger takes no `approve_in_advance`, `validate_only` or `budget`",
-        ));
+    if request.validate_only {
+        return Err(invalid("the `run` of a task or a trigger takes no `validate_only`"));
     }
     Ok(new_run(request))
 }
 
-pub(super) fn task_type(given: v1::TaskType) -> Option<TaskType> {
-    match given {
-        v1::TaskType::Unspecified => None,
-        v1::TaskType::Feature => Some(TaskType::Feature),
-        v1::TaskType::Bug => Some(TaskType::Bug),
-        v1::TaskType::Analysis => Some(TaskType::Analysis),
-        v1::TaskType::Incident => Some(TaskType::Incident),
-    }
-}
-
-pub(super) fn link_kind(given: v1::LinkKind) -> Result<LinkKind, Status> {
-    match given {
-        v1::LinkKind::Unspecified => Err(invalid("a link needs a `kind`")),
-        v1::LinkKind::BlockedBy => Ok(LinkKind::BlockedBy),
-        v1::LinkKind::Parent => Ok(LinkKind::Parent),
-        v1::LinkKind::DerivedFrom => Ok(LinkKind::DerivedFrom),
-        v1::LinkKind::DiscoveredFrom => Ok(LinkKind::DiscoveredFrom),
-    }
+pub(super) fn link_kind(number: i32) -> Result<LinkKind, Status> {
+    LinkKind::from_number(number).ok_or_else(|| invalid("a link needs a `kind`"))
 }
 
 fn links(given: Vec<v1::TaskLink>) -> Result<Vec<Link>, Status> {
-    given
-        .into_iter()
-        .map(|link| Ok(Link { kind: link_kind(link.kind())?, task: link.task, other: link.other }))
-        .collect()
+    given.into_iter().map(|link| Ok(Link { kind: link_kind(link.kind)?, task: link.task, other: link.other })).collect()
 }
 
 impl ToProto for Task {
@@ -102,6 +81,7 @@ impl ToProto for Task {
             issue: self.brief.issue.map(|issue| issue.url).unwrap_or_default(),
             dedupe: self.dedupe,
             recalls: self.brief.recalls,
+            ready: self.stage == Stage::Ready,
             column,
             block: self.card.block.map(|block| v1::Block {
                 cause: block.cause.into_proto(),
@@ -144,7 +124,7 @@ impl ToProto for TaskEntry {
     fn into_proto(self) -> v1::TaskEntry {
         let happening = match self.happening {
             Happening::Comment(text) => Happened::Comment(text),
-            Happening::Move { from, to, note } => Happened::Move(v1::CardMove { from, to, note }),
+            Happening::Move { from, to, reason } => Happened::Move(v1::CardMove { from, to, reason }),
             Happening::Change(words) => Happened::Change(words),
         };
         v1::TaskEntry {
@@ -180,7 +160,8 @@ impl ToProto for WorkGroup {
     type Message = v1::WorkGroup;
 
     fn into_proto(self) -> v1::WorkGroup {
-        let Self { name, tasks, lead_time, rework_rate, first_pass_rate, usd } = self;
-        v1::WorkGroup { name, tasks, lead_time: Some(lead_time.into_proto()), rework_rate, first_pass_rate, usd }
+        let Self { name, tasks, lead_time, send_back_rate, first_pass, usd } = self;
+        let first_pass = Some(first_pass.into_proto());
+        v1::WorkGroup { name, tasks, lead_time: Some(lead_time.into_proto()), send_back_rate, first_pass, usd }
     }
 }

@@ -3,10 +3,11 @@
 use baton_proto::v1;
 use baton_proto::v1::use_tool_request::Tool;
 use baton_service::{Brief, MemoryTool, Proposal, TaskTool};
+use baton_sop::TaskType;
 use tonic::Status;
 
-use super::new_lesson;
-use super::task::{link_kind, task_type};
+use super::task::link_kind;
+use super::{FromNumber, new_lesson};
 
 pub(crate) enum AgentTool {
     Task(TaskTool),
@@ -25,7 +26,7 @@ pub(crate) fn agent_tool(tool: Option<Tool>) -> Result<AgentTool, Status> {
 }
 
 fn proposal(given: v1::TaskProposal) -> Result<Proposal, Status> {
-    let (r#type, relation) = (task_type(given.r#type()).unwrap_or_default(), link_kind(given.relation())?);
+    let (r#type, relation) = (TaskType::from_number(given.r#type).unwrap_or_default(), link_kind(given.relation)?);
     let v1::TaskProposal { title, description, criteria, blocked_by, .. } = given;
     Ok(Proposal { brief: Brief { r#type, title, description, criteria, ..Brief::default() }, blocked_by, relation })
 }

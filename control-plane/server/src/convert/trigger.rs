@@ -1,6 +1,6 @@
 //! Triggers and their firings.
 
-use baton_engine::trigger::{CatchUp, Occasion, Overlap, Terms};
+use baton_engine::trigger::{CatchUp, FiringKind, Occasion, Overlap, Terms};
 use baton_engine::{Checkout, Home, Revision};
 use baton_proto::v1;
 use baton_proto::v1::trigger_terms::Occasion as Given;
@@ -8,25 +8,18 @@ use baton_service::{Firing, FiringState, NewTrigger, SopOfTask, Trigger};
 use baton_sop::Cron;
 use tonic::Status;
 
-use super::notifier::{interest, number_in, value_in};
-use super::{ToProto, duration, required, run_of_task};
+use super::notifier::interest;
+use super::{FromNumber, ToProto, duration, non_zero, required, run_of_task};
 
-const OVERLAPS: [(Overlap, v1::Overlap); 4] = [
-    (Overlap::Skip, v1::Overlap::Skip),
-    (Overlap::Queue, v1::Overlap::Queue),
-    (Overlap::Replace, v1::Overlap::Replace),
-    (Overlap::Allow, v1::Overlap::Allow),
-];
-
-const CATCH_UPS: [(CatchUp, v1::CatchUp); 3] =
-    [(CatchUp::None, v1::CatchUp::None), (CatchUp::Once, v1::CatchUp::Once), (CatchUp::All, v1::CatchUp::All)];
-
+same_variants!(Overlap { Skip, Queue, Replace, Allow });
+same_variants!(CatchUp { None, Once, All });
 same_variants!(FiringState { Pending, Started, Skipped, Failed });
 
 pub(crate) fn new_trigger(
-    v1::PutTriggerRequest { name, terms, run }: v1::PutTriggerRequest,
+    v1::PutTriggerRequest { project, name, terms, run }: v1::PutTriggerRequest,
 ) -> Result<NewTrigger, Status> {
-    let (given, run) = (required(terms, "terms")?, run_of_task(required(run, "run")?)?);
+    let given = required(terms, "terms")?;
+    let run = run_of_task(v1::CreateRunRequest { project, ..required(run, "run")? })?;
     let occasion = match required(given.occasion, "terms.occasion")? {
         Given::Cron(v1::Cron { expression, zone }) => Occasion::Cron(Cron { expression, zone }),
         Given::Interval(interval) => Occasion::Interval(duration(Some(interval), "interval")?.unwrap_or_default()),
@@ -35,10 +28,10 @@ pub(crate) fn new_trigger(
         Given::Events(events) => Occasion::Events(interest(events)?),
         Given::Alerts(alerts) => Occasion::Alerts { starts_tasks: alerts.start },
     };
-    let usual = Terms::new(occasion, value_in(&CATCH_UPS, given.catch_up).unwrap_or_default());
+    let usual = Terms::new(occasion, CatchUp::from_number(given.catch_up).unwrap_or_default());
     let terms = Terms {
-        overlap: value_in(&OVERLAPS, given.overlap).unwrap_or(usual.overlap),
-        hourly_limit: Some(given.hourly_limit).filter(|&limit| limit > 0).unwrap_or(usual.hourly_limit),
+        overlap: Overlap::from_number(given.overlap).unwrap_or(usual.overlap),
+        hourly_limit: non_zero(given.hourly_limit).unwrap_or(usual.hourly_limit),
         debounce: duration(given.debounce, "debounce")?.unwrap_or_default(),
         priority: run.priority,
         ..usual
@@ -60,8 +53,8 @@ impl ToProto for Terms {
         };
         v1::TriggerTerms {
             occasion: Some(occasion),
-            overlap: number_in(&OVERLAPS, self.overlap),
-            catch_up: number_in(&CATCH_UPS, self.catch_up),
+            overlap: self.overlap.into_proto(),
+            catch_up: self.catch_up.into_proto(),
             hourly_limit: self.hourly_limit,
             debounce: Some(self.debounce).filter(|time| !time.is_zero()).into_proto(),
         }
@@ -83,12 +76,12 @@ impl ToProto for Trigger {
                 SopOfTask::Name(name) => name,
                 SopOfTask::File(file) => file.path,
             },
-            of_profile: self.is_of_profile,
+            managed_by: self.managed_by.map(<&str>::from).unwrap_or_default().to_owned(),
             paused,
             next_time: self.due_time.filter(|_| terms.occasion.is_timed() && !paused).into_proto(),
             terms: Some(terms.into_proto()),
             last_run: progress.last_run.unwrap_or_default(),
-            problem: progress.blindness.or(progress.problem).unwrap_or_default(),
+            problem: progress.push_problem.or(progress.problem).unwrap_or_default(),
             set_by,
             set_time: Some(self.set_time.into_proto()),
         }
@@ -107,9 +100,19 @@ impl ToProto for Firing {
     type Message = v1::Firing;
 
     fn into_proto(self) -> v1::Firing {
+        let (cause, event) = match self.kind() {
+            Some(FiringKind::Schedule) => (v1::FiringCause::Schedule, None),
+            Some(FiringKind::Push) => (v1::FiringCause::Push, None),
+            Some(FiringKind::Webhook) => (v1::FiringCause::Webhook, None),
+            Some(FiringKind::Manual) => (v1::FiringCause::Manual, None),
+            Some(FiringKind::Alert) => (v1::FiringCause::Alert, None),
+            Some(FiringKind::Bulletin(kind)) => (v1::FiringCause::Event, Some(kind)),
+            None => (v1::FiringCause::Unspecified, None),
+        };
         v1::Firing {
             create_time: Some(self.create_time.into_proto()),
-            kind: self.event.get("kind").and_then(|kind| kind.as_str()).unwrap_or_default().to_owned(),
+            cause: cause.into(),
+            event: event.map(ToProto::into_proto).unwrap_or_default(),
             state: self.state.into_proto(),
             run: self.run.unwrap_or_default(),
             reason: self.reason,

@@ -4,18 +4,14 @@ use baton_engine::{Criterion, Decision, Finding, Opinion, Severity, Verdict};
 use baton_proto::v1;
 use tonic::Status;
 
-use super::{ToProto, invalid};
+use super::{FromNumber, ToProto, invalid, non_zero};
 
 same_variants!(Decision { Pass, Reject, Fail });
 same_variants!(Severity { Info, Low, Medium, High, Critical });
 
 pub(crate) fn opinion(message: v1::Opinion) -> Result<Opinion, Status> {
-    let decision = match message.decision() {
-        v1::Decision::Pass => Decision::Pass,
-        v1::Decision::Reject => Decision::Reject,
-        v1::Decision::Fail => Decision::Fail,
-        v1::Decision::Unspecified => return Err(invalid("`decision` must be DECISION_PASS or DECISION_REJECT")),
-    };
+    let decision = Decision::from_number(message.decision)
+        .ok_or_else(|| invalid("`decision` must be DECISION_PASS or DECISION_REJECT"))?;
     let criterion = |v1::Criterion { criterion, met, evidence }| Criterion { criterion, met, evidence };
     Ok(Opinion {
         decision,
@@ -27,15 +23,9 @@ pub(crate) fn opinion(message: v1::Opinion) -> Result<Opinion, Status> {
 }
 
 fn finding(message: v1::Finding) -> Finding {
-    let severity = match message.severity() {
-        v1::Severity::Info => Severity::Info,
-        v1::Severity::Low => Severity::Low,
-        v1::Severity::Medium | v1::Severity::Unspecified => Severity::Medium,
-        v1::Severity::High => Severity::High,
-        v1::Severity::Critical => Severity::Critical,
-    };
+    let severity = Severity::from_number(message.severity).unwrap_or(Severity::Medium);
     let v1::Finding { title, category, file, line, detail, .. } = message;
-    Finding { title, severity, category, file, line: Some(line).filter(|&line| line > 0), detail }
+    Finding { title, severity, category, file, line: non_zero(line), detail }
 }
 
 impl ToProto for Verdict {

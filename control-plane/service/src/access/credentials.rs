@@ -111,13 +111,14 @@ impl ControlPlane {
             chat: pinned.spec.chat().map(str::to_owned),
             consenter: asks_first.then(|| run.started_by.clone()).or(pinned.spec.consenter.clone()),
             user: narrowed(starter, &run.project, pinned.spec.starter_role),
+            run: run.id.clone(),
             node: format!("{}/{}", run.id, pinned.procedure.name(ticket.node)),
             attempt: Some(attempt.id.clone()),
             permissions,
             payers: pinned.spec.payers(&run.id),
             family: run.family,
             task: pinned.spec.counts_for.clone(),
-            chain: pinned.spec.chain.clone(),
+            triggers: pinned.spec.triggers.clone(),
         })
     }
 }

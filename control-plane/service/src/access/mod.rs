@@ -6,15 +6,15 @@ mod rights;
 use std::collections::BTreeSet;
 
 use baton_engine::Principal;
-use baton_sop::{Permission, UserRole, names};
+pub(crate) use baton_sop::names::project_or_default;
+use baton_sop::{Permission, UserRole};
 use baton_store::specs::Starter;
 
 pub use self::credentials::Credential;
 pub(crate) use self::credentials::{REMOVED, check_token};
 pub(crate) use self::rights::{Action, Right};
-use crate::{Error, Result, Token, User};
-
-const DEFAULT_PROJECT: &str = "default";
+use crate::words::check_name;
+use crate::{Result, Token, User};
 
 /// Someone whose token or certificate was recognised. Each `user` has only the roles that this caller may use.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,7 +26,8 @@ pub enum Caller {
     /// A node that acts for its run's starter.
     Sandbox {
         user: User,
-        /// As `RUN/NODE`.
+        run: String,
+        /// Its name in records, as `RUN/NODE`.
         node: String,
         /// `None` where Baton finishes what the node has asked for.
         attempt: Option<String>,
@@ -38,7 +39,7 @@ pub enum Caller {
         /// The key of the task that its run counts toward.
         task: Option<String>,
         /// The triggers that have led to its run.
-        chain: Vec<String>,
+        triggers: Vec<String>,
         /// The chat whose lead agent it is.
         chat: Option<String>,
         /// The user who is asked before a run that it starts acts outside.
@@ -112,10 +113,10 @@ impl Caller {
         let role = self.role_in(project).unwrap_or(UserRole::Viewer);
         let person = Starter { name: self.name().to_owned(), role, ..Starter::default() };
         match self {
-            Self::Sandbox { payers, permissions, chain, consenter, .. } => Starter {
+            Self::Sandbox { payers, permissions, triggers, consenter, .. } => Starter {
                 sponsors: payers.clone(),
                 permissions: Some(permissions.clone()),
-                chain: chain.clone(),
+                triggers: triggers.clone(),
                 consenter: consenter.clone(),
                 ..person
             },
@@ -126,7 +127,7 @@ impl Caller {
     /// A sandbox's own.
     pub(crate) fn run(&self) -> Option<&str> {
         match self {
-            Self::Sandbox { node, .. } => node.split('/').next(),
+            Self::Sandbox { run, .. } => Some(run),
             _ => None,
         }
     }
@@ -161,12 +162,5 @@ pub(crate) fn narrowed(user: User, project: &str, highest: UserRole) -> User {
 }
 
 pub(crate) fn check_project_name(project: &str) -> Result<()> {
-    match names::is_name(project) {
-        true => Ok(()),
-        false => Err(Error::Invalid(format!("`{project}` cannot be a project's name: {}", names::NAME_RULE))),
-    }
-}
-
-pub(crate) fn project_or_default(project: &str) -> &str {
-    if project.is_empty() { DEFAULT_PROJECT } else { project }
+    check_name("a project", project)
 }

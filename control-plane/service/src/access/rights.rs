@@ -52,6 +52,7 @@ pub(crate) enum Right {
     OpenShells,
     KeepOwnSubscription,
     KeepOwnNotifier,
+    Rehearse,
     SteerAnyRun,
     ApplyDefinitions,
     /// Run with a `network` other than that of the applied project file.
@@ -83,6 +84,7 @@ impl Right {
             Self::OpenShells => (Member, &[], "open a shell"),
             Self::KeepOwnSubscription => (Member, &[], "add or change an account"),
             Self::KeepOwnNotifier => (Member, &[], "manage a notifier"),
+            Self::Rehearse => (Member, &[], "rehearse the queue"),
             Self::SteerAnyRun => (Maintainer, &[Runs], "steer another person's run or task"),
             Self::ApplyDefinitions => (Maintainer, &[Definitions], "apply definitions"),
             Self::ChooseNetwork => (Maintainer, &[], "change the project's network"),

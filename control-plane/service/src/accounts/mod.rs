@@ -2,11 +2,14 @@
 
 mod check;
 mod holds;
+mod pacing;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 
 use baton_engine::{Account, Provider};
 use baton_sop::names;
+use baton_store::Reader;
 use baton_store::accounts::Account as Row;
 use url::Url;
 
@@ -15,8 +18,9 @@ pub(crate) use self::holds::check_open;
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::signals::Topic;
+use crate::vault::Sealed;
 use crate::work::Turn;
-use crate::{Caller, ControlPlane, Error, Result, ids};
+use crate::{Caller, ControlPlane, Error, Page, PageRequest, Put, Result, ids};
 
 const MAX_CREDENTIAL_BYTES: usize = 8 << 10;
 /// The scheduler reads them all.
@@ -50,8 +54,7 @@ pub struct ModelAccess {
 }
 
 impl ControlPlane {
-    /// Returns whether an account of that name was replaced.
-    pub async fn put_account(&self, caller: &Caller, project: &str, new: NewAccount) -> Result<bool> {
+    pub async fn put_account(&self, caller: &Caller, project: &str, new: NewAccount) -> Result<Put<AccountView>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::KeepOwnSubscription))?;
         // An address of one's own choice would be a way round the project's `network`.
@@ -62,11 +65,13 @@ impl ControlPlane {
         let base_url = checked_base_url(&new)?;
         let NewAccount { name, provider, subscription, pool, max_running, model, credential, .. } = new;
         if let Some(name) = pool.iter().chain([&name]).find(|name| !names::is_name(name)) {
-            return Err(Error::Invalid(format!("`{name}` cannot name an account or a pool: {}", names::NAME_RULE)));
+            return Err(Error::Invalid(format!("`{name:.80}` cannot name an account or a pool: {}", names::NAME_RULE)));
         }
-        let sealed_credential = self.vault.seal(&place_of(project, &name), checked_credential(&credential)?)?;
+        let sealed_credential =
+            self.vault.seal(&Sealed::Account.place(project, &name), checked_credential(&credential)?)?;
         let (owner, max_running) = (caller.name().to_owned(), max_running.map(NonZeroU32::get));
-        let terms = Account { name, provider, subscription, owner, pool, max_running, closure: None };
+        let (hold, pace, night) = Default::default();
+        let mut terms = Account { name, provider, subscription, owner, pool, max_running, hold, pace, night };
 
         let mut work = self.begin().await?;
         work.take_turn(Turn::Settings(project)).await?;
@@ -74,6 +79,10 @@ impl ControlPlane {
         let (replaced, others): (Vec<_>, Vec<_>) = accounts.partition(|account| account.name == terms.name);
         replaced.iter().try_for_each(|account| authorize_change(caller, project, account))?;
         check_among(&terms, &others)?;
+        // A new token is no reason to spend the morning's share.
+        if let Some(earlier) = replaced.first() {
+            (terms.pace, terms.night) = (earlier.pace, earlier.night);
+        }
         work.ensure_project(caller, project).await?;
         let kind = if subscription { "a subscription" } else { "a key" };
         work.record(caller, project, Act::AccountSet, &terms.name, kind).await?;
@@ -81,22 +90,18 @@ impl ControlPlane {
             Row { project: project.to_owned(), terms, base_url, model, sealed_credential, revision: ids::short()? };
         work.db.put_account(&row).await?;
         work.raise(Topic::Queue);
+        let name = &row.terms.name;
+        let view = views(&mut work.db, project).await?.into_iter().find(|view| view.account.name == *name);
         work.commit().await?;
-        Ok(!replaced.is_empty())
+        Ok(Put { value: view.ok_or_else(|| no_account(project, name))?, was_replaced: !replaced.is_empty() })
     }
 
-    pub async fn accounts(&self, caller: &Caller, project: &str) -> Result<Vec<AccountView>> {
+    pub async fn accounts(&self, caller: &Caller, project: &str, page: PageRequest) -> Result<Page<AccountView>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::ReadSettings))?;
-        let mut db = self.store.read().await?;
-        let mut loads = db.loads().await?;
-        loads.retain(|load| load.demand.owner.project == project);
-        let view = |Row { terms: account, base_url, model, .. }| {
-            let is_on_it = |name: &Option<String>| name.as_ref() == Some(&account.name);
-            let own = loads.iter().filter(|load| load.pick.as_ref().is_some_and(|pick| is_on_it(&pick.account)));
-            AccountView { running: own.map(|load| load.attempts).sum(), account, base_url, model }
-        };
-        Ok(db.accounts(project).await?.into_iter().map(view).collect())
+        let mut views = views(&mut self.store.read().await?, project).await?;
+        views.drain(..views.iter().position(|view| view.account.name == page.token).map_or(0, |last| last + 1));
+        Ok(page.cut(views, |view| view.account.name.clone()))
     }
 
     pub async fn remove_account(&self, caller: &Caller, project: &str, name: &str) -> Result<()> {
@@ -111,15 +116,37 @@ impl ControlPlane {
         work.commit().await
     }
 
+    /// Those that have been removed are left out.
+    pub(crate) async fn access_to(
+        &self,
+        db: &mut Reader,
+        project: &str,
+        names: &BTreeSet<String>,
+    ) -> Result<BTreeMap<String, ModelAccess>> {
+        let named = db.accounts(project).await?.into_iter().filter(|account| names.contains(&account.terms.name));
+        named.map(|account| Ok((account.terms.name.clone(), self.unseal(&account)?))).collect()
+    }
+
     pub(crate) fn unseal(&self, Row { project, terms, base_url, sealed_credential, .. }: &Row) -> Result<ModelAccess> {
         let Account { name, provider, subscription, .. } = terms;
-        let Some(credential) = self.vault.open(&place_of(project, name), sealed_credential) else {
+        let Some(credential) = self.vault.open(&Sealed::Account.place(project, name), sealed_credential) else {
             let message =
                 format!("the account `{name}` was stored under another key: add it again with `baton account add`");
             return Err(Error::NoAccount(message));
         };
         Ok(ModelAccess { provider: *provider, base_url: base_url.clone(), credential, subscription: *subscription })
     }
+}
+
+async fn views(db: &mut Reader, project: &str) -> Result<Vec<AccountView>> {
+    let mut loads = db.loads().await?;
+    loads.retain(|load| load.demand.owner.project == project);
+    let view = |Row { terms: account, base_url, model, .. }| {
+        let is_on_it = |name: &Option<String>| name.as_ref() == Some(&account.name);
+        let own = loads.iter().filter(|load| load.pick.as_ref().is_some_and(|pick| is_on_it(&pick.account)));
+        AccountView { running: own.map(|load| load.attempts).sum(), account, base_url, model }
+    };
+    Ok(db.accounts(project).await?.into_iter().map(view).collect())
 }
 
 pub(crate) fn no_account(project: &str, name: &str) -> Error {
@@ -131,10 +158,6 @@ fn authorize_change(caller: &Caller, project: &str, account: &Account) -> Result
         true => Ok(()),
         false => caller.authorize(Action::In(project, Right::Maintain("change an account that is not their own"))),
     }
-}
-
-pub(crate) fn place_of(project: &str, name: &str) -> String {
-    format!("account/{project}/{name}")
 }
 
 fn check_among(new: &Account, others: &[Account]) -> Result<()> {

@@ -6,10 +6,11 @@ use baton_engine::placement::Pick;
 use baton_engine::{Assignment, NodeKey, Payment, PromptSection};
 use baton_sop::{Effort, Permission, Role, Skill};
 use baton_store::attempts::{Attempt, Payer};
+use baton_store::specs::RunSpec;
 
 use crate::runs::LockedRun;
 use crate::work::Work;
-use crate::{Error, ModelAccess, Result, RunSpec, accounts, spend};
+use crate::{Error, ModelAccess, Result, accounts, spend};
 
 #[derive(Default)]
 pub struct AgentSetting {
@@ -40,8 +41,8 @@ pub struct AgentTask {
 impl Work<'_> {
     /// `None` if its account was held or removed after the offer was made.
     pub(crate) async fn payment_of(&mut self, attempt: &Attempt) -> Result<Option<Payment>> {
-        let Some(Pick { account: Some(name), trial, .. }) = &attempt.pick else { return Ok(Some(Payment::Nothing)) };
-        let account = self.db.account(&attempt.project, name).await?.filter(|account| account.terms.admits(*trial));
+        let Some(Pick { account: Some(name), canary, .. }) = &attempt.pick else { return Ok(Some(Payment::Nothing)) };
+        let account = self.db.account(&attempt.project, name).await?.filter(|account| account.terms.admits(*canary));
         Ok(account.map(|account| spend::payment_for(account.terms.subscription)))
     }
 
@@ -63,8 +64,7 @@ impl Work<'_> {
             access: None,
             skills: self.skills_for(run, assignment).await?,
             trusts_repository: run.pinned.procedure.project.trusts_agent_settings,
-            converses: run.pinned.spec.chat().is_some()
-                && attempt.ticket().is_some_and(|it| it.node == NodeKey::default()),
+            converses: run.pinned.spec.chat().is_some() && attempt.ticket().is_some_and(|it| it.node == NodeKey::FIRST),
             task: self.task_for_agent(run, attempt, assignment).await?,
         };
         if let Some(name) = pick.account {

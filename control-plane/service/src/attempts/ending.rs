@@ -101,7 +101,7 @@ impl Work<'_> {
                 None => Some(result_outside_the_engine(report)),
             };
         }
-        attempt.end_time = Some(now.0);
+        attempt.end_time = Some(now);
         if let Some(result) = attempt.result.as_ref().filter(|_| attempt.sandboxed) {
             self.observe(Observation::AttemptEnded {
                 project: attempt.project.clone(),

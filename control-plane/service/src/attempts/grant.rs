@@ -1,9 +1,12 @@
 //! Accepting an offer, and what a runner is then told.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use baton_engine::lease::{Acceptance, Lease};
-use baton_engine::{Artifact, Event, Job, NodeKey, Payment, Principal, ProcessJob, Report, Workspace};
+use baton_engine::{
+    Artifact, DeliverJob, Event, Job, NodeKey, Payment, Principal, ProcessJob, Program, Report, Wanted, Workspace,
+};
 use baton_sop::Network;
 use baton_store::attempts::Attempt;
 use baton_store::blobs::digest_of;
@@ -13,7 +16,9 @@ use crate::metrics::Observation;
 use crate::runs::LockedRun;
 use crate::tasks::fit_to_publish;
 use crate::work::Work;
-use crate::{AgentSetting, Caller, DeliveryTarget, Error, FetchTarget, Result, SecretValues, SourceExtras};
+use crate::{
+    AgentSetting, Caller, DeliveryTarget, Error, FetchTarget, ModelAccess, Result, SecretValues, SourceExtras,
+};
 
 /// All that a runner is told of an attempt that it has accepted.
 pub struct Grant {
@@ -26,19 +31,25 @@ pub struct Grant {
     /// For a child run.
     pub first_base: Option<Workspace>,
     pub extras: SourceExtras,
-    pub job: Job,
-    /// For a script or an agent.
-    pub setting: SandboxSetting,
-    /// For a delivery.
-    pub target: DeliveryTarget,
-    pub fetch: FetchTarget,
+    pub job: GrantedJob,
     pub traceparent: String,
+}
+
+/// A job, with what it has lacked until now.
+pub enum GrantedJob {
+    Process(Box<ProcessJob>, Box<SandboxSetting>),
+    Merge { parents: Vec<Workspace> },
+    Diff { parents: Vec<Workspace> },
+    Deliver(Box<DeliverJob>, Box<DeliveryTarget>),
+    Fetch(Wanted, Box<FetchTarget>),
 }
 
 /// What a sandbox's job lacks until it is granted.
 #[derive(Default)]
 pub struct SandboxSetting {
     pub agent: AgentSetting,
+    /// For a probe, by name.
+    pub accounts: BTreeMap<String, ModelAccess>,
     pub secrets: SecretValues,
     pub project_network: Option<Network>,
     /// Whether its image may be any path on the runner.
@@ -71,6 +82,7 @@ impl Work<'_> {
         match self.grant(&run, &mut attempt, job).await {
             Ok(grant) => Ok(self.db.update_attempt(&attempt).await.map(|()| Some(grant))?),
             Err(error @ Error::Store(_)) => Err(error),
+            // An internal error fails the attempt too, or it would be offered for ever.
             Err(error) => {
                 let finish = attempt.hold.finish(runner, lease.fence);
                 let report = Report::Failed { reason: error.to_string(), artifacts: Vec::new() };
@@ -81,7 +93,7 @@ impl Work<'_> {
 
     /// Returns false if a budget forbids it.
     async fn begin_attempt(&mut self, run: &mut LockedRun, attempt: &mut Attempt, by: &Caller) -> Result<bool> {
-        attempt.start_time = Some(self.now.0);
+        attempt.start_time = Some(self.now);
         if let Some(ticket) = attempt.ticket() {
             // If its account has closed this very moment, its first request gets no permit.
             let payment = self.payment_of(attempt).await?.unwrap_or(Payment::Dollars);
@@ -99,9 +111,50 @@ impl Work<'_> {
     async fn grant(&mut self, run: &LockedRun, attempt: &mut Attempt, mut job: Job) -> Result<Grant> {
         let spec = &run.pinned.spec;
         let key = attempt.ticket().map(|ticket| ticket.node);
+        let base = match &job {
+            Job::Deliver(_) => spec.first_base(),
+            Job::Diff { since, .. } => since,
+            _ => &spec.base,
+        };
+        let base = base.clone();
+        let setting = self.setting_for(run, attempt, &mut job).await?;
+        let job = match job {
+            Job::Process(process) => GrantedJob::Process(process, Box::new(setting)),
+            Job::Merge { parents } => GrantedJob::Merge { parents },
+            Job::Diff { parents, .. } => GrantedJob::Diff { parents },
+            Job::Deliver(mut job) => {
+                job.message = fit_to_publish(&mut self.db, spec, &job.message).await?;
+                let target = self.target_of_delivery(run, attempt, &job).await?;
+                GrantedJob::Deliver(Box::new(job), Box::new(target))
+            }
+            Job::Fetch(wanted) => {
+                let target = self.target_of_fetch(run, &wanted).await?;
+                GrantedJob::Fetch(wanted, Box::new(target))
+            }
+        };
+        Ok(Grant {
+            lease: attempt.lease(),
+            project: attempt.project.clone(),
+            run: attempt.run.clone(),
+            node: key.map(|key| run.pinned.procedure.name(key)),
+            number: attempt.number,
+            base,
+            first_base: spec.called_by.as_ref().map(|called_by| called_by.first_base.clone()),
+            extras: spec.extras.clone(),
+            job,
+            traceparent: spec.traceparent.clone(),
+        })
+    }
+
+    /// Empty for a job without a sandbox.
+    async fn setting_for(&mut self, run: &LockedRun, attempt: &mut Attempt, job: &mut Job) -> Result<SandboxSetting> {
+        let (spec, key) = (&run.pinned.spec, attempt.ticket().map(|ticket| ticket.node));
         let mut setting = SandboxSetting::default();
-        if let Job::Process(process) = &job {
+        if let Job::Process(process) = &*job {
             setting.secrets = self.plane.secrets_for(&mut self.db, &run.row.project, spec, process).await?;
+            if let Program::Probe(probe) = &process.program {
+                setting.accounts = self.plane.access_to(&mut self.db, &run.row.project, &probe.accounts).await?;
+            }
             setting.project_network.clone_from(&spec.network);
             setting.allows_any_path = Right::UseRunnersPaths.is_had_by(spec.starter_role);
             let of_task = self.task_of(run).await?.map(|task| task.brief.attachments);
@@ -109,7 +162,7 @@ impl Work<'_> {
             let of_trial = spec.trial.as_ref().map(|trial| trial.task.attachments.clone());
             setting.attachments = of_trial.or(of_task).or(of_turn).unwrap_or_default();
         }
-        if let (Job::Process(process), Some(key)) = (&job, key) {
+        if let (Job::Process(process), Some(key)) = (&*job, key) {
             if run.pinned.procedure.node(key).process().is_some_and(|node| !node.permissions.is_empty()) {
                 setting.secrets.api_secret = Some(self.plane.sandbox_secret(&attempt.lease()));
             }
@@ -120,39 +173,11 @@ impl Work<'_> {
         if let Some(assignment) = job.assignment() {
             setting.agent = self.equip(run, attempt, assignment).await?;
             setting.hides_other_commits = spec.trial.is_some();
-            let performance = self.begin_performance(run, attempt, &job, &setting.agent).await?;
+            let performance = self.begin_performance(run, attempt, job, &setting.agent).await?;
             setting.agent.memory = self.memory_for(run, &performance, assignment).await?;
-            self.mark_outside_text(run, &mut job).await?;
+            self.mark_outside_text(run, job).await?;
         }
-        let (mut target, mut fetch) = Default::default();
-        match &mut job {
-            Job::Deliver(job) => {
-                job.message = fit_to_publish(&mut self.db, spec, &job.message).await?;
-                target = self.target_of_delivery(run, attempt, job).await?;
-            }
-            Job::Fetch(wanted) => fetch = self.target_of_fetch(run, wanted).await?,
-            _ => {}
-        }
-        let base = match &job {
-            Job::Deliver(_) => spec.first_base(),
-            Job::Diff { since, .. } => since,
-            _ => &spec.base,
-        };
-        Ok(Grant {
-            lease: attempt.lease(),
-            project: attempt.project.clone(),
-            run: attempt.run.clone(),
-            node: key.map(|key| run.pinned.procedure.name(key)),
-            number: attempt.number(),
-            base: base.clone(),
-            first_base: spec.called_by.as_ref().map(|called_by| called_by.first_base.clone()),
-            extras: spec.extras.clone(),
-            job,
-            setting,
-            target,
-            fetch,
-            traceparent: spec.traceparent.clone(),
-        })
+        Ok(setting)
     }
 }
 

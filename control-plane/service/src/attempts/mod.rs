@@ -12,7 +12,7 @@ use baton_store::attempts::{Attempt, Payer};
 pub use self::agent::{AgentSetting, AgentTask};
 pub use self::delivery::{DeliveryTarget, Destination};
 pub(crate) use self::grant::cache_key;
-pub use self::grant::{Grant, SandboxSetting};
+pub use self::grant::{Grant, GrantedJob, SandboxSetting};
 use crate::runs::LockedRun;
 use crate::work::Work;
 use crate::{Caller, Error, Result};

@@ -93,7 +93,7 @@ impl Work<'_> {
             self.db.revoke_all_credentials().await?;
         } else if self.plane.open_ca_key(&installation).is_err() {
             return Err(Error::OtherKey(
-                "the backup was made under another key: set BATON_KEY to the text of that installation's \
+                "the backup was made under another key: set BATON_VAULT_KEY to the text of that installation's \
                  server/vault.key. If the key is lost, `--new-ca` restores all but secrets, accounts, tokens and runners"
                     .into(),
             ));

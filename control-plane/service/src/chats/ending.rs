@@ -47,9 +47,9 @@ impl Work<'_> {
         let next = self.db.open_chat_turns(&chat.id).await?.into_iter().find(|other| !other.is_to_stop);
         let is_kept = !turn.is_to_stop || next.is_some_and(|next| next.speaker == turn.speaker);
         let silent = ChatTurn { number: turn.number, ..ChatTurn::default() };
-        let memory = self.memory_with(chat, if is_kept { &turn } else { &silent }).await?;
+        let carryover = self.carryover_with(chat, if is_kept { &turn } else { &silent }).await?;
         self.raise(Topic::Chats);
-        Ok(self.db.put_chat_turn(chat, &ChatTurn { state, problem, memory, ..turn }).await?)
+        Ok(self.db.put_chat_turn(chat, &ChatTurn { state, problem, carryover, ..turn }).await?)
     }
 
     /// With a `problem`, that is why what it asks for cannot be done.
@@ -60,17 +60,17 @@ impl Work<'_> {
         run: Run,
         problem: Option<String>,
     ) -> Result<()> {
-        let nodes: BTreeMap<_, _> = self.db.nodes(&run.id, NodeKey::ALL, 1).await?.into_iter().collect();
+        let nodes = self.db.all_nodes(&run.id).await?;
         let resumption = self.plane.pins.of(&mut self.db, &run).await?.engine(&run).resumption(&nodes);
         turn.state = state_after(&run);
-        let has_heard = resumption.conversation != turn.memory.resumption.conversation;
+        let has_heard = resumption.conversation != turn.carryover.resumption.conversation;
         if has_heard || turn.state == TurnState::Answered {
-            turn.memory.unheard.clear();
+            turn.carryover.unheard.clear();
         }
         let conversation = resumption.conversation.as_ref().filter(|_| has_heard);
         turn.reply = conversation.map(|it| it.last_words.clone()).unwrap_or_default();
         turn.files = files_of(&nodes);
-        (turn.memory.resumption, turn.memory.run) = (resumption, Some(run.id.clone()));
+        (turn.carryover.resumption, turn.carryover.run) = (resumption, Some(run.id.clone()));
 
         let Outputs { news, delivery } = match &problem {
             Some(_) => serde_json::from_value(run.state.outputs.clone().into()).unwrap_or_default(),
@@ -83,7 +83,7 @@ impl Work<'_> {
             self.db.update_chat(chat).await?;
         }
         turn.problem = problem.or(failure_in(&run, &nodes)).unwrap_or_default();
-        turn.memory.unheard += &preamble(&turn, &news);
+        turn.carryover.unheard += &preamble(&turn, &news);
         self.db.put_chat_turn(chat, &turn).await?;
         self.raise(Topic::Chats);
         if news.trim().is_empty() { Ok(()) } else { self.go_on_unprompted(chat, turn).await }
@@ -110,21 +110,22 @@ impl Work<'_> {
         let user = self.db.user(&turn.speaker).await?.unwrap_or_default();
         let lead = Caller::Sandbox {
             user: narrowed(user, &chat.project, recipe.starter.role),
+            run: run.id.clone(),
             node: format!("{}/{}", run.id, run.sop),
             attempt: None,
             permissions: BTreeSet::new(),
             payers: Vec::new(),
             family: run.id.clone(),
             task: None,
-            chain: Vec::new(),
+            triggers: Vec::new(),
             chat: Some(chat.id.clone()),
             consenter: turn.terms.asks_first.then(|| turn.speaker.clone()),
         };
         let starter: Starter = lead.as_starter(&chat.project);
-        let resumes = Some(Resumption { conversation: None, ..turn.memory.resumption.clone() });
+        let resumes = Some(Resumption { conversation: None, ..turn.carryover.resumption.clone() });
         let recipe =
             Recipe { sop: SopOfTask::Name(delivery.sop), inputs: Default::default(), starter, resumes, ..recipe };
-        let holders = [self.db.holds_of(&run.id).await?, vec![run.id.clone()]].concat();
+        let holders = self.db.holders_of_work(&run.id).await?;
         let brief = Brief { title: delivery.title, description: delivery.description, ..Brief::default() };
         self.start_task_of_chat(&lead, chat, brief, (recipe, holders)).await
     }
@@ -139,7 +140,7 @@ fn state_after(run: &Run) -> TurnState {
 }
 
 fn files_of(nodes: &BTreeMap<NodeKey, NodeState>) -> Option<baton_engine::Artifact> {
-    let artifacts = &nodes.get(&NodeKey::default())?.round.result.as_ref()?.artifacts;
+    let artifacts = &nodes.get(&NodeKey::FIRST)?.round.result.as_ref()?.artifacts;
     artifacts.iter().find(|it| it.name == FILES && it.folder && it.size > EMPTY_FOLDER_BYTES).cloned()
 }
 

@@ -19,6 +19,7 @@ pub use self::begin::NewChat;
 pub use self::speech::Speech;
 use crate::access::{Action, Right, project_or_default};
 use crate::signals::Topic;
+use crate::words::printable;
 use crate::work::{Turn, Work};
 use crate::{Caller, Chat, ChatTurn, ControlPlane, Error, Page, PageRequest, Result};
 
@@ -117,7 +118,7 @@ impl ChatChanges {
         if let Some(title) = self.title {
             let line = title.lines().map(str::trim).find(|line| !line.is_empty());
             let line = line.ok_or_else(|| Error::Invalid("the title is empty".into()))?;
-            chat.title = line.chars().filter(|character| !character.is_control()).take(MAX_TITLE_CHARS).collect();
+            chat.title = printable(line, MAX_TITLE_CHARS);
         }
         for (given, choice) in [(self.runtime, &mut chat.runtime), (self.model, &mut chat.model)] {
             let Some(word) = given.as_deref().map(str::trim) else { continue };

@@ -1,37 +1,30 @@
 //! Takes each chat's first open turn one step further.
 
+use std::time::Duration;
+
 use baton_engine::{Event, NodeKey, Principal};
 
-use crate::outage::Outage;
 use crate::signals::Topic;
 use crate::work::Work;
 use crate::{ControlPlane, Error, Input, Result, TurnState};
 
 impl ControlPlane {
     pub(crate) async fn keep_chats(&self) {
-        let (mut changes, mut outage) = (self.signals.subscribe(Topic::Chats), Outage::of("go on with chats"));
-        loop {
-            match self.tend_chats().await {
-                Ok(()) => {
-                    outage.is_over();
-                    changes.changed().await;
-                }
-                Err(error) => outage.goes_on(&error).await,
-            }
-        }
+        self.keep(Topic::Chats, "go on with chats", || self.tend_chats()).await;
     }
 
-    async fn tend_chats(&self) -> Result<()> {
+    async fn tend_chats(&self) -> Result<Duration> {
         let (due, mut outcome) = (self.store.read().await?.due_chats().await?, Ok(()));
         for id in due {
             // One that cannot go on must not hold up the others.
             outcome = outcome.and(match self.tend_chat(&id, None).await {
                 Err(Error::Store(error)) => Err(error.into()),
+                // An internal error ends the turn too, since it would come again and someone waits.
                 Err(refusal) => self.tend_chat(&id, Some(refusal.to_string())).await,
                 Ok(()) => Ok(()),
             });
         }
-        outcome
+        outcome.map(|()| Duration::MAX)
     }
 
     /// With a `problem`, which a first try has met, the turn ends with that.
@@ -39,7 +32,11 @@ impl ControlPlane {
         let mut work = self.begin().await?;
         let mut chat = work.lock_chat(id).await?;
         let Some(turn) = work.db.open_chat_turns(id).await?.into_iter().next() else { return Ok(()) };
-        match (work.db.run(turn.run.as_deref().unwrap_or_default()).await?, problem) {
+        let run = match &turn.run {
+            Some(id) => work.db.run(id).await?,
+            None => None,
+        };
+        match (run, problem) {
             (Some(run), problem) if run.state.status.has_ended() => {
                 work.end_turn(&mut chat, turn, run, problem).await?
             }
@@ -57,9 +54,8 @@ impl Work<'_> {
     /// A lead agent that runs is asked to save its work first, and then ends the run itself.
     async fn interrupt_turn(&mut self, run: &str) -> Result<()> {
         let (mut run, mut attempts) = (self.lock_run(run).await?, self.db.running_attempts(run).await?);
-        attempts.retain(|attempt| {
-            attempt.pick.is_some() && attempt.ticket().is_some_and(|it| it.node == NodeKey::default())
-        });
+        attempts
+            .retain(|attempt| attempt.pick.is_some() && attempt.ticket().is_some_and(|it| it.node == NodeKey::FIRST));
         match attempts.pop() {
             Some(lead) => self.send_input(&lead, 1, &Input::HangUp).await,
             None if run.row.state.status.has_ended() => Ok(()),

@@ -1,19 +1,21 @@
 //! A project's applied definitions, and their history.
 
 mod catalog;
+mod mistakes;
 mod shelf;
-mod trial;
 
-use baton_sop::{Skill, names};
+use baton_sop::{Project, Skill, names};
+use baton_store::Reader;
 use baton_store::blobs::digest_of;
 
 pub use self::catalog::CatalogEntry;
-pub(crate) use self::shelf::Setting;
+pub use self::mistakes::Mistake;
+pub(crate) use self::shelf::{APPLIED_FOLDER, Setting};
 pub use self::shelf::{DefinitionFile, Shelf};
-pub use self::trial::Mistake;
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::playbooks::RevokedFiles;
+use crate::words::check_name;
 use crate::work::{Turn, Work};
 use crate::{Caller, ControlPlane, DefinitionKind, Error, Page, PageRequest, Remote, Result, Version};
 
@@ -32,13 +34,13 @@ pub struct NewDefinition {
 }
 
 impl ControlPlane {
-    /// Returns the new versions. With `is_trial` none is stored.
+    /// Returns the new versions. With `validate_only` none is stored.
     pub async fn apply_definitions(
         &self,
         caller: &Caller,
         project: &str,
         (definitions, reason): (Vec<NewDefinition>, &str),
-        is_trial: bool,
+        validate_only: bool,
     ) -> Result<Vec<Version>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::ApplyDefinitions))?;
@@ -60,13 +62,8 @@ impl ControlPlane {
             let (subject, detail) = (format!("{} {}", new.kind, new.name), format!("version {}", new.version));
             work.record(caller, project, Act::DefinitionApplied, &subject, &detail).await?;
         }
-        if !added.is_empty() {
-            work.record_playbooks(project, caller.name(), reason).await?;
-        }
-        if added.iter().any(|new| new.kind == DefinitionKind::Project) {
-            work.follow_profile(project, caller.name()).await?;
-        }
-        if !is_trial {
+        work.follow_definitions(project, &added, (caller.name(), reason), caller.name()).await?;
+        if !validate_only {
             work.commit().await?;
         }
         Ok(added)
@@ -183,6 +180,23 @@ impl Work<'_> {
         Ok(added)
     }
 
+    /// Brings in line what rests on the definitions that were added or removed. A profile's triggers act as `user`.
+    pub(crate) async fn follow_definitions(
+        &mut self,
+        project: &str,
+        changed: &[Version],
+        (author, reason): (&str, &str),
+        user: &str,
+    ) -> Result<()> {
+        if !changed.is_empty() {
+            self.record_playbooks(project, author, reason).await?;
+        }
+        if changed.iter().any(|version| version.kind == DefinitionKind::Project) {
+            self.follow_profile(project, user).await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn add_version(
         &mut self,
         project: &str,
@@ -195,6 +209,9 @@ impl Work<'_> {
         let (applied_by, apply_time) = (author.to_owned(), self.now);
         let new = Version { kind, name, version: last + 1, digest, applied_by, apply_time, forebears };
         self.db.insert_version(project, &new).await?;
+        if kind == DefinitionKind::Project {
+            self.follow_hours(project).await?;
+        }
         Ok(new)
     }
 
@@ -215,6 +232,13 @@ impl Work<'_> {
             None => Ok(()),
         }
     }
+}
+
+pub(crate) async fn applied_project(db: &mut Reader, project: &str) -> Result<Option<Project>> {
+    let Some(applied) = db.version_in_force(project, DefinitionKind::Project, PROJECT_FILE).await? else {
+        return Ok(None);
+    };
+    Ok(Some(Project::load(&shelf::applied_project_path(), &db.definition(project, &applied.digest).await?)?.value))
 }
 
 /// What stands for a user's name in the versions that come from a followed repository.
@@ -244,10 +268,8 @@ impl NewDefinition {
 
     /// What can be told without the others.
     fn check(&self) -> Result<()> {
+        check_name("a definition", &self.name)?;
         match self.kind {
-            _ if !names::is_name(&self.name) => {
-                Err(Error::Invalid(format!("`{}` cannot be a definition's name: {}", self.name, names::NAME_RULE)))
-            }
             DefinitionKind::Project if self.name != PROJECT_FILE => {
                 Err(Error::Invalid(format!("the project file's name is `{PROJECT_FILE}`")))
             }

@@ -10,6 +10,9 @@ use bytes::Bytes;
 use crate::playbooks::RevokedFiles;
 use crate::{DefinitionKind, Error, Result, Version};
 
+/// The made-up folder that applied definitions lie in.
+pub(crate) const APPLIED_FOLDER: &str = "applied/";
+
 #[derive(Clone)]
 pub struct DefinitionFile {
     /// For messages, and for finding the files that an SOP calls.
@@ -79,12 +82,12 @@ impl Shelf {
         let file = |path| DefinitionFile { path, content };
         match kind {
             DefinitionKind::Sop => {
-                self.sops.entry(name.to_owned()).or_insert(file(format!("applied/sops/{name}.yaml")))
+                self.sops.entry(name.to_owned()).or_insert(file(format!("{APPLIED_FOLDER}sops/{name}.yaml")))
             }
             DefinitionKind::Role => {
-                self.roles.entry(name.to_owned()).or_insert(file(format!("applied/roles/{name}.md")))
+                self.roles.entry(name.to_owned()).or_insert(file(format!("{APPLIED_FOLDER}roles/{name}.md")))
             }
-            DefinitionKind::Project => self.project.get_or_insert(file("applied/project.yaml".to_owned())),
+            DefinitionKind::Project => self.project.get_or_insert(file(applied_project_path())),
             DefinitionKind::Skill => return,
         };
     }
@@ -114,7 +117,7 @@ impl Shelf {
     }
 
     pub(super) fn check_applied(&self, setting: &Setting) -> Result<()> {
-        let mut applied = self.sops.values().filter(|file| file.path.starts_with("applied/"));
+        let mut applied = self.sops.values().filter(|file| file.path.starts_with(APPLIED_FOLDER));
         applied.try_for_each(|file| self.load(file, setting).map(drop))
     }
 
@@ -138,4 +141,8 @@ impl Shelf {
         let roles: Vec<_> = setting.roles.keys().map(String::as_str).collect();
         Sop::load(&file.path, &file.content, Known { roles: &roles, project: &setting.project, sops: &sops })
     }
+}
+
+pub(super) fn applied_project_path() -> String {
+    format!("{APPLIED_FOLDER}project.yaml")
 }

@@ -1,8 +1,8 @@
 //! Closes the sessions of runners that have gone silent, and in the end takes their attempts away.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use baton_engine::lease::{Lapse, LeaseWatch};
+use baton_engine::lease::{Lapse, LeaseWatch, Presence};
 use humantime::format_duration;
 
 use crate::outage::Outage;
@@ -15,17 +15,22 @@ impl ControlPlane {
         loop {
             let last_reading = Instant::now();
             tokio::time::sleep(watch.interval()).await;
-            match self.check_leases(&mut watch, last_reading.elapsed()).await {
-                Ok(()) => outage.is_over(),
+            let elapsed = last_reading.elapsed();
+            let outcome = match self.read_presences().await {
+                Ok(presences) => self.act_on_all(watch.observe(elapsed, presences)).await,
                 Err(error) => {
                     watch.start_over();
-                    outage.goes_on(&error).await;
+                    Err(error)
                 }
+            };
+            match outcome {
+                Ok(()) => outage.is_over(),
+                Err(error) => outage.goes_on(&error).await,
             }
         }
     }
 
-    async fn check_leases(&self, watch: &mut LeaseWatch, elapsed: Duration) -> Result<()> {
+    async fn read_presences(&self) -> Result<Vec<(String, Presence)>> {
         self.store.set_clock().await?;
         // With a write, which queues behind heartbeats and fails when they would.
         let mut work = self.begin().await?;
@@ -33,15 +38,25 @@ impl ControlPlane {
         if !presences.is_empty() {
             work.db.probe().await?;
         }
-        work.commit().await?;
-        for lapse in watch.observe(elapsed, presences) {
-            while self.act_on(&lapse).await? {}
+        work.commit().await.map(|()| presences)
+    }
+
+    /// A lapse that cannot be acted on must not hold up the others.
+    async fn act_on_all(&self, lapses: Vec<Lapse>) -> Result<()> {
+        let mut outcome = Ok(());
+        for lapse in lapses {
+            outcome = outcome.and(self.act_on(&lapse).await);
         }
+        outcome
+    }
+
+    async fn act_on(&self, lapse: &Lapse) -> Result<()> {
+        while self.act_once_on(lapse).await? {}
         Ok(())
     }
 
     /// Takes one attempt at a time, since a transaction locks one run. Returns whether there may be more.
-    async fn act_on(&self, lapse: &Lapse) -> Result<bool> {
+    async fn act_once_on(&self, lapse: &Lapse) -> Result<bool> {
         let mut work = self.begin().await?;
         let Some(mut runner) = work.db.lock_runner(&lapse.runner).await? else { return Ok(false) };
         let was_connected = runner.presence.connected;

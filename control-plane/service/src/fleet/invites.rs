@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use baton_engine::placement::Scope;
-use baton_sop::names;
 use baton_store::blobs::digest_of;
 
 use super::MANAGE_FLEET;
@@ -12,6 +11,7 @@ use crate::access::{REMOVED, check_project_name};
 use crate::audit::{Act, INSTALLATION};
 use crate::people::checked_lifetime;
 use crate::signals::Topic;
+use crate::words::check_name;
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, Invite, Page, PageRequest, Result, Runner, ids};
 
@@ -117,9 +117,7 @@ impl ControlPlane {
 
 impl Work<'_> {
     async fn admit(&mut self, name: &str, key_digest: String, invite: Invite) -> Result<Runner> {
-        if !names::is_name(name) {
-            return Err(Error::Invalid(format!("`{name}` cannot be a runner's name: {}", names::NAME_RULE)));
-        }
+        check_name("a runner", name)?;
         let mut runner = Runner {
             id: ids::short()?,
             name: name.to_owned(),

@@ -15,7 +15,7 @@ pub use members::RunnerView;
 pub use quotas::{QuotaChange, QuotaView};
 pub(crate) use scheduler::{plan, read_fleet};
 pub(crate) use session::Departures;
-pub use session::{Hello, Order, Session};
+pub use session::{Admission, Hello, Order, Session};
 pub(crate) use warmth::warmth_for;
 
 use crate::access::Action;

@@ -8,7 +8,6 @@ use baton_engine::placement::{Accounts, Demand, Fleet, Offer, Placement, Queue, 
 use baton_store::Reader;
 use baton_store::attempts::Attempt;
 
-use crate::outage::Outage;
 use crate::signals::Topic;
 use crate::work::{Turn, Work};
 use crate::{ControlPlane, Result};
@@ -29,17 +28,7 @@ pub(crate) struct Plan {
 
 impl ControlPlane {
     pub(crate) async fn schedule(&self) {
-        let mut queue = self.signals.subscribe(Topic::Queue);
-        let mut outage = Outage::of("place attempts");
-        loop {
-            match self.place_attempts().await {
-                Ok(pause) => {
-                    outage.is_over();
-                    let _ = tokio::time::timeout(pause, queue.changed()).await;
-                }
-                Err(error) => outage.goes_on(&error).await,
-            }
-        }
+        self.keep(Topic::Queue, "place attempts", || self.place_attempts()).await;
     }
 
     /// Returns how long it is until time alone allows more.
@@ -65,7 +54,7 @@ impl ControlPlane {
         if is_partial {
             work.raise(Topic::Queue);
         }
-        let pause = next_reset.map_or(Duration::MAX, |reset| Duration::from_millis(reset.0.abs_diff(work.now.0)));
+        let pause = next_reset.map_or(Duration::MAX, |reset| reset.since(work.now));
         work.commit().await.map(|()| pause)
     }
 }
@@ -113,7 +102,7 @@ pub(crate) async fn plan(db: &mut Reader, now: Timestamp) -> Result<Plan> {
 pub(crate) async fn read_fleet(db: &mut Reader, projects: BTreeSet<String>, now: Timestamp) -> Result<Fleet> {
     let runners = db.candidates().await?.to_vec();
     let mut fleet = Fleet::new(runners, db.quotas().await?, &db.turns().await?);
-    fleet.accounts = Accounts::at(now);
+    (fleet.accounts, fleet.stops) = (Accounts::at(now), db.stops().await?);
     for project in projects {
         fleet.accounts.add_project(&project, db.accounts(&project).await?.into_iter().map(|account| account.terms));
     }

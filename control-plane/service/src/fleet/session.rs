@@ -12,6 +12,7 @@ use baton_engine::placement::{Disk, Profile};
 use baton_store::attempts::Attempt;
 
 use crate::access::{Action, REMOVED};
+use crate::night::holds_back;
 use crate::signals::{Subscription, Topic, lock};
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, Grant, Result, Runner};
@@ -31,6 +32,17 @@ pub struct Hello {
 pub enum Order {
     Offer(Lease),
     Cancel(Lease),
+    /// Interrupt it, and keep what it has done.
+    Recall(Lease),
+}
+
+/// What comes of a runner's accepting an offer.
+pub enum Admission {
+    Granted(Box<Grant>),
+    /// There is nothing to start after all.
+    Revoked,
+    /// Another transaction has the run. Nothing has changed, so ask again soon.
+    Deferred,
 }
 
 pub struct Session {
@@ -150,21 +162,28 @@ impl Session {
         Ok(work.db.update_runner(&runner).await?)
     }
 
-    /// Returns `None` if there is nothing to start after all.
-    pub async fn accept(&self, lease: &Lease) -> Result<Option<Grant>> {
+    /// Does not wait for the run, since it holds the row that heartbeats need.
+    pub async fn accept(&self, lease: &Lease) -> Result<Admission> {
         let mut work = self.plane.begin_in_group().await?;
         let outcome = self.take_offer(&mut work, lease).await;
         work.conclude(outcome).await
     }
 
-    async fn take_offer(&self, work: &mut Work<'_>, lease: &Lease) -> Result<Option<Grant>> {
+    async fn take_offer(&self, work: &mut Work<'_>, lease: &Lease) -> Result<Admission> {
         // Or a later session's Hello could miss the attempt.
         let runner = self.check_open(work.db.lock_runner(&self.runner).await?)?;
-        let Some((run, attempt)) = work.lock_attempt(&lease.attempt).await? else { return Ok(None) };
+        let Some(run) = work.db.run_of_attempt(&lease.attempt).await? else { return Ok(Admission::Revoked) };
+        let Some(run) = work.try_lock_run(&run).await? else {
+            let attempt = work.db.attempt(&lease.attempt).await?;
+            let is_current = attempt.is_some_and(|it| it.hold.phase_under(&runner.id, lease.fence).is_some());
+            return Ok(if is_current { Admission::Deferred } else { Admission::Revoked });
+        };
+        let Some(attempt) = work.db.lock_attempt(&lease.attempt).await? else { return Ok(Admission::Revoked) };
         if work.refuse_offer(&runner, &attempt, lease).await? {
-            return Ok(None);
+            return Ok(Admission::Revoked);
         }
-        work.accept(&self.caller, lease, run, attempt).await
+        let grant = work.accept(&self.caller, lease, run, attempt).await?;
+        Ok(grant.map_or(Admission::Revoked, |grant| Admission::Granted(Box::new(grant))))
     }
 
     /// For an accepted attempt that cannot be started.
@@ -187,6 +206,8 @@ impl Session {
             Phase::Stopping => Some(Order::Cancel(attempt.lease())),
             _ => None,
         });
+        let recalled = self.plane.to_recall(&mut db, &attempts).await?;
+        let standing = standing.chain(recalled.iter().map(|attempt| Order::Recall(attempt.lease())));
         let new = standing.clone().filter(|order| !self.sent.contains(order)).collect();
         self.sent = standing.collect();
         Ok(new)
@@ -204,12 +225,13 @@ impl Session {
 
 impl Work<'_> {
     /// Withdraws an offer that the scheduler would no longer make: the runner was drained or has joined again
-    /// for other projects, or the account is held.
+    /// for other projects, the account is held, or work is stopped.
     async fn refuse_offer(&mut self, runner: &Runner, offer: &Attempt, lease: &Lease) -> Result<bool> {
         if offer.hold.phase_under(&runner.id, lease.fence) != Some(Phase::Offered) {
             return Ok(false);
         }
-        if !runner.draining && runner.scope.serves(&offer.project) && self.payment_of(offer).await?.is_some() {
+        let is_for_it = !runner.draining && runner.scope.serves(&offer.project);
+        if is_for_it && self.payment_of(offer).await?.is_some() && !holds_back(&mut self.db, offer).await? {
             return Ok(false);
         }
         self.withdraw_offer(offer).await.map(|()| true)

@@ -3,7 +3,7 @@
 use baton_engine::learning::{Evidence, Ruling};
 use baton_engine::{Decision, NodeKey, Principal};
 use baton_sop::{ChangeSet, Role, Suite};
-use baton_store::experiments::{Arm, Experiment, Plan, Proposal};
+use baton_store::experiments::{Arm, Conclusion, Experiment, Plan, Proposal};
 use baton_store::outbox::Errand;
 use baton_store::playbooks::PlaybookContent;
 
@@ -14,7 +14,7 @@ use crate::audit::Act;
 use crate::memory::outside_text_of;
 use crate::playbooks::{CHANNEL, EVOLUTION, Shelved, Step, check_role_name, revoked_twin, texts_of};
 use crate::work::{Turn, Work};
-use crate::{Caller, Conclusion, ControlPlane, Error, ExperimentView, LessonScope, LessonSource, LessonState};
+use crate::{Caller, ControlPlane, Error, ExperimentView, LessonScope, LessonSource, LessonState};
 use crate::{NewLesson, Preference, Result, ids};
 
 impl ControlPlane {
@@ -22,7 +22,7 @@ impl ControlPlane {
     pub async fn begin_evolution(&self, caller: &Caller, project: &str, role: &str) -> Result<ExperimentView> {
         let (mut work, project) = self.evolve(caller, project).await?;
         let shelved = Shelved::in_project(&mut work.db, project).await?;
-        let arm = work.arm_in_force((project, role), &shelved).await?;
+        let arm = work.arm_in_force(project, role, &shelved).await?;
         let Some((Suite { tasks: most, trials }, arm)) = work.suite_of(project, arm).await? else {
             check_role_name(&mut work.db, project, role).await?;
             let remedy = format!("put `evolve: true` in the front matter of .baton/roles/{role}.md, and `baton apply`");
@@ -36,8 +36,8 @@ impl ControlPlane {
                 "`{role}` has {count} golden tasks, and fewer than {fewest} are too little evidence: `baton golden add RUN` makes one"
             )));
         }
-        let (shared_skills, proposal) = (shelved.foreign_skills(role), Some(Proposal::default()));
-        let plan = Plan { arms: vec![arm], tasks, trials, shared_skills, proposal, ..Plan::default() };
+        let (foreign_skills, proposal) = (shelved.foreign_skills(role), Some(Proposal::default()));
+        let plan = Plan { arms: vec![arm], tasks, trials, foreign_skills, proposal, ..Plan::default() };
         let run = work.lock_run(own_family(caller)?).await?.row.id;
         let view = work.begin_trials(Experiment { run, ..work.new_experiment(project, role.to_owned(), plan) }).await?;
         work.commit().await.map(|()| view)
@@ -51,8 +51,7 @@ impl ControlPlane {
         if set.size() > 0 {
             let content = work.changed_playbook(caller, &experiment, &set).await?;
             let is_a_change = content != experiment.plan.arms[0].content;
-            if is_a_change
-                && let Some(number) = revoked_twin(&mut work.db, (project, &experiment.role), &content).await?
+            if is_a_change && let Some(number) = revoked_twin(&mut work.db, project, &experiment.role, &content).await?
             {
                 return Err(Error::Refused(format!(
                     "version {number} had that, and was revoked: propose something else"
@@ -188,7 +187,7 @@ impl Work<'_> {
         caller: &Caller,
         Experiment { project, run, role, plan, .. }: &Experiment,
     ) -> Result<u32> {
-        let (named, [old, new]) = ((project.as_str(), role.as_str()), [&plan.arms[0].content, &plan.arms[1].content]);
+        let (old, new) = (&plan.arms[0].content, &plan.arms[1].content);
         if self.db.latest_playbook(project, role).await?.is_none_or(|latest| latest.content != *old) {
             return Err(Error::Refused(format!(
                 "the playbook of `{role}` has changed since this began: start another run"
@@ -196,11 +195,11 @@ impl Work<'_> {
         }
         let reason = plan.proposal.as_ref().map_or("", |proposal| &proposal.reason);
         let step = Step { author: EVOLUTION, reason, experiment: Some(run) };
-        let version = self.put_in_force(named, new.clone(), step).await?.version;
+        let version = self.put_in_force(project, role, new.clone(), step).await?.version;
         self.record(caller, project, Act::PlaybookAdopted, role, &format!("version {version}")).await?;
         self.send(project, CHANNEL.to_owned(), Errand::WatchPlaybook { role: role.clone() });
         let news = format!("Version {version} is adopted: `baton playbook show {role} {version}` has its evidence.");
-        self.announce_playbook(named, news, caller.as_starter(project).chain).await.map(|()| version)
+        self.announce_playbook(project, role, news, caller.as_starter(project).triggers).await.map(|()| version)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use baton_engine::learning::{Command, FrozenTask, Surroundings};
 use baton_engine::{Job, NodeKey, NodeStatus, Outcome, ProcessJob, Program, RunStatus, Workspace};
-use baton_sop::{Access, Node, NodeKind, Script, names};
+use baton_sop::{Access, Node, NodeKind, Script};
 
 use super::KEEP_SUITE;
 use crate::audit::Act;
 use crate::retention::check_snapshots;
 use crate::runs::is_any_protected;
+use crate::words::check_name;
 use crate::work::{Turn, Work};
 use crate::{Caller, ControlPlane, Error, GoldenTask, Result, RunView};
 
@@ -58,7 +59,7 @@ impl ControlPlane {
             added_by: caller.name().to_owned(),
             add_time: work.now,
         };
-        for holder in work.db.holds_of(&golden.family).await?.iter().chain([&golden.family]) {
+        for holder in &work.db.holders_of_work(&golden.family).await? {
             work.db.insert_hold(project, &golden.keeper, holder).await?;
         }
         work.db.insert_golden_task(&golden).await?;
@@ -69,9 +70,7 @@ impl ControlPlane {
 
 impl Work<'_> {
     async fn check_room(&mut self, project: &str, name: &str) -> Result<()> {
-        if !names::is_name(name) {
-            return Err(Error::Invalid(format!("`{name:.80}` cannot be a golden task's name: {}", names::NAME_RULE)));
-        }
+        check_name("a golden task", name)?;
         let suite = self.db.golden_tasks(project).await?;
         if suite.iter().any(|task| task.name == name) {
             return Err(Error::Refused(format!(
@@ -85,10 +84,10 @@ impl Work<'_> {
     }
 
     async fn only_maker(&mut self, run: &RunView) -> Result<NodeKey> {
-        let nodes = self.db.nodes(&run.row.id, NodeKey::ALL, 1).await?;
+        let nodes = self.db.all_nodes(&run.row.id).await?;
         let is_maker = |node: &Node| matches!(node.kind, NodeKind::Agent { .. }) && node.workspace == Access::Write;
-        let makers = nodes.iter().filter(|(key, state)| state.attempts > 0 && is_maker(run.node(*key)));
-        let children: Vec<_> = nodes.iter().filter_map(|(_, state)| state.child_runs.last().cloned()).collect();
+        let makers = nodes.iter().filter(|(key, state)| state.attempts > 0 && is_maker(run.node(**key)));
+        let children: Vec<_> = nodes.values().filter_map(|state| state.child_runs.last().cloned()).collect();
         let problem = match &makers.map(|(key, _)| *key).collect::<Vec<_>>()[..] {
             &[only] => return Ok(only),
             [] if children.is_empty() => "no agent has changed files in this run: name another".to_owned(),
@@ -164,7 +163,7 @@ impl Work<'_> {
     }
 
     async fn test_command_of(&mut self, run: &RunView) -> Result<Option<String>> {
-        let nodes = self.db.nodes(&run.row.id, NodeKey::ALL, 1).await?.into_iter();
+        let nodes = self.db.all_nodes(&run.row.id).await?.into_iter();
         let mut scripts = nodes.filter(|(key, _)| matches!(run.node(*key).kind, NodeKind::Run { .. }));
         let command =
             scripts.find_map(|(_, state)| Some(state.round.result?.outputs.get(TEST_COMMAND)?.as_str()?.to_owned()));

@@ -6,6 +6,7 @@ use baton_store::experiments::{Arm, Experiment, Plan};
 use super::{own_family, task_named};
 use crate::access::{Action, Right, project_or_default};
 use crate::playbooks::{Shelved, version_of};
+use crate::words::check_name;
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, ExperimentView, Result, Shelf};
 
@@ -26,20 +27,20 @@ pub struct Measurement {
 }
 
 impl ControlPlane {
-    /// With `is_trial` it only checks the wish, and may be called from outside a run.
+    /// With `validate_only` it only checks the wish, and may be called from outside a run.
     pub async fn plan_measurement(
         &self,
         caller: &Caller,
         project: &str,
         wish: Measurement,
-        is_trial: bool,
+        validate_only: bool,
     ) -> Result<ExperimentView> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::StartRuns))?;
         let mut work = self.begin().await?;
         let (role, plan) = work.plan_for(project, wish).await?;
         let mut experiment = work.new_experiment(project, role, plan);
-        if is_trial {
+        if validate_only {
             return ExperimentView::of(&mut work.db, experiment).await;
         }
         experiment.run = work.lock_run(own_family(caller)?).await?.row.id;
@@ -75,24 +76,22 @@ impl Work<'_> {
             _ => wish.role.clone(),
         };
         let shelved = Shelved::in_project(&mut self.db, project).await?;
-        let arm = self.arm_for((project, &role), &wish, &shelved).await?;
+        let arm = self.arm_for(project, &role, &wish, &shelved).await?;
         let mut tasks: Vec<_> = suite.into_iter().take(Suite::MOST_TASKS as usize).map(|task| task.name).collect();
         tasks.sort();
         tasks.dedup();
-        let (Measurement { runtime, model, .. }, shared_skills) = (wish, shelved.foreign_skills(&role));
-        Ok((role, Plan { arms: vec![arm], tasks, trials, shared_skills, runtime, model, proposal: None }))
+        let (Measurement { runtime, model, .. }, foreign_skills) = (wish, shelved.foreign_skills(&role));
+        Ok((role, Plan { arms: vec![arm], tasks, trials, foreign_skills, runtime, model, proposal: None }))
     }
 
-    async fn arm_for(&mut self, (project, role): (&str, &str), wish: &Measurement, shelved: &Shelved) -> Result<Arm> {
-        if !names::is_name(role) {
-            return Err(Error::Invalid(format!("`{role:.80}` cannot be a role's name: {}", names::NAME_RULE)));
-        }
+    async fn arm_for(&mut self, project: &str, role: &str, wish: &Measurement, shelved: &Shelved) -> Result<Arm> {
+        check_name("a role", role)?;
         let arm = match wish.version {
             Some(_) => {
-                let version = version_of(&mut self.db, (project, role), wish.version).await?;
+                let version = version_of(&mut self.db, project, role, wish.version).await?;
                 Some(Arm { version: version.version, content: version.content })
             }
-            None => self.arm_in_force((project, role), shelved).await?,
+            None => self.arm_in_force(project, role, shelved).await?,
         };
         if !wish.candidate.is_empty() {
             Role::load("the candidate", wish.candidate.as_bytes())?;
@@ -107,11 +106,7 @@ impl Work<'_> {
         })
     }
 
-    pub(super) async fn arm_in_force(
-        &mut self,
-        (project, role): (&str, &str),
-        shelved: &Shelved,
-    ) -> Result<Option<Arm>> {
+    pub(super) async fn arm_in_force(&mut self, project: &str, role: &str, shelved: &Shelved) -> Result<Option<Arm>> {
         let version = self.db.latest_playbook(project, role).await?.map_or(0, |latest| latest.version);
         Ok(self.playbook_in_force(project, role, shelved).await?.map(|content| Arm { version, content }))
     }

@@ -3,11 +3,11 @@
 use baton_engine::learning::{Evidence, Preferences, Ruling, Share};
 use baton_engine::{RunStatus, Spend};
 use baton_store::Reader;
-use baton_store::experiments::Experiment;
+use baton_store::experiments::{Conclusion, Experiment};
 
 use crate::access::{Action, Right, project_or_default};
 use crate::playbooks::PlaybookFiles;
-use crate::{Caller, Conclusion, ControlPlane, Error, Page, PageRequest, Result};
+use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result};
 
 pub struct ExperimentView {
     pub experiment: Experiment,
@@ -24,13 +24,14 @@ impl ControlPlane {
     pub async fn experiments(
         &self,
         caller: &Caller,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         page: PageRequest,
     ) -> Result<Page<ExperimentView>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::ReadRuns))?;
         let (mut db, mut views) = (self.store.read().await?, Vec::new());
-        for experiment in db.experiments_before((project, role), page.number_before()?, page.limit() + 1).await? {
+        for experiment in db.experiments_before(project, role, page.number_before()?, page.limit() + 1).await? {
             views.push(ExperimentView::of(&mut db, experiment).await?);
         }
         Ok(page.cut(views, |last| last.experiment.serial.to_string()))
@@ -45,8 +46,8 @@ impl ControlPlane {
         let experiment = db.experiment(&family).await?.ok_or_else(missing)?;
         let diff = match &experiment.plan.arms[..] {
             [old, new] => {
-                let named = (experiment.project.as_str(), experiment.role.as_str());
-                PlaybookFiles::of(&mut db, named, Some(&old.content), &new.content).await?.diff
+                let (project, role) = (&experiment.project, &experiment.role);
+                PlaybookFiles::of(&mut db, project, role, Some(&old.content), &new.content).await?.diff
             }
             _ => String::new(),
         };

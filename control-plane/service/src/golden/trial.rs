@@ -6,13 +6,13 @@ use baton_engine::learning::FrozenTask;
 use baton_engine::{Ancestor, Inheritance, Job, NodeKey, ProcessJob, Program};
 use baton_sop::{Role, ToolKind};
 use baton_store::experiments::Experiment;
-use baton_store::specs::{CalledBy, Trial};
+use baton_store::specs::{CalledBy, RunSpec, Trial};
 use serde_json::json;
 
 use super::task_named;
 use crate::runs::{LockedRun, Pinned, checked_inputs};
 use crate::work::Work;
-use crate::{Error, GoldenTask, Result, Run, RunSpec};
+use crate::{Error, GoldenTask, Result, Run};
 
 const TRIAL_SOP: &str = "golden-trial";
 /// Its input, and its nodes.
@@ -55,7 +55,7 @@ impl Work<'_> {
         let mut spec = RunSpec {
             called_by: child.spec.called_by.clone().map(alone),
             roles: [(role.clone(), playbook.role.clone())].into(),
-            skills: plan.shared_skills.into_iter().chain(playbook.skills.clone()).collect(),
+            skills: plan.foreign_skills.into_iter().chain(playbook.skills.clone()).collect(),
             base: task.base.clone(),
             extras,
             permissions: Some(BTreeSet::new()),
@@ -81,7 +81,7 @@ impl Work<'_> {
         match (&run.pinned.spec.trial, &mut job.program) {
             (Some(trial), _) => fit_to_task(&trial.task, &run.pinned.procedure.node(node).id, node.position(), job),
             (None, Program::Agent(assignment)) => self.prefer_another_model(run, assignment).await?,
-            (None, Program::Script(_)) => {}
+            (None, Program::Script(_) | Program::Probe(_)) => {}
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Integration;
+use crate::vault::Sealed;
 use crate::{ControlPlane, Error, Remote, Result, Tracker};
 
 const MAX_TOKEN_BYTES: usize = 4 << 10;
@@ -30,22 +30,18 @@ pub struct GitOrigin {
     pub host_key: String,
 }
 
-pub(crate) fn place_of(project: &str, hook: Integration, name: &str) -> String {
-    format!("{hook}/{project}/{name}")
-}
-
 impl ControlPlane {
     pub(crate) fn seal_json(&self, place: &str, credentials: &impl Serialize) -> Result<Vec<u8>> {
         self.vault.seal(place, &serde_json::to_string(credentials).map_err(baton_store::Error::from)?)
     }
 
     pub(super) fn credentials_of_remote(&self, remote: &Remote) -> Result<Credentials> {
-        let place = place_of(&remote.project, Integration::Repositories, &remote.name);
+        let place = Sealed::Repository.place(&remote.project, &remote.name);
         self.open_json(&place, &remote.sealed_credentials, &remote.name)
     }
 
     pub(super) fn credentials_of_tracker(&self, tracker: &Tracker) -> Result<Credentials> {
-        let place = place_of(&tracker.project, Integration::Trackers, &tracker.name);
+        let place = Sealed::Tracker.place(&tracker.project, &tracker.name);
         self.open_json(&place, &tracker.sealed_credentials, &tracker.name)
     }
 

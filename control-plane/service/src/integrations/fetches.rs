@@ -9,13 +9,14 @@ use baton_engine::placement::Demand;
 use baton_engine::{Fetched, Job, Ledger, Report, Revision, RunStatus, Timestamp, Wanted};
 use baton_sop::Budget;
 use baton_store::attempts::Attempt;
-use baton_store::remotes::{EndedFetch, Fetch};
+use baton_store::remotes::{EndedFetch, Fetch, FetchOutcome};
+use baton_store::specs::RunSpec;
 
 use super::{GitOrigin, no_remote};
 use crate::runs::{LockedRun, Pinned, owner};
 use crate::signals::Topic;
 use crate::work::{Turn, Work};
-use crate::{ControlPlane, Error, Remote, Result, Run, RunSpec, fleet, ids};
+use crate::{ControlPlane, Error, Remote, Result, Run, fleet, ids};
 
 const KEEPER_SOP: &str = "{ name: fetch, nodes: { fetch: { wait: 1s } } }";
 /// Whoever waits for a fetch has so long to take its result.
@@ -95,7 +96,10 @@ impl Work<'_> {
         let mut fetch = self.db.fetch_of(&remote.repository, wanted).await?;
         let is_fresh = |last: &&EndedFetch| last.begin_time >= since && self.now.since(last.end_time) < FRESH;
         if let Some(last) = fetch.last.as_ref().filter(is_fresh) {
-            return Ok(last.outcome.clone().map_or_else(Fetching::Failed, |fetched| Fetching::Done(fetched.into())));
+            return Ok(match last.outcome.clone() {
+                FetchOutcome::Fetched(fetched) => Fetching::Done(fetched),
+                FetchOutcome::Failed { reason } => Fetching::Failed(reason),
+            });
         }
         let before = fetch.clone();
         fetch.wanted_since = fetch.wanted_since.max(since);
@@ -142,10 +146,10 @@ impl Work<'_> {
         self.take_turn(Turn::Settings(&attempt.project)).await?;
         let Some(remote) = self.db.remote_kept_by(&keeper.row.id).await? else { return Ok(()) };
         let mut fetch = Fetch { pending_since: None, ..self.db.fetch_of(&remote.repository, wanted).await? };
-        let begin_time = Timestamp(attempt.start_time.unwrap_or_default());
+        let begin_time = attempt.start_time.unwrap_or_default();
         let outcome = match report {
-            Report::Fetched(fetched) => Some(Ok(*fetched)),
-            Report::Failed { reason, .. } => Some(Err(reason.replace('\0', ""))),
+            Report::Fetched(fetched) => Some(FetchOutcome::Fetched(fetched)),
+            Report::Failed { reason, .. } => Some(FetchOutcome::Failed { reason: reason.replace('\0', "") }),
             _ => None,
         };
         // One that began with earlier credentials says nothing of the present ones.
@@ -163,13 +167,8 @@ impl Work<'_> {
     }
 
     /// Takes the definitions out of the outcome.
-    async fn learn_of(
-        &mut self,
-        mut remote: Remote,
-        wanted: &Wanted,
-        outcome: &mut std::result::Result<Fetched, String>,
-    ) -> Result<()> {
-        if let Ok(fetched) = outcome {
+    async fn learn_of(&mut self, mut remote: Remote, wanted: &Wanted, outcome: &mut FetchOutcome) -> Result<()> {
+        if let FetchOutcome::Fetched(fetched) = outcome {
             remote.default_branch.clone_from(&fetched.default_branch);
             if remote.host_key.is_empty() {
                 remote.host_key.clone_from(&fetched.host_key);
@@ -177,11 +176,11 @@ impl Work<'_> {
         }
         match outcome {
             _ if *wanted != Wanted::Definitions => {}
-            Ok(fetched) if remote.follows => {
+            FetchOutcome::Fetched(fetched) if remote.follows => {
                 self.apply_followed(&mut remote, &fetched.commit, std::mem::take(&mut fetched.definitions)).await?;
             }
-            Ok(fetched) => (remote.problem, fetched.definitions) = Default::default(),
-            Err(reason) => remote.problem.clone_from(reason),
+            FetchOutcome::Fetched(fetched) => (remote.problem, fetched.definitions) = Default::default(),
+            FetchOutcome::Failed { reason } => remote.problem.clone_from(reason),
         }
         Ok(self.db.put_remote(&remote).await?)
     }

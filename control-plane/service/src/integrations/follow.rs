@@ -2,22 +2,21 @@
 
 use std::path::Path;
 
-use baton_engine::Wanted;
+use baton_engine::{FetchedFile, Troubled, Wanted};
 use baton_sop::{SOP_EXTENSIONS, has_extension, names};
 
-use super::Trip;
 use crate::audit::Act;
-use crate::definitions::{PROJECT_FILE, author_for};
-use crate::outbox::Next;
+use crate::definitions::{APPLIED_FOLDER, PROJECT_FILE, author_for};
+use crate::outbox::{Next, Trip};
 use crate::work::Work;
-use crate::{DefinitionFile, DefinitionKind, Error, Integration, NewDefinition, Remote, Result};
+use crate::{DefinitionFile, DefinitionKind, NewDefinition, Remote, Result};
 
 /// Definitions change seldom, and each look is a fetch on a runner.
 const POLLS_PER_LOOK: u32 = 5;
 
 impl Trip<'_> {
     /// One that is not followed is looked at until it has been reached once.
-    pub(super) async fn follow(&mut self, name: &str) -> Result<Next> {
+    pub(crate) async fn follow(&mut self, name: &str) -> Result<Next> {
         let remote = self.db().await?.remote(self.project(), name).await?;
         let is_wanted =
             |remote: &Remote| remote.follows || remote.default_branch.is_empty() || !remote.problem.is_empty();
@@ -35,7 +34,7 @@ impl Work<'_> {
         &mut self,
         remote: &mut Remote,
         commit: &str,
-        files: Vec<(String, Vec<u8>)>,
+        files: Vec<FetchedFile>,
     ) -> Result<()> {
         let (project, author) = (&remote.project, author_for(remote));
         let definitions: Vec<_> = files.into_iter().filter_map(definition_in).collect();
@@ -43,9 +42,9 @@ impl Work<'_> {
         gone.retain(|version| version.applied_by == author && !definitions.iter().any(|new| new.replaces(version)));
 
         let problem = match self.check_definitions(project, &definitions, &gone).await {
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if error.is_ours() => return Err(error),
             Err(error) => {
-                let (branch, error) = (&remote.default_branch, error.to_string().replace("applied/", ".baton/"));
+                let (branch, error) = (&remote.default_branch, error.to_string().replace(APPLIED_FOLDER, ".baton/"));
                 format!(".baton/ on `{branch}` is invalid, so the last good definitions stay in force:\n{error}")
             }
             Ok(()) => String::new(),
@@ -67,16 +66,12 @@ impl Work<'_> {
                 let subject = format!("{} {}", version.kind, version.name);
                 self.record_own_in(project, Act::DefinitionRemoved, &subject, &format!("by {commit:.10}")).await?;
             }
-            if !added.is_empty() || !gone.is_empty() {
-                self.record_playbooks(project, &author, &format!("From the commit {commit:.10}.")).await?;
-            }
-            if added.iter().chain(&gone).any(|version| version.kind == DefinitionKind::Project) {
-                self.follow_profile(project, &remote.set_by).await?;
-            }
+            let (changed, reason) = ([added, gone].concat(), format!("From the commit {commit:.10}."));
+            self.follow_definitions(project, &changed, (&author, &reason), &remote.set_by).await?;
             commit.clone_into(&mut remote.followed_commit);
         } else if problem != remote.problem {
             self.record_own_in(project, Act::DefinitionsRefused, &remote.name, &problem).await?;
-            self.announce_problem(project, (Integration::Repositories, &remote.name), &problem).await?;
+            self.announce_problem(project, Troubled::Repository(remote.name.clone()), &problem).await?;
         }
         remote.problem = problem.replace('\0', "");
         Ok(())
@@ -84,7 +79,7 @@ impl Work<'_> {
 }
 
 /// `None` for a file that `baton apply` would pass over too.
-fn definition_in((path, content): (String, Vec<u8>)) -> Option<NewDefinition> {
+fn definition_in(FetchedFile { path, content }: FetchedFile) -> Option<NewDefinition> {
     let stem_of = |file: &str, extensions: &[&str]| {
         let file = Some(Path::new(file)).filter(|file| has_extension(file, extensions))?;
         Some(file.file_stem()?.to_str()?.to_owned())

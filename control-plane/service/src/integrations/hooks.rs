@@ -21,18 +21,6 @@ pub enum Integration {
     Notifiers,
 }
 
-impl Integration {
-    pub(crate) fn title_for(self, name: &str) -> String {
-        let noun = match self {
-            Self::Repositories => "repository",
-            Self::Trackers => "tracker",
-            Self::Triggers => "trigger",
-            Self::Notifiers => "notifier",
-        };
-        format!("{noun} {name}")
-    }
-}
-
 pub struct Webhook {
     /// On the control plane.
     pub path: String,

@@ -10,29 +10,26 @@ mod trackers;
 
 use baton_integrations::{Error as Setback, Forge};
 use baton_store::Reader;
-use baton_store::outbox::{Errand, QueuedErrand};
 
 pub use self::credentials::GitOrigin;
-pub(crate) use self::credentials::{place_of, web_url};
+pub(crate) use self::credentials::web_url;
 pub use self::fetches::FetchTarget;
 pub(crate) use self::fetches::Fetching;
 pub use self::hooks::{Integration, Webhook};
 pub(crate) use self::problems::{FAILURES_THAT_LAST, problems_of, subject_of};
 pub use self::remotes::NewRemote;
 pub(crate) use self::remotes::{identity_of, no_remote};
-use crate::outbox::Next;
+use crate::outbox::Trip;
 use crate::{ControlPlane, Error, Remote, Result, Tracker};
 
-/// One try at an errand.
-pub(crate) struct Trip<'a> {
-    pub plane: &'a ControlPlane,
-    pub queued: &'a QueuedErrand,
-    /// That of the service which it has turned to last.
-    pub last_channel: String,
-}
+const REMOTE_CHANNEL: &str = "repository/";
 
 pub(crate) fn channel_of_remote(name: &str) -> String {
-    format!("repository/{name}")
+    format!("{REMOTE_CHANNEL}{name}")
+}
+
+fn remote_of_channel(channel: &str) -> &str {
+    channel.strip_prefix(REMOTE_CHANNEL).unwrap_or(channel)
 }
 
 /// A forge's issues are read with its repository's token, and so within the same limits.
@@ -50,35 +47,7 @@ pub(crate) async fn remote_named(db: &mut Reader, project: &str, name: &str) -> 
     }
 }
 
-impl<'a> Trip<'a> {
-    pub fn new(plane: &'a ControlPlane, queued: &'a QueuedErrand) -> Self {
-        Self { plane, queued, last_channel: queued.channel.clone() }
-    }
-
-    pub async fn run(&mut self) -> Result<Next> {
-        match &self.queued.errand {
-            Errand::Answer { run, ticket, request, .. } => self.answer(run, *ticket, request).await,
-            Errand::WatchPullRequests { family } => self.watch_family(family).await,
-            Errand::PollTracker { name } => self.poll_tracker(name).await,
-            Errand::SyncIssue { task } => self.sync_issue(task).await,
-            Errand::Follow { remote } => self.follow(remote).await,
-            Errand::Notify { notifier } => self.notify(notifier).await,
-            Errand::Recall { source, notice } => self.flag_work(source, notice).await,
-            Errand::FlagPullRequest { remote, number, source, notice } => {
-                self.flag_pull_request((remote, *number), source, notice).await
-            }
-            Errand::WatchPlaybook { role } => self.watch_playbook(role).await,
-        }
-    }
-
-    pub fn project(&self) -> &'a str {
-        &self.queued.project
-    }
-
-    pub async fn db(&self) -> Result<Reader> {
-        Ok(self.plane.store.read().await?)
-    }
-
+impl Trip<'_> {
     /// That of a registered repository.
     pub async fn forge(&mut self, name: &str) -> Result<Box<dyn Forge>> {
         let remote = remote_named(&mut self.db().await?, self.project(), name).await?;
@@ -116,7 +85,7 @@ impl ControlPlane {
 }
 
 /// Returns a warning if the service cannot tell now. It may well be right by the time that it is needed.
-async fn check_access(service: &dyn baton_integrations::Tracker) -> Result<Option<String>> {
+pub(crate) async fn check_access(service: &dyn baton_integrations::Tracker) -> Result<Option<String>> {
     match service.check_access().await {
         Ok(()) => Ok(None),
         Err(setback @ (Setback::Limited { .. } | Setback::Unavailable(_))) => Ok(Some(setback.to_string())),

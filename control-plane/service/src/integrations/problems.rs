@@ -1,38 +1,37 @@
 //! What keeps an integration from working, for their lists and for the maintainers' inboxes.
 
-use baton_engine::Timestamp;
+use baton_engine::{Timestamp, Troubled};
 use baton_store::Reader;
 use baton_store::outbox::{Errand, QueuedErrand};
 
-use super::Integration;
+use super::remote_of_channel;
 use crate::{NoticeState, Result};
 
 /// Services fail now and then. With the pauses between them, so many failures take about a minute.
 pub(crate) const FAILURES_THAT_LAST: u32 = 6;
 
 pub(crate) struct Problem {
-    pub kind: Integration,
-    pub name: String,
+    pub troubled: Troubled,
     pub text: String,
     /// Whether it is likely to stay until someone acts.
     pub lasts: bool,
     pub time: Timestamp,
 }
 
-/// At most one for each integration.
+/// At most one for each thing that is troubled.
 #[derive(Default)]
 pub(crate) struct Problems(pub Vec<Problem>);
 
 impl Problems {
     /// Empty if it has none.
-    pub fn text_for(&self, kind: Integration, name: &str) -> String {
-        let own = self.0.iter().find(|problem| problem.kind == kind && problem.name == name);
+    pub fn text_for(&self, troubled: &Troubled) -> String {
+        let own = self.0.iter().find(|problem| problem.troubled == *troubled);
         own.map(|problem| problem.text.clone()).unwrap_or_default()
     }
 
-    fn add(&mut self, (kind, name): (Integration, String), text: String, lasts: bool, time: Timestamp) {
-        if !text.is_empty() && self.text_for(kind, &name).is_empty() {
-            self.0.push(Problem { kind, name, text, lasts, time });
+    fn add(&mut self, troubled: Troubled, text: String, lasts: bool, time: Timestamp) {
+        if !text.is_empty() && self.text_for(&troubled).is_empty() {
+            self.0.push(Problem { troubled, text, lasts, time });
         }
     }
 }
@@ -40,11 +39,11 @@ impl Problems {
 pub(crate) async fn problems_of(db: &mut Reader, project: &str) -> Result<Problems> {
     let mut problems = Problems::default();
     for remote in db.remotes(project).await? {
-        problems.add((Integration::Repositories, remote.name), remote.problem, true, remote.set_time);
+        problems.add(Troubled::Repository(remote.name), remote.problem, true, remote.set_time);
     }
     for trigger in db.triggers(project).await? {
-        let text = trigger.progress.blindness.or(trigger.progress.problem).unwrap_or_default();
-        problems.add((Integration::Triggers, trigger.name), text, true, trigger.set_time);
+        let text = trigger.progress.push_problem.or(trigger.progress.problem).unwrap_or_default();
+        problems.add(Troubled::Trigger(trigger.name), text, true, trigger.set_time);
     }
     let mut failing = db.errands(project).await?;
     failing.retain(|queued| !queued.problem.is_empty());
@@ -56,20 +55,26 @@ pub(crate) async fn problems_of(db: &mut Reader, project: &str) -> Result<Proble
     for notifier in db.notifiers(project).await? {
         if let Some(notice) = db.last_tried_notice(&notifier).await?.filter(|last| last.state == NoticeState::Failed) {
             let text = format!("its last notice was not sent: {}", notice.problem);
-            problems.add((Integration::Notifiers, notifier.name), text, true, notice.create_time);
+            problems.add(Troubled::Notifier(notifier.name), text, true, notice.create_time);
         }
     }
     Ok(problems)
 }
 
-/// The integration that an errand is for.
-pub(crate) async fn subject_of(db: &mut Reader, queued: &QueuedErrand) -> Result<(Integration, String)> {
+/// What an errand is for.
+pub(crate) async fn subject_of(db: &mut Reader, queued: &QueuedErrand) -> Result<Troubled> {
     Ok(match &queued.errand {
-        Errand::PollTracker { name } => (Integration::Trackers, name.clone()),
-        Errand::SyncIssue { task } => {
-            (Integration::Trackers, db.issue_of_task(task).await?.map(|issue| issue.tracker).unwrap_or_default())
+        Errand::Answer { .. } | Errand::WatchPullRequests { .. } => {
+            Troubled::Repository(remote_of_channel(&queued.channel).to_owned())
         }
-        Errand::Notify { notifier } => (Integration::Notifiers, notifier.clone()),
-        _ => (Integration::Repositories, queued.channel.rsplit('/').next().unwrap_or_default().to_owned()),
+        Errand::Follow { remote } | Errand::FlagPullRequest { remote, .. } => Troubled::Repository(remote.clone()),
+        Errand::PollTracker { name } => Troubled::Tracker(name.clone()),
+        Errand::SyncIssue { task } => {
+            Troubled::Tracker(db.issue_of_task(task).await?.map(|issue| issue.tracker).unwrap_or_default())
+        }
+        Errand::Notify { notifier } => Troubled::Notifier(notifier.clone()),
+        Errand::WatchPlaybook { role } => Troubled::PlaybookWatch(role.clone()),
+        Errand::Recall { .. } => Troubled::Recall,
+        Errand::SendDigest => Troubled::Digest,
     })
 }

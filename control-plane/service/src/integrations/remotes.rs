@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use baton_engine::Wanted;
+use baton_engine::{Troubled, Wanted};
 use baton_integrations::{Error as Setback, ForgeAddress, ForgeKind};
 use baton_sop::names;
 use baton_store::outbox::Errand;
 
-use super::credentials::{Credentials, checked_host_key, checked_ssh_key, checked_token, place_of, web_url};
+use super::credentials::{Credentials, checked_host_key, checked_ssh_key, checked_token, web_url};
 use super::{Integration, Webhook, channel_of_remote, check_access, problems_of, remote_named};
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
+use crate::vault::Sealed;
+use crate::words::check_name;
 use crate::work::{Turn, Work};
-use crate::{Caller, ControlPlane, Error, Page, PageRequest, Remote, Result, ids};
+use crate::{Caller, ControlPlane, Error, Page, PageRequest, Put, Remote, Result, ids};
 
 const MANAGE_REMOTES: Right = Right::Maintain("add or remove repositories");
 const MAX_REMOTES: usize = 200;
@@ -32,13 +34,12 @@ pub struct NewRemote {
 }
 
 impl ControlPlane {
-    /// Also returns whether one of that name was changed.
     pub async fn put_remote(
         &self,
         caller: &Caller,
         project: &str,
         new: NewRemote,
-    ) -> Result<(Remote, Option<Webhook>, bool)> {
+    ) -> Result<Put<(Remote, Option<Webhook>)>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, MANAGE_REMOTES))?;
         let url = checked_url(&new.url)?;
@@ -64,15 +65,13 @@ impl ControlPlane {
         remote.problem = Some(remote.problem).filter(|problem| !problem.is_empty()).or(warning).unwrap_or_default();
         let webhook =
             remote.forge.is_some().then(|| Webhook::new(project, Integration::Repositories, &remote.name, secret));
-        Ok((remote, webhook, earlier.is_some()))
+        Ok(Put { value: (remote, webhook), was_replaced: earlier.is_some() })
     }
 
     /// Also returns the secret of its webhook.
     fn make_remote(&self, project: &str, new: NewRemote, earlier: Option<&Remote>) -> Result<(Remote, String)> {
         let NewRemote { name, url, forge: kind, api, follows, .. } = new;
-        if !names::is_name(&name) {
-            return Err(Error::Invalid(format!("`{name:.80}` cannot be a repository's name: {}", names::NAME_RULE)));
-        }
+        check_name("a repository", &name)?;
         let same_url = earlier.filter(|earlier| earlier.url == url);
         let forge = match (ForgeAddress::of(&url, kind, api.as_deref())?, &api) {
             (None, Some(_)) => {
@@ -96,7 +95,7 @@ impl ControlPlane {
         check_credentials(&url, kind, &credentials)?;
         let remote = Remote {
             project: project.to_owned(),
-            sealed_credentials: self.seal_json(&place_of(project, Integration::Repositories, &name), &credentials)?,
+            sealed_credentials: self.seal_json(&Sealed::Repository.place(project, &name), &credentials)?,
             host_key: or(checked_host_key(&new.host_key)?, same_url.map(|it| it.host_key.clone()).unwrap_or_default()),
             // A public repository on a well-known host can be read without one.
             forge: forge.filter(|_| !credentials.token.is_empty()),
@@ -115,7 +114,7 @@ impl ControlPlane {
         let (mut remotes, problems) = (db.remotes(project).await?, problems_of(&mut db, project).await?);
         remotes.retain(|remote| remote.name > page.token);
         for remote in &mut remotes {
-            remote.problem = problems.text_for(Integration::Repositories, &remote.name);
+            remote.problem = problems.text_for(&Troubled::Repository(remote.name.clone()));
         }
         Ok(page.cut(remotes, |remote| remote.name.clone()))
     }

@@ -1,17 +1,20 @@
 //! Adding and removing trackers.
 
+use baton_engine::Troubled;
 use baton_sop::{TaskType, names};
 use baton_store::outbox::Errand;
 use baton_store::tasks::{Recipe, SopOfTask};
-use baton_store::trackers::Reading;
+use baton_store::trackers::TrackerProgress;
 
-use super::credentials::{Credentials, checked_token, place_of, web_url};
+use super::credentials::{Credentials, checked_token, web_url};
 use super::{Integration, Webhook, channel_of_tracker, check_access, problems_of, remote_named};
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::{Act, as_detail};
 use crate::tasks::check_recipe;
+use crate::vault::Sealed;
+use crate::words::check_name;
 use crate::work::Turn;
-use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result, Tracker, TrackerTerms, ids};
+use crate::{Caller, ControlPlane, Error, Page, PageRequest, Put, Result, Tracker, TrackerTerms, ids};
 
 const MANAGE_TRACKERS: Right = Right::Maintain("add or remove trackers");
 const MAX_TRACKERS: usize = 200;
@@ -19,14 +22,14 @@ const MAX_AUTHORS: usize = 1000;
 const MAX_LABEL_CHARS: usize = 100;
 
 impl ControlPlane {
-    /// Also returns whether one of that name was changed. With an empty token, one whose site stays keeps its own.
+    /// With an empty token, one whose site stays keeps its own.
     pub async fn put_tracker(
         &self,
         caller: &Caller,
         project: &str,
         (name, terms): (String, TrackerTerms),
         token: &str,
-    ) -> Result<(Option<Webhook>, bool)> {
+    ) -> Result<Put<(Tracker, Option<Webhook>)>> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, MANAGE_TRACKERS))?;
         let terms = checked_terms(&name, terms)?;
@@ -34,10 +37,10 @@ impl ControlPlane {
         let credentials = self.credentials_for(&terms, checked_token(token)?, earlier.as_ref())?;
         let tracker = Tracker {
             project: project.to_owned(),
-            sealed_credentials: self.seal_json(&place_of(project, Integration::Trackers, &name), &credentials)?,
+            sealed_credentials: self.seal_json(&Sealed::Tracker.place(project, &name), &credentials)?,
             name,
             terms,
-            progress: Reading::default(),
+            progress: TrackerProgress::default(),
             set_by: caller.name().to_owned(),
             set_time: self.store.now(),
         };
@@ -53,7 +56,12 @@ impl ControlPlane {
         let cursor = earlier
             .as_ref()
             .and_then(|earlier| earlier.progress.cursor.filter(|_| earlier.terms.jira == tracker.terms.jira));
-        work.db.put_tracker(&Tracker { progress: Reading { cursor, ..Reading::default() }, ..tracker.clone() }).await?;
+        work.db
+            .put_tracker(&Tracker {
+                progress: TrackerProgress { cursor, ..TrackerProgress::default() },
+                ..tracker.clone()
+            })
+            .await?;
         let (name, channel) = (&tracker.name, channel_of_tracker(&tracker));
         if tracker.terms.jira.is_some() {
             work.reopen_channel(project, &channel).await?;
@@ -61,9 +69,12 @@ impl ControlPlane {
         work.send(project, channel, Errand::PollTracker { name: name.clone() });
         work.record(caller, project, Act::TrackerSet, name, &as_detail(&tracker.terms)).await?;
         work.commit().await?;
-        let webhook =
-            tracker.terms.jira.map(|_| Webhook::new(project, Integration::Trackers, name, credentials.webhook_secret));
-        Ok((webhook, earlier.is_some()))
+        let webhook = tracker
+            .terms
+            .jira
+            .as_ref()
+            .map(|_| Webhook::new(project, Integration::Trackers, name, credentials.webhook_secret));
+        Ok(Put { value: (tracker, webhook), was_replaced: earlier.is_some() })
     }
 
     fn credentials_for(&self, terms: &TrackerTerms, token: String, earlier: Option<&Tracker>) -> Result<Credentials> {
@@ -106,7 +117,7 @@ impl ControlPlane {
         let mut db = self.store.read().await?;
         let problems = problems_of(&mut db, project).await?;
         let with_problem = |tracker: Tracker| {
-            let problem = problems.text_for(Integration::Trackers, &tracker.name);
+            let problem = problems.text_for(&Troubled::Tracker(tracker.name.clone()));
             (tracker, problem)
         };
         let later = db.trackers(project).await?.into_iter().filter(|tracker| tracker.name > page.token);
@@ -132,8 +143,8 @@ fn checked_terms(name: &str, mut terms: TrackerTerms) -> Result<TrackerTerms> {
     terms.authors.retain(|author| !author.is_empty());
     let is_label = (1..=MAX_LABEL_CHARS).contains(&terms.label.chars().count()) && !terms.label.contains(',');
     let is_site = |url: &str| web_url(url).is_some_and(|url| url.password().is_none());
+    check_name("a tracker", name)?;
     let problem = match &terms.jira {
-        _ if !names::is_name(name) => format!("`{name:.80}` cannot be a tracker's name: {}", names::NAME_RULE),
         _ if !is_label => format!("a tracker has one label, of up to {MAX_LABEL_CHARS} characters and without a comma"),
         _ if terms.authors.len() > MAX_AUTHORS => format!("a tracker may name {MAX_AUTHORS} authors"),
         Some(jira) if !is_site(&jira.url) => "write Jira's address like https://example.atlassian.net".to_owned(),

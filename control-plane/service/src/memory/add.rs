@@ -141,7 +141,10 @@ impl Work<'_> {
                 Ok(LessonScope::Repository(remote_named(&mut self.db, project, &name).await?.name))
             }
             LessonScope::Role(name) if name.is_empty() => {
-                let own = self.db.performance(caller.attempt().unwrap_or_default()).await?;
+                let own = match caller.attempt() {
+                    Some(attempt) => self.db.performance(attempt).await?,
+                    None => None,
+                };
                 own.map(|own| LessonScope::Role(own.role))
                     .ok_or_else(|| Error::Invalid("name the lesson's role".into()))
             }
@@ -187,8 +190,8 @@ impl Work<'_> {
             let kind = BulletinKind::LessonProposed;
             let remedy = format!("`baton memory show {id}` shows it, and `baton memory approve {id}` shares it.");
             let bulletin = Bulletin::new(kind, format!("{}: {id}", headline(kind)), remedy);
-            let chain = caller.as_starter(project).chain;
-            self.announce(project, Bulletin { chain, ..bulletin }, Concern::Maintainers).await?;
+            let triggers = caller.as_starter(project).triggers;
+            self.announce(project, Bulletin { triggers, ..bulletin }, Concern::Maintainers).await?;
         }
         self.record(caller, project, Act::LessonAdded, id, text).await
     }

@@ -31,10 +31,11 @@ impl ControlPlane {
     pub async fn change_lesson(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        id: &str,
         changes: LessonChanges,
     ) -> Result<LessonView> {
-        let (mut work, before) = self.lock_lesson(caller, named).await?;
+        let (mut work, before) = self.lock_lesson(caller, project, id).await?;
         if before.state == LessonState::Revoked {
             return Err(Error::Refused("the lesson was revoked: `baton memory add` makes a new one".into()));
         }
@@ -47,7 +48,7 @@ impl ControlPlane {
             authorize_change(caller, &before)?;
             lesson.text = changes.text.as_deref().map_or(lesson.text, one_line);
             lesson.reason = changes.reason.as_deref().map_or(lesson.reason, one_line);
-            let project = if before.project == TEAM { project_or_default(named.0) } else { &before.project };
+            let project = if before.project == TEAM { project_or_default(project) } else { &before.project };
             work.check_words(project, &lesson).await?;
             (lesson.marks.is_vouched, lesson.touch_time) = (is_maintainer, work.now);
             acts.push(format!("edited, and was: {}", before.text));
@@ -81,8 +82,8 @@ impl ControlPlane {
     }
 
     /// To revoke it again only tells what is still open.
-    pub async fn revoke_lesson(&self, caller: &Caller, named: (&str, &str), reason: &str) -> Result<Recall> {
-        let (mut work, mut lesson) = self.lock_lesson(caller, named).await?;
+    pub async fn revoke_lesson(&self, caller: &Caller, project: &str, id: &str, reason: &str) -> Result<Recall> {
+        let (mut work, mut lesson) = self.lock_lesson(caller, project, id).await?;
         authorize_change(caller, &lesson)?;
         let source = uses::of_lesson(&lesson.id);
         if lesson.state != LessonState::Revoked {
@@ -96,11 +97,11 @@ impl ControlPlane {
         work.commit().await.map(|()| recall)
     }
 
-    async fn lock_lesson(&self, caller: &Caller, named: (&str, &str)) -> Result<(Work<'_>, Lesson)> {
+    async fn lock_lesson(&self, caller: &Caller, project: &str, id: &str) -> Result<(Work<'_>, Lesson)> {
         let mut work = self.begin().await?;
-        let home = lesson_for(&mut work.db, caller, named, Right::CurateLessons).await?.project;
+        let home = lesson_for(&mut work.db, caller, project, id, Right::CurateLessons).await?.project;
         work.take_turn(Turn::Memory(&home)).await?;
-        let lesson = lesson_for(&mut work.db, caller, named, Right::CurateLessons).await?;
+        let lesson = lesson_for(&mut work.db, caller, project, id, Right::CurateLessons).await?;
         Ok((work, lesson))
     }
 }

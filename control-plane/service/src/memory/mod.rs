@@ -9,7 +9,7 @@ mod search;
 mod secrets;
 
 use baton_engine::Timestamp;
-use baton_engine::learning::{Appraisal, Standing};
+use baton_engine::learning::{Appraisal, TrackRecord};
 use baton_engine::lease::{Lease, Phase};
 use baton_store::lessons::TEAM;
 use baton_store::{Reader, uses};
@@ -29,7 +29,7 @@ const HITS_FOR_AN_AGENT: u32 = 10;
 
 pub struct LessonView {
     pub lesson: Lesson,
-    pub standing: Standing,
+    pub standing: TrackRecord,
     pub use_time: Option<Timestamp>,
 }
 
@@ -41,7 +41,7 @@ pub enum MemoryTool {
 impl ControlPlane {
     pub async fn lesson(&self, caller: &Caller, project: &str, id: &str) -> Result<LessonView> {
         let mut db = self.store.read().await?;
-        let lesson = lesson_for(&mut db, caller, (project, id), Right::ReadLessons).await?;
+        let lesson = lesson_for(&mut db, caller, project, id, Right::ReadLessons).await?;
         LessonView::of(&mut db, lesson, self.store.now()).await
     }
 
@@ -80,7 +80,7 @@ impl LessonView {
         let latest = db.latest_uses(&uses::of_lesson(&lesson.id), USES_WEIGHED).await?;
         let use_time = latest.first().map(|last| last.create_time);
         let judged = latest.iter().filter(|it| it.is_scored && it.appraisal != Appraisal::Unjudged);
-        let standing = Standing {
+        let standing = TrackRecord {
             is_by_person: lesson.origins.iter().any(|origin| origin.source == LessonSource::Person),
             confirmations: lesson.origins.iter().skip(1).filter(|origin| origin.outside_text.is_none()).count() as u32,
             passes: judged.map(|it| it.appraisal == Appraisal::Passed).collect(),
@@ -92,7 +92,7 @@ impl LessonView {
 }
 
 /// The lesson, if the caller has this right in its project. For one of the team's, `project` is asked about.
-async fn lesson_for(db: &mut Reader, caller: &Caller, (project, id): (&str, &str), right: Right) -> Result<Lesson> {
+async fn lesson_for(db: &mut Reader, caller: &Caller, project: &str, id: &str, right: Right) -> Result<Lesson> {
     let missing = || Error::NotFound(format!("there is no lesson `{id:.40}`: `baton memory list` shows them"));
     let lesson = db.lesson(id.trim()).await?.ok_or_else(missing)?;
     let project = if lesson.project == TEAM { project_or_default(project) } else { &lesson.project };

@@ -1,11 +1,13 @@
 //! Whether a run may have read text from outside the team, which could have talked its agents into a lesson.
 
+use baton_engine::trigger::FiringKind;
 use baton_sop::Network;
 use baton_store::Reader;
+use baton_store::specs::RunSpec;
 
 use crate::runs::LockedRun;
 use crate::work::Work;
-use crate::{Result, RunSpec, Task};
+use crate::{Result, Task};
 
 impl Work<'_> {
     /// When a process is granted. What a script fetches, a later agent may read.
@@ -36,15 +38,19 @@ pub(crate) async fn outside_text_of(db: &mut Reader, family: &str) -> Result<Opt
 
 async fn read_by(db: &mut Reader, family: &str) -> Result<Option<String>> {
     let RunSpec { homes, inputs, .. } = db.run_spec(family).await?;
-    let event = |key: &str| inputs.get("event")?.get(key)?.as_str();
+    let event = inputs.get("event").and_then(|event| event.as_object());
+    let task_of_event = match event.and_then(|event| event.get("task")?.as_str()) {
+        Some(key) => db.task(key).await?,
+        None => None,
+    };
     let issue_of = |task: Option<Task>| Some(format!("the issue or alert {}", task?.brief.issue?.name));
     let has_pull_request =
         homes.values().any(|home| home.pull_request().is_some()) || !db.pulls_of_family(family).await?.is_empty();
     let sources = [
         issue_of(db.task_of_run(family).await?),
-        issue_of(db.task(event("task").unwrap_or_default()).await?),
+        issue_of(task_of_event),
         has_pull_request.then(|| "a pull request".to_owned()),
-        (event("kind") == Some("webhook")).then(|| "a webhook".to_owned()),
+        (event.and_then(FiringKind::of) == Some(FiringKind::Webhook)).then(|| "a webhook".to_owned()),
         db.outside_text_met_by(family).await?,
     ];
     Ok(sources.into_iter().flatten().next())

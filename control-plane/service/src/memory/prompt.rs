@@ -1,6 +1,6 @@
 //! What an agent is told of earlier work: the lessons that fit its task, and what is often found in its role's.
 
-use baton_engine::learning::{BlindSpot, Performance, Standing, Terms, blind_spots};
+use baton_engine::learning::{BlindSpot, Performance, Terms, TrackRecord, blind_spots};
 use baton_engine::{Assignment, PromptSection, Timestamp};
 use baton_store::lessons::PINNED;
 use baton_store::specs::Trial;
@@ -83,7 +83,7 @@ impl Work<'_> {
             }
             ranked.truncate(if is_pinned { usize::MAX } else { HITS_WEIGHED });
             let is_due = |LessonView { lesson, standing, .. }: &LessonView| {
-                is_pinned || (!lesson.marks.is_pinned && standing.confidence() >= Standing::LEAST_CONFIDENCE)
+                is_pinned || (!lesson.marks.is_pinned && standing.confidence() >= TrackRecord::LEAST_CONFIDENCE)
             };
             let due = search::weighed(&mut self.db, ranked, self.now).await?.into_iter().filter(is_due);
             lessons.extend(due.map(|view| view.lesson).take(if is_pinned { usize::MAX } else { HITS_GIVEN }));
@@ -108,8 +108,7 @@ impl Work<'_> {
     }
 
     async fn frequent_blind_spots(&mut self, of: &Performance) -> Result<Vec<BlindSpot>> {
-        let latest =
-            self.db.performances_of_role((&of.project, &of.role), Timestamp(i64::MAX), ATTEMPTS_WEIGHED).await?;
+        let latest = self.db.performances_of_role(&of.project, &of.role, Timestamp(i64::MAX), ATTEMPTS_WEIGHED).await?;
         let spots = blind_spots(latest.iter().filter(|earlier| earlier.choice == of.choice));
         Ok(spots.into_iter().filter(BlindSpot::is_frequent).take(CHECKLIST_ITEMS).collect())
     }

@@ -12,8 +12,8 @@ use baton_store::{Reader, uses};
 
 use super::lesson_for;
 use crate::access::{Action, Right, project_or_default};
-use crate::integrations::{Trip, channel_of_remote};
-use crate::outbox::Next;
+use crate::integrations::channel_of_remote;
+use crate::outbox::{Next, Trip};
 use crate::playbooks::{CHANNEL, sources_of, version_of};
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Page, PageRequest, Pull, Result};
@@ -45,11 +45,11 @@ impl ControlPlane {
         let (project, mut db) = (project_or_default(project), self.store.read().await?);
         let sources = match of {
             Recalled::Lesson(id) => {
-                vec![uses::of_lesson(&lesson_for(&mut db, caller, (project, &id), Right::ReadRuns).await?.id)]
+                vec![uses::of_lesson(&lesson_for(&mut db, caller, project, &id, Right::ReadRuns).await?.id)]
             }
             Recalled::Playbook { role, version } => {
                 caller.authorize(Action::In(project, Right::ReadRuns))?;
-                let version = version_of(&mut db, (project, &role), Some(version)).await?;
+                let version = version_of(&mut db, project, &role, Some(version)).await?;
                 sources_of(&mut db, &version).await?
             }
         };

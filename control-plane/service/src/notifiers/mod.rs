@@ -2,20 +2,19 @@
 
 mod sending;
 
-use baton_engine::{BulletinKind, Interest};
+use baton_engine::{BulletinKind, Interest, Troubled};
 use baton_integrations::notify::{Medium, Recipient};
 use baton_integrations::signing;
-use baton_sop::names;
 use baton_store::Reader;
 
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::{Act, as_detail};
 use crate::bulletins::check_interest;
-use crate::integrations::{place_of, problems_of};
+use crate::integrations::problems_of;
+use crate::vault::Sealed;
+use crate::words::check_name;
 use crate::work::Turn;
-use crate::{
-    Caller, ControlPlane, Error, Integration, Notice, Notifier, NotifierTerms, Page, PageRequest, Result, ids,
-};
+use crate::{Caller, ControlPlane, Error, Notice, Notifier, NotifierTerms, Page, PageRequest, Put, Result, ids};
 
 const MANAGE_ANY: Right = Right::Maintain("manage a notifier that is not only for themselves");
 const MAX_NOTIFIERS: usize = 200;
@@ -26,7 +25,7 @@ pub struct NewNotifier {
     pub medium: Medium,
     /// Without an address, one whose medium stays keeps its own.
     pub recipient: Recipient,
-    /// Without kinds, those that someone must act on.
+    /// Without kinds, the usual ones.
     pub interest: Interest,
     pub person: Option<String>,
 }
@@ -36,29 +35,27 @@ pub(crate) fn channel_of_notifier(name: &str) -> String {
 }
 
 impl ControlPlane {
-    /// Also returns the secret that a webhook is signed with, and whether one of that name was changed.
+    /// Also returns the secret that a webhook is signed with.
     pub async fn put_notifier(
         &self,
         caller: &Caller,
         project: &str,
         new: NewNotifier,
-    ) -> Result<(Notifier, String, bool)> {
+    ) -> Result<Put<(Notifier, String)>> {
         let project = project_or_default(project);
         let NewNotifier { name, medium, recipient, mut interest, person } = new;
         authorize_for(caller, project, person.as_deref())?;
-        if !names::is_name(&name) {
-            return Err(Error::Invalid(format!("`{name:.80}` cannot be a notifier's name: {}", names::NAME_RULE)));
-        }
+        check_name("a notifier", &name)?;
         let earlier = self.store.read().await?.notifier(project, &name).await?;
         if earlier.as_ref().is_some_and(|it| authorize_for(caller, project, it.terms.person.as_deref()).is_err()) {
             return Err(Error::Forbidden(format!("`{name}` is another's notifier: choose another name")));
         }
         let recipient = self.completed(medium, recipient, earlier.as_ref())?;
         if interest.kinds.is_empty() {
-            interest.kinds.extend(BulletinKind::PRESSING);
+            interest.kinds.extend(BulletinKind::USUAL);
         }
         let terms = NotifierTerms { medium, place: self.courier.check(medium, &recipient).await?, interest, person };
-        let sealed = self.seal_json(&place_of(project, Integration::Notifiers, &name), &recipient)?;
+        let sealed = self.seal_json(&Sealed::Notifier.place(project, &name), &recipient)?;
 
         let mut work = self.begin().await?;
         work.take_turn(Turn::Settings(project)).await?;
@@ -74,7 +71,8 @@ impl ControlPlane {
         work.record(caller, project, Act::NotifierSet, &notifier.name, &as_detail(&notifier.terms)).await?;
         work.reopen_channel(project, &channel_of_notifier(&notifier.name)).await?;
         work.commit().await?;
-        Ok((notifier, if medium == Medium::Webhook { recipient.secret } else { String::new() }, earlier.is_some()))
+        let secret = if medium == Medium::Webhook { recipient.secret } else { String::new() };
+        Ok(Put { value: (notifier, secret), was_replaced: earlier.is_some() })
     }
 
     fn completed(&self, medium: Medium, given: Recipient, earlier: Option<&Notifier>) -> Result<Recipient> {
@@ -97,7 +95,7 @@ impl ControlPlane {
     }
 
     fn recipient_of(&self, Notifier { project, name, sealed_recipient, .. }: &Notifier) -> Result<Recipient> {
-        self.open_json(&place_of(project, Integration::Notifiers, name), sealed_recipient, name)
+        self.open_json(&Sealed::Notifier.place(project, name), sealed_recipient, name)
     }
 
     /// Each with what keeps its notices from arriving.
@@ -112,7 +110,7 @@ impl ControlPlane {
         let mut db = self.store.read().await?;
         let problems = problems_of(&mut db, project).await?;
         let later = db.notifiers(project).await?.into_iter().filter(|notifier| notifier.name > page.token);
-        let listed = later.map(|notifier| (problems.text_for(Integration::Notifiers, &notifier.name), notifier));
+        let listed = later.map(|notifier| (problems.text_for(&Troubled::Notifier(notifier.name.clone())), notifier));
         Ok(page.cut(listed.map(|(problem, notifier)| (notifier, problem)).collect(), |(last, _)| last.name.clone()))
     }
 
@@ -153,7 +151,7 @@ async fn check_terms(db: &mut Reader, project: &str, terms: &NotifierTerms) -> R
     let Some(name) = &terms.person else { return Ok(()) };
     let lacks_role =
         || Error::NotFound(format!("`{name:.80}` has no role in `{project}`: see `baton project members`"));
-    db.user(name).await?.and_then(|user| user.role_in(project)).map(drop).ok_or_else(lacks_role)
+    db.role_of(name, project).await?.map(drop).ok_or_else(lacks_role)
 }
 
 async fn notifier_named(db: &mut Reader, project: &str, name: &str) -> Result<Notifier> {

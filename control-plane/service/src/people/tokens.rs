@@ -8,6 +8,7 @@ use baton_store::blobs::digest_of;
 use super::{FIRST_ADMIN, present_user};
 use crate::access::{Action, Right, check_token, project_or_default};
 use crate::audit::{Act, INSTALLATION, as_detail};
+use crate::words::printable;
 use crate::work::Work;
 use crate::{Caller, ControlPlane, Error, Page, PageRequest, Result, Token, TokenKind, TokenScope, User, ids};
 
@@ -165,7 +166,7 @@ impl Work<'_> {
             id: ids::short()?,
             user: user.to_owned(),
             kind,
-            label: label.chars().filter(|character| !character.is_control()).take(MAX_LABEL_CHARS).collect(),
+            label: printable(&label, MAX_LABEL_CHARS),
             scope,
             revoked: false,
             create_time: self.now,

@@ -13,7 +13,7 @@ use baton_store::uses;
 
 pub use self::report::{RoleReport, RoleScore};
 pub use self::study::StudyQuery;
-use crate::runs::{LockedRun, no_run};
+use crate::runs::{LockedRun, run_named};
 use crate::work::Work;
 use crate::{AgentSetting, Error, Result};
 
@@ -33,7 +33,7 @@ impl Work<'_> {
         let node = procedure.node(ticket.node);
         let kind = match &spec.task {
             Some(task) => <&str>::from(task.r#type).to_owned(),
-            None => self.db.run(&row.family).await?.ok_or_else(|| no_run(&row.family))?.sop,
+            None => run_named(&mut self.db, &row.family).await?.sop,
         };
         let performance = Performance {
             project: row.project.clone(),
@@ -42,7 +42,7 @@ impl Work<'_> {
             family: row.family.clone(),
             node: ticket.node,
             node_name: procedure.name(ticket.node),
-            number: attempt.number().unwrap_or_default(),
+            number: attempt.number.unwrap_or_default(),
             task: spec.counts_for.clone(),
             role: assignment.role.clone(),
             playbook: self.playbook_in_use(run, &assignment.role).await?,

@@ -30,13 +30,15 @@ impl ControlPlane {
         let mut found = match &query {
             StudyQuery::Run(_) => db.performances_in(&named, ATTEMPTS_CONSIDERED).await?,
             StudyQuery::Role(role) => {
-                db.performances_of_role((project, role), Timestamp(i64::MAX), ATTEMPTS_CONSIDERED).await?
+                db.performances_of_role(project, role, Timestamp(i64::MAX), ATTEMPTS_CONSIDERED).await?
             }
             StudyQuery::Since(time) => db.performances_since(project, *time, ATTEMPTS_CONSIDERED).await?,
         };
         found.retain(|performance| performance.is_scored && performance.project == project);
         // A change that was made to fit the suite would pass it for that alone.
-        if db.experiment(caller.family().unwrap_or_default()).await?.is_some() {
+        if let Some(family) = caller.family()
+            && db.experiment(family).await?.is_some()
+        {
             let suite = db.golden_tasks(project).await?;
             found.retain(|performance| suite.iter().all(|golden| golden.family != performance.family));
         }

@@ -2,22 +2,22 @@
 
 use baton_engine::learning::{Effect, EffectClass};
 use baton_engine::{Bulletin, BulletinKind};
+use baton_store::playbooks::PlaybookVersion;
 use baton_store::{Reader, uses};
 
 use super::EVOLUTION;
 use crate::audit::Act;
 use crate::bulletins::Concern;
-use crate::integrations::Trip;
-use crate::outbox::Next;
+use crate::outbox::{Next, Trip};
 use crate::work::{Turn, Work};
-use crate::{Error, PlaybookVersion, Result};
+use crate::{Error, Result};
 
 /// For each side. With attempts that nobody judged, that still leaves the pieces of work that are compared.
 const ATTEMPTS_READ: usize = 1000;
 
 pub(super) async fn of(db: &mut Reader, adopted: &PlaybookVersion) -> Result<Effect> {
     let PlaybookVersion { project, role, version, create_time, .. } = adopted;
-    let mut work = db.performances_of_role((project, role), *create_time, ATTEMPTS_READ).await?;
+    let mut work = db.performances_of_role(project, role, *create_time, ATTEMPTS_READ).await?;
     let own = db.uses_after(&uses::of_playbook(project, role, *version), 0, ATTEMPTS_READ).await?;
     work.extend(own.into_iter().map(|own| own.performance).filter(|performance| performance.is_scored));
     Ok(Effect::of(*version, &work))
@@ -54,17 +54,19 @@ impl Work<'_> {
             Err(Error::Refused(why)) => format!("Version {version} cannot be rolled back, since {why}. {reason}"),
             Err(error) => return Err(error),
         };
-        self.announce_playbook((project, role), news, Vec::new()).await
+        self.announce_playbook(project, role, news, Vec::new()).await
     }
 
     pub(crate) async fn announce_playbook(
         &mut self,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         news: String,
-        chain: Vec<String>,
+        triggers: Vec<String>,
     ) -> Result<()> {
         let kind = BulletinKind::PlaybookChanged;
         let bulletin = Bulletin::new(kind, format!("{}: {role}", crate::bulletins::headline(kind)), news);
-        self.announce(project, Bulletin { role: Some(role.to_owned()), chain, ..bulletin }, Concern::Maintainers).await
+        self.announce(project, Bulletin { role: Some(role.to_owned()), triggers, ..bulletin }, Concern::Maintainers)
+            .await
     }
 }

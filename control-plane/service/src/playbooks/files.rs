@@ -24,14 +24,15 @@ pub struct PlaybookFiles {
 impl PlaybookFiles {
     pub(crate) async fn of(
         db: &mut Reader,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         before: Option<&PlaybookContent>,
         content: &PlaybookContent,
     ) -> Result<Self> {
-        let files = files_of(db, (project, role), content).await?;
+        let files = files_of(db, project, role, content).await?;
         let (mut old, mut new) = (BTreeMap::new(), files.clone());
         if let Some(before) = before {
-            old = files_of(db, (project, role), before).await?;
+            old = files_of(db, project, role, before).await?;
         }
         let [old_lessons, new_lessons] =
             lesson_lines(db, [before.unwrap_or(&PlaybookContent::default()), content]).await?;
@@ -64,7 +65,8 @@ pub(crate) async fn texts_of(db: &mut Reader, project: &str, content: &PlaybookC
 
 async fn files_of(
     db: &mut Reader,
-    (project, role): (&str, &str),
+    project: &str,
+    role: &str,
     content: &PlaybookContent,
 ) -> Result<BTreeMap<String, Vec<u8>>> {
     let mut files = BTreeMap::from([(format!("roles/{role}.md"), db.definition(project, &content.role).await?)]);

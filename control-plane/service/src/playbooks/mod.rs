@@ -8,7 +8,7 @@ mod revoked;
 mod steer;
 
 use baton_engine::learning::Effect;
-use baton_sop::names;
+use baton_store::playbooks::PlaybookVersion;
 use baton_store::{Reader, uses};
 
 pub use self::files::PlaybookFiles;
@@ -16,7 +16,8 @@ pub(crate) use self::files::texts_of;
 pub(crate) use self::record::{EVOLUTION, Shelved, Step};
 pub(crate) use self::revoked::{RevokedFiles, revoked_twin};
 use crate::access::{Action, Right, project_or_default};
-use crate::{Caller, ControlPlane, Error, ExperimentView, Page, PageRequest, PlaybookVersion, Result, Shelf};
+use crate::words::{check_name, refuse_near_miss};
+use crate::{Caller, ControlPlane, Error, ExperimentView, Page, PageRequest, Result, Shelf};
 
 /// For the errands that call no outside service.
 pub(crate) const CHANNEL: &str = "learning";
@@ -33,13 +34,14 @@ impl ControlPlane {
     pub async fn playbook_versions(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        role: &str,
         page: PageRequest,
     ) -> Result<Page<PlaybookView>> {
-        let (project, role) = (project_or_default(named.0), named.1);
+        let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::ReadDefinitions))?;
         let (mut db, mut views) = (self.store.read().await?, Vec::new());
-        version_of(&mut db, (project, role), None).await?;
+        version_of(&mut db, project, role, None).await?;
         let newest = page.number_before()?.saturating_sub(1).try_into().unwrap_or(u32::MAX);
         for version in db.playbooks(project, role, newest, page.limit() + 1).await? {
             views.push(PlaybookView::of(&mut db, version).await?);
@@ -51,22 +53,27 @@ impl ControlPlane {
     pub async fn playbook(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        role: &str,
         number: Option<u32>,
     ) -> Result<(PlaybookView, PlaybookFiles)> {
-        let (project, role) = (project_or_default(named.0), named.1);
+        let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::ReadDefinitions))?;
         let mut db = self.store.read().await?;
-        let version = version_of(&mut db, (project, role), number).await?;
+        let version = version_of(&mut db, project, role, number).await?;
         let before = db.playbooks(project, role, version.version - 1, 1).await?.pop().map(|before| before.content);
-        let files = PlaybookFiles::of(&mut db, (project, role), before.as_ref(), &version.content).await?;
+        let files = PlaybookFiles::of(&mut db, project, role, before.as_ref(), &version.content).await?;
         Ok((PlaybookView::of(&mut db, version).await?, files))
     }
 }
 
 impl PlaybookView {
     async fn of(db: &mut Reader, version: PlaybookVersion) -> Result<Self> {
-        let Some(experiment) = db.experiment(version.experiment.as_deref().unwrap_or_default()).await? else {
+        let experiment = match &version.experiment {
+            Some(run) => db.experiment(run).await?,
+            None => None,
+        };
+        let Some(experiment) = experiment else {
             return Ok(Self { version, evidence: None, effect: None });
         };
         let (evidence, effect) = (ExperimentView::of(db, experiment).await?, effect::of(db, &version).await?);
@@ -77,7 +84,8 @@ impl PlaybookView {
 /// Without a number, the latest.
 pub(crate) async fn version_of(
     db: &mut Reader,
-    (project, role): (&str, &str),
+    project: &str,
+    role: &str,
     number: Option<u32>,
 ) -> Result<PlaybookVersion> {
     let Some(latest) = db.latest_playbook(project, role).await? else {
@@ -98,14 +106,7 @@ pub(crate) async fn sources_of(db: &mut Reader, version: &PlaybookVersion) -> Re
     Ok(same.map(|other| uses::of_playbook(project, role, other.version)).collect())
 }
 
-/// A misspelt role would never be heard of. One that is like no other may be a file that is not applied.
 pub(crate) async fn check_role_name(db: &mut Reader, project: &str, name: &str) -> Result<()> {
-    if !names::is_name(name) {
-        return Err(Error::Invalid(format!("`{name:.80}` cannot be a role's name: {}", names::NAME_RULE)));
-    }
-    let known = Shelf::default().complete(db, project).await?.roles;
-    match names::nearest(name, known.keys().map(String::as_str)).filter(|_| !known.contains_key(name)) {
-        Some(near) => Err(Error::NotFound(format!("no role `{name}` is applied: apply it, or did you mean `{near}`?"))),
-        None => Ok(()),
-    }
+    check_name("a role", name)?;
+    refuse_near_miss("role", name, &Shelf::default().complete(db, project).await?.roles)
 }

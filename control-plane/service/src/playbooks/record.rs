@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use baton_sop::Skill;
 use baton_store::Reader;
-use baton_store::playbooks::PlaybookContent;
+use baton_store::playbooks::{PlaybookContent, PlaybookVersion};
 
 use crate::definitions::is_followed;
 use crate::memory::is_in_playbook;
 use crate::runs::LockedRun;
 use crate::work::{Turn, Work};
-use crate::{DefinitionKind, Error, LessonState, PlaybookVersion, Result, Version};
+use crate::{DefinitionKind, Error, LessonState, Result, Version};
 
 /// The author of what evolution adopts and rolls back. No user's name has a colon.
 pub(crate) const EVOLUTION: &str = "baton:evolution";
@@ -23,7 +23,7 @@ pub(crate) struct Shelved {
     pub roles: BTreeMap<String, String>,
     pub shared_skills: BTreeMap<String, String>,
     /// By role.
-    pub own_skills: BTreeMap<String, BTreeMap<String, String>>,
+    own_skills: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 /// Why a version is made.
@@ -68,7 +68,7 @@ impl Work<'_> {
         for role in applied.chain(earlier.iter().map(|it| &it.role)).collect::<BTreeSet<_>>() {
             let Some(content) = self.playbook_in_force(project, role, &shelved).await? else { continue };
             if !earlier.iter().any(|last| last.role == *role && last.content == content) {
-                self.add_playbook((project, role), content, Step { author, reason, experiment: None }).await?;
+                self.add_playbook(project, role, content, Step { author, reason, experiment: None }).await?;
             }
         }
         Ok(())
@@ -112,7 +112,8 @@ impl Work<'_> {
     /// Makes it the role's next version, and gives the project its files and its lessons.
     pub(crate) async fn put_in_force(
         &mut self,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         content: PlaybookContent,
         step: Step<'_>,
     ) -> Result<PlaybookVersion> {
@@ -138,11 +139,11 @@ impl Work<'_> {
                 self.db.retire_definition(project, DefinitionKind::Skill, name).await?;
             }
         }
-        self.switch_lessons((project, role), &content).await?;
-        self.add_playbook((project, role), content, step).await
+        self.switch_lessons(project, role, &content).await?;
+        self.add_playbook(project, role, content, step).await
     }
 
-    async fn switch_lessons(&mut self, (project, role): (&str, &str), content: &PlaybookContent) -> Result<()> {
+    async fn switch_lessons(&mut self, project: &str, role: &str, content: &PlaybookContent) -> Result<()> {
         self.take_turn(Turn::Memory(project)).await?;
         let before = self.db.latest_playbook(project, role).await?.map(|last| last.content.lessons).unwrap_or_default();
         for id in before.keys().chain(content.lessons.keys()).collect::<BTreeSet<_>>() {
@@ -160,7 +161,8 @@ impl Work<'_> {
 
     async fn add_playbook(
         &mut self,
-        (project, role): (&str, &str),
+        project: &str,
+        role: &str,
         content: PlaybookContent,
         step: Step<'_>,
     ) -> Result<PlaybookVersion> {

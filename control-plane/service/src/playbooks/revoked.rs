@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use baton_store::Reader;
-use baton_store::playbooks::PlaybookContent;
+use baton_store::playbooks::{PlaybookContent, PlaybookVersion};
 
-use crate::{DefinitionFile, PlaybookVersion, Result};
+use crate::{DefinitionFile, Result};
 
 /// The files that only revoked versions have.
 pub(crate) struct RevokedFiles {
@@ -31,7 +31,8 @@ fn digests_in(versions: Vec<PlaybookVersion>) -> BTreeSet<String> {
 /// The number of a revoked version that had the same files and lessons.
 pub(crate) async fn revoked_twin(
     db: &mut Reader,
-    (project, role): (&str, &str),
+    project: &str,
+    role: &str,
     new: &PlaybookContent,
 ) -> Result<Option<u32>> {
     let lessons = lesson_texts(db, new).await?;

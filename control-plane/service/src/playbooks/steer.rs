@@ -1,5 +1,6 @@
 //! Going back to a version, and revoking one.
 
+use baton_store::playbooks::PlaybookVersion;
 use baton_store::uses;
 
 use super::{PlaybookView, Step, sources_of, version_of};
@@ -7,7 +8,7 @@ use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::memory::revocation_by;
 use crate::work::{Turn, Work};
-use crate::{Caller, ControlPlane, Error, PlaybookVersion, Recall, Result};
+use crate::{Caller, ControlPlane, Error, Recall, Result};
 
 const STEER: Right = Right::Maintain("restore or revoke a playbook");
 
@@ -16,17 +17,18 @@ impl ControlPlane {
     pub async fn restore_playbook(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        role: &str,
         number: u32,
         reason: &str,
     ) -> Result<PlaybookView> {
-        let (mut work, old) = self.lock_playbook(caller, named, number).await?;
+        let (mut work, old) = self.lock_playbook(caller, project, role, number).await?;
         let PlaybookVersion { project, role, content, .. } = old;
-        let mut latest = version_of(&mut work.db, (&project, &role), None).await?;
+        let mut latest = version_of(&mut work.db, &project, &role, None).await?;
         if latest.content != content || latest.revocation.is_some() {
             let reason = format!("Restores version {number}. {reason}");
             let step = Step { author: caller.name(), reason: &reason, experiment: None };
-            latest = work.put_in_force((&project, &role), content, step).await?;
+            latest = work.put_in_force(&project, &role, content, step).await?;
             work.record(caller, &project, Act::PlaybookRestored, &role, &reason).await?;
         }
         let view = PlaybookView::of(&mut work.db, latest).await?;
@@ -37,18 +39,19 @@ impl ControlPlane {
     pub async fn revoke_playbook(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        role: &str,
         number: u32,
         reason: &str,
     ) -> Result<(Recall, PlaybookView)> {
-        let (mut work, version) = self.lock_playbook(caller, named, number).await?;
+        let (mut work, version) = self.lock_playbook(caller, project, role, number).await?;
         let (project, role) = (&version.project, &version.role);
         if work.revoke_version(&version, caller.name(), reason).await? {
             work.record(caller, project, Act::PlaybookRevoked, role, &format!("version {number} {reason}")).await?;
         }
         let sources = sources_of(&mut work.db, &version).await?;
         let recall = Recall::of(&mut work.db, &sources).await?;
-        let latest = version_of(&mut work.db, (project, role), None).await?;
+        let latest = version_of(&mut work.db, project, role, None).await?;
         let view = PlaybookView::of(&mut work.db, latest).await?;
         work.commit().await.map(|()| (recall, view))
     }
@@ -56,14 +59,15 @@ impl ControlPlane {
     async fn lock_playbook(
         &self,
         caller: &Caller,
-        named: (&str, &str),
+        project: &str,
+        role: &str,
         number: u32,
     ) -> Result<(Work<'_>, PlaybookVersion)> {
-        let (project, role) = (project_or_default(named.0), named.1);
+        let project = project_or_default(project);
         caller.authorize(Action::In(project, STEER))?;
         let mut work = self.begin().await?;
         work.take_turn(Turn::Settings(project)).await?;
-        let version = version_of(&mut work.db, (project, role), Some(number)).await?;
+        let version = version_of(&mut work.db, project, role, Some(number)).await?;
         Ok((work, version))
     }
 }
@@ -84,7 +88,7 @@ impl Work<'_> {
             })?;
             let reason = format!("Restores version {}, since version {number} is revoked. {reason}", earlier.version);
             let step = Step { author: by, reason: &reason, experiment: None };
-            self.put_in_force((project, role), earlier.content.clone(), step).await?;
+            self.put_in_force(project, role, earlier.content.clone(), step).await?;
         }
         for version in &same {
             let revocation = Some(revocation_by(by, reason));

@@ -3,7 +3,7 @@
 use baton_engine::{Event, Landing, Principal};
 use baton_integrations::{PullRequest, PullState};
 
-use crate::integrations::Trip;
+use crate::outbox::Trip;
 use crate::work::{Turn, Work};
 use crate::{Error, Pull, PullStanding, Result};
 

@@ -6,7 +6,7 @@ use baton_engine::ForgeReply;
 use baton_integrations::{Merging, PullRequest, PullState};
 
 use super::watch::heads_of;
-use crate::integrations::Trip;
+use crate::outbox::Trip;
 use crate::{Error, Pull, PullStanding, Result, RunView};
 
 const HEAD_MOVED: &str = "its head is not the commit that was checked";

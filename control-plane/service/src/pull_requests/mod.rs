@@ -9,9 +9,9 @@ mod watch;
 use baton_engine::{Event, ForgeReply, ForgeRequest, Home, NodeKey, Principal, Ticket};
 use baton_integrations::{Error as Setback, Thread};
 
-use crate::integrations::Trip;
-use crate::outbox::Next;
-use crate::runs::no_run;
+use crate::night::is_stopped;
+use crate::outbox::{Next, Trip};
+use crate::runs::run_named;
 use crate::{Error, Result, RunView};
 
 impl Trip<'_> {
@@ -20,13 +20,16 @@ impl Trip<'_> {
         if !db.node(run, ticket.node).await?.is_some_and(|node| node.awaits_forge(ticket.number)) {
             return Ok(Next::Nothing);
         }
-        let row = db.run(run).await?.ok_or_else(|| no_run(run))?;
+        if matches!(request, ForgeRequest::Merge { .. }) && is_stopped(&mut db, self.project()).await? {
+            return Ok(Next::Again(self.plane.poll_interval));
+        }
+        let row = run_named(&mut db, run).await?;
         let run = &self.plane.view_of(&mut db, row).await?;
         drop(db);
 
         let outcome = match request {
             ForgeRequest::Propose { branch, targets, title, pushed } => {
-                self.propose(run, ticket.node, propose::Proposal { branch, targets, title, pushed }).await
+                self.propose(run, ticket.node, propose::Submission { branch, targets, title, pushed }).await
             }
             ForgeRequest::Watch { branches } => self.sight(run, branches).await,
             ForgeRequest::Merge { heads } => self.merge(run, heads).await,
@@ -35,8 +38,9 @@ impl Trip<'_> {
             }
         };
         let (reply, next) = match outcome {
+            Ok(done @ Some(ForgeReply::Done { .. })) => (done, Ok(Next::Nothing)),
             Ok(reply) => (reply, Ok(Next::Again(self.pause_between_looks()))),
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if error.is_ours() => return Err(error),
             // A token can be replaced, and the node's timeout bounds the wait.
             Err(error @ Error::Outside(Setback::Limited { .. } | Setback::Unavailable(_) | Setback::Denied(_))) => {
                 (Some(ForgeReply::Delayed(error.to_string())), Err(error))

@@ -7,7 +7,8 @@ use baton_integrations::{Forge, NewPullRequest, PullRequest, PullState};
 use baton_store::outbox::Errand;
 
 use super::text::Description;
-use crate::integrations::{Trip, channel_of_remote};
+use crate::integrations::channel_of_remote;
+use crate::outbox::Trip;
 use crate::storage::remote_of;
 use crate::tasks::fit_to_publish;
 use crate::{Error, Pull, PullStanding, Result, RunView};
@@ -16,7 +17,7 @@ const MAX_TITLE_CHARS: usize = 200;
 
 /// As in [`baton_engine::ForgeRequest::Propose`].
 #[derive(Clone, Copy)]
-pub(super) struct Proposal<'a> {
+pub(super) struct Submission<'a> {
     pub branch: &'a str,
     pub targets: &'a BTreeMap<String, String>,
     pub title: &'a str,
@@ -28,7 +29,7 @@ impl Trip<'_> {
         &mut self,
         run: &RunView,
         node: NodeKey,
-        proposal: Proposal<'_>,
+        proposal: Submission<'_>,
     ) -> Result<Option<ForgeReply>> {
         let description = self.plane.describe(&mut self.db().await?, run).await?;
         let title = fit_to_publish(&mut self.db().await?, run.spec(), proposal.title).await?;

@@ -7,7 +7,7 @@ use baton_integrations::text::inert;
 use baton_sop::NodeKind;
 use baton_store::Reader;
 
-use crate::runs::no_run;
+use crate::runs::run_named;
 use crate::{ControlPlane, CriterionStanding, Result, RunView};
 
 const BEGIN: &str = "<!-- baton:begin ";
@@ -43,15 +43,15 @@ impl ControlPlane {
     pub(super) async fn describe(&self, db: &mut Reader, run: &RunView) -> Result<Description> {
         let (mut verdicts, mut receipts) = (Vec::new(), Vec::new());
         for id in run.spec().lineage(&run.row.id) {
-            let row = db.run(&id).await?.ok_or_else(|| no_run(&id))?;
+            let row = run_named(db, &id).await?;
             let view = self.view_of(db, row).await?;
             verdicts.extend(latest_verdicts(db, &view).await?.iter().map(|verdict| verdict_line(&view, verdict)));
-            for (_, state) in db.nodes(&id, NodeKey::ALL, 1).await? {
+            for state in db.all_nodes(&id).await?.into_values() {
                 let receipt = state.round.result.and_then(|mut result| result.outputs.remove(RECEIPT));
                 receipts.extend(receipt.as_ref().and_then(|receipt| receipt.as_str()).map(inert));
             }
         }
-        let family = db.run(&run.row.family).await?.ok_or_else(|| no_run(&run.row.family))?;
+        let family = run_named(db, &run.row.family).await?;
         let task = db.task_of_run(&family.id).await?.filter(|_| run.spec().task.is_some());
         let mut lead = format!("Made by Baton in the run `{}`, of the SOP {}.", family.id, inert(&family.sop));
         let (mut criteria, mut spend) = (Vec::new(), family.state.spend);
@@ -113,7 +113,7 @@ impl ControlPlane {
 async fn latest_verdicts(db: &mut Reader, run: &RunView) -> Result<Vec<Verdict>> {
     let all = db.verdicts(&run.row.id, NodeKey::ALL).await?.into_iter();
     let mut latest: BTreeMap<_, _> = all.map(|verdict| (verdict.node, verdict)).collect();
-    for (key, state) in db.nodes(&run.row.id, NodeKey::ALL, 1).await? {
+    for (key, state) in db.all_nodes(&run.row.id).await? {
         if state.round.input.is_none() {
             latest.remove(&key);
         }

@@ -5,8 +5,7 @@ use std::time::Duration;
 use baton_engine::{Check, CheckState, ForgeReply, Objection, Sighting};
 use baton_integrations::{self as outside, Forge, PullRequest, Review};
 
-use crate::integrations::Trip;
-use crate::outbox::Next;
+use crate::outbox::{Next, Trip};
 use crate::{Delivery, Error, Pull, PullStanding, Result, RunView};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);

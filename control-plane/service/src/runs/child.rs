@@ -2,20 +2,20 @@
 
 use baton_engine::{ChildRun, Event, Ledger, News, Principal, RunState, Ticket};
 use baton_sop::{Callee, names};
-use baton_store::specs::{CalledBy, PinnedSop};
+use baton_store::specs::{CalledBy, PinnedSop, RunSpec};
 
 use super::LockedRun;
 use super::create::checked_inputs;
 use super::pins::Pinned;
 use crate::work::Work;
-use crate::{Error, Result, Run, RunSpec, ids};
+use crate::{Error, Result, Run, ids};
 
 impl Work<'_> {
     /// A child that cannot start is news for its caller, and no error.
     pub(super) async fn call(&mut self, caller: &LockedRun, ticket: Ticket, child: ChildRun) -> Result<()> {
         let (run, event) = match self.create_child(caller, ticket, child).await {
             Ok(id) => (id, Event::Started),
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if error.is_ours() => return Err(error),
             Err(error) => {
                 let news = News::failed(error.to_string());
                 (caller.row.id.clone(), Event::ChildMoved { ticket, run: String::new(), sequence: 1, news })

@@ -6,7 +6,7 @@ use baton_engine::placement::{Owner, Priority};
 use baton_engine::{Event, Ledger, Object};
 use baton_sop::{Budget, Sop};
 use baton_store::Reader;
-use baton_store::specs::{Base, Starter};
+use baton_store::specs::{Base, RunSpec, Starter};
 use tracing::debug_span;
 use tracing::field::Empty;
 
@@ -17,7 +17,7 @@ use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::storage::base_of;
 use crate::work::Work;
-use crate::{Author, Caller, ControlPlane, Error, Result, Run, RunSpec, RunView, Shelf, SopChoice, Source, ids};
+use crate::{Author, Caller, ControlPlane, Error, Result, Run, RunView, Shelf, SopChoice, Source, ids};
 
 const MAX_INPUT_BYTES: usize = 1 << 20;
 
@@ -153,6 +153,19 @@ impl Work<'_> {
         Ok(run.into())
     }
 
+    /// One that no caller waits for, and so begins a trace of its own. `occasion` is unique to it.
+    pub(crate) async fn insert_own_run(
+        &mut self,
+        project: &str,
+        mut start: Start,
+        occasion: &str,
+    ) -> Result<LockedRun> {
+        let trigger = start.starter.triggers.last().map(String::as_str);
+        start.spec.traceparent = baton_trace::handed_on(&debug_span!("run", project, trigger), "");
+        let run = self.insert_outermost_run(project, start, occasion).await?;
+        run.ok_or_else(|| Error::Refused("it has made a run already".into()))
+    }
+
     /// `None` if the request has made a run before.
     pub(crate) async fn insert_outermost_run(
         &mut self,
@@ -172,7 +185,7 @@ impl Work<'_> {
             starter_role: starter.role,
             sponsors: starter.sponsors,
             permissions: starter.permissions,
-            chain: starter.chain,
+            triggers: starter.triggers,
             consenter: starter.consenter,
             ..spec
         };

@@ -21,23 +21,25 @@ impl Selection {
     /// Only for the nodes that are sure to be reached. Any other fails when it is.
     pub(crate) async fn check_deliveries(&self, db: &mut Reader, project: &str, base: &Base) -> Result<()> {
         let sop = &self.procedure.sop;
-        let reaches_outside = |(_, node): &(usize, &Node)| node.destination().is_some() || node.checks().is_some();
-        for (index, node) in sop.nodes.values().enumerate().filter(reaches_outside) {
-            let is_plain = node.destination() == Some(Destination::Branch)
-                && base.homes.values().all(|home| home.fetched.is_none());
-            if is_plain
-                || sop.graph.ancestors(index).chain([index]).any(|before| sop.node(before).flow.condition.is_some())
-            {
-                continue;
+        for (index, node) in sop.nodes.values().enumerate().filter(|(_, node)| node.reaches_outside()) {
+            if sop.graph.ancestors(index).chain([index]).all(|before| sop.node(before).flow.condition.is_none()) {
+                self.check_delivery(db, project, node, base).await?;
             }
-            let no_repository = [Home::default()];
-            for home in base.homes.values().chain(no_repository.iter().filter(|_| base.homes.is_empty())) {
-                if let Some(lack) = lack_of(node, home, base) {
-                    return Err(Error::Refused(format!("`{}` {lack}", node.id)));
-                }
-                if let NodeKind::Deliver(deliver) = &node.kind {
-                    self.check_default_branch(db, project, deliver, home).await?;
-                }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn check_delivery(&self, db: &mut Reader, project: &str, node: &Node, base: &Base) -> Result<()> {
+        if node.destination() == Some(Destination::Branch) && base.homes.values().all(|home| home.fetched.is_none()) {
+            return Ok(());
+        }
+        let no_repository = [Home::default()];
+        for home in base.homes.values().chain(no_repository.iter().filter(|_| base.homes.is_empty())) {
+            if let Some(lack) = lack_of(node, home, base) {
+                return Err(Error::Refused(format!("`{}` {lack}", node.id)));
+            }
+            if let NodeKind::Deliver(deliver) = &node.kind {
+                self.check_default_branch(db, project, deliver, home).await?;
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use baton_engine::placement::Demand;
-use baton_engine::{Job, NodeKey, Patch, Principal, Workspace};
+use baton_engine::{Job, Patch, Principal, Workspace};
 use baton_store::attempts::AttemptResult;
 
 use crate::retention::check_snapshots;
@@ -56,11 +56,8 @@ impl ControlPlane {
     /// The old files, and those whose merge is the new.
     async fn workspaces_to_compare(&self, view: &RunView, node: Option<&str>) -> Result<(Workspace, Vec<Workspace>)> {
         let Some(node) = node else {
-            let nodes = self.store.read().await?.nodes(&view.row.id, NodeKey::ALL, 1).await?;
-            return Ok((
-                view.spec().base.clone(),
-                view.pinned.engine(&view.row).frontier(&nodes.into_iter().collect()),
-            ));
+            let present = view.pinned.frontier(&mut self.store.read().await?, &view.row).await?;
+            return Ok((view.spec().base.clone(), present));
         };
         let key = self.key_of(view, node).await?;
         let state = self.store.read().await?.node(&view.row.id, key).await?.unwrap_or_default();

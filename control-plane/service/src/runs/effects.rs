@@ -9,6 +9,7 @@ use baton_store::outbox::Errand;
 use super::LockedRun;
 use crate::fleet::warmth_for;
 use crate::integrations::channel_of_remote;
+use crate::night::fit_to_probe;
 use crate::signals::Topic;
 use crate::work::{Turn, Work};
 use crate::{Result, ids};
@@ -20,13 +21,11 @@ impl Work<'_> {
         match effect {
             Effect::Dispatch { ticket, attempt, mut job } => {
                 self.fit_to_experiment(run, ticket.node, &mut job).await?;
+                fit_to_probe(run, ticket.node, &mut job);
                 self.enqueue(run, Some(ticket), attempt, &job).await.map(drop)
             }
             Effect::Stop { ticket, reason } => self.stop_attempt(&row.id, ticket, reason).await,
-            Effect::Wake { ticket, at } => {
-                self.raise(Topic::Mail);
-                Ok(self.db.post(&row.project, &row.id, at, &Principal::System, &Event::TimeCame { ticket }).await?)
-            }
+            Effect::Wake { ticket, at } => self.post_at(&row.project, &row.id, at, &Event::TimeCame { ticket }).await,
             Effect::Lock { ticket, name } => {
                 let lock = digest_of(name.as_bytes());
                 self.take_turn_at_locks(run).await?;
@@ -83,14 +82,26 @@ impl Work<'_> {
         job: &Job,
     ) -> Result<String> {
         let id = ids::long()?;
+        self.enqueue_as(&id, run, ticket, number, job).await.map(|()| id)
+    }
+
+    pub(crate) async fn enqueue_as(
+        &mut self,
+        id: &str,
+        run: &LockedRun,
+        ticket: Option<Ticket>,
+        number: Option<u32>,
+        job: &Job,
+    ) -> Result<()> {
         let spec = &run.pinned.spec;
         let needs_origin = matches!(job, Job::Deliver(job) if spec.homes_need_origin(&job.act));
         let origin = spec.origin.as_ref().filter(|_| needs_origin).map(|origin| origin.runner.as_str());
-        let demand = Demand::of(job, run.row.owner(), run.row.priority, origin);
+        let mut demand = Demand::of(job, run.row.owner(), run.row.priority, origin);
+        demand.lane = self.lane_in(run).await?.unwrap_or(demand.lane);
         let warmth = warmth_for(run, ticket, job);
-        let attempt = NewAttempt { id: &id, ticket, number, job, demand: &demand, warmth: &warmth };
+        let attempt = NewAttempt { id, ticket, number, job, demand: &demand, warmth: &warmth };
         self.db.insert_attempt(&run.row, attempt, self.now).await?;
         self.raise(Topic::Queue);
-        Ok(id)
+        Ok(())
     }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
-use baton_engine::Procedure;
+use baton_engine::{Procedure, Workspace};
 use baton_sop::{Known, Project, Role, Sop};
 use baton_store::Reader;
+use baton_store::specs::RunSpec;
 use lru::LruCache;
 
 use crate::signals::lock;
-use crate::{Result, Run, RunSpec};
+use crate::{Result, Run};
 
 const CACHED_RUNS: NonZeroUsize = NonZeroUsize::new(2048).unwrap();
 
@@ -76,5 +77,11 @@ impl Pinned {
             consenter: spec.consenter.as_deref(),
             is_by_maintainer: super::is_by_maintainer(spec),
         }
+    }
+
+    /// The workspaces whose merge is the run's present files.
+    pub async fn frontier(&self, db: &mut Reader, run: &Run) -> Result<Vec<Workspace>> {
+        let nodes = db.all_nodes(&run.id).await?;
+        Ok(self.engine(run).frontier(&nodes))
     }
 }

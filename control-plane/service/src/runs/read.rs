@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_engine::{Artifact, NodeKey, NodeState, Verdict};
+use baton_engine::{Artifact, NodeKey, NodeState, NodeStatus, Procedure, Verdict};
 use baton_sop::{Node, Sop, names};
 use baton_store::Reader;
+use baton_store::specs::RunSpec;
 
 use super::pins::Pinned;
-use super::{LockedRun, no_run};
+use super::{LockedRun, no_run, run_named};
 use crate::access::{Action, Right, project_or_default};
 use crate::fleet::{self, Delay};
 use crate::retention::check_snapshots;
-use crate::{Caller, ControlPlane, Delivery, Error, NodeAttempt, Page, PageRequest, Result, Run, RunSpec};
+use crate::{Caller, ControlPlane, Delivery, Error, NodeAttempt, Page, PageRequest, Result, Run};
+
+const FAILED_NODES_READ: usize = 200;
 
 /// A run as it was at one moment.
 pub struct RunView {
@@ -119,7 +122,7 @@ impl ControlPlane {
 
         // Read again, so that the run and its nodes are from one moment.
         let mut db = self.store.read().await?;
-        view.row = db.run(id).await?.ok_or_else(|| no_run(id))?;
+        view.row = run_named(&mut db, id).await?;
         let view_of = |(key, state)| (key, NodeView { key, state, attempts: Vec::new(), verdicts: Vec::new() });
         let mut nodes: BTreeMap<_, _> =
             db.nodes_after(id, last, page.limit() + 1).await?.into_iter().map(view_of).collect();
@@ -179,4 +182,12 @@ impl ControlPlane {
             }
         }
     }
+}
+
+/// A line for each node that has failed.
+pub(crate) async fn why_it_failed(db: &mut Reader, run: &Run, procedure: &Procedure) -> Result<String> {
+    let nodes = db.current_nodes(&run.id, FAILED_NODES_READ).await?.into_iter();
+    let failed = nodes.filter(|(_, state)| state.status == NodeStatus::Failed && state.instance_count().is_none());
+    let reasons = failed.map(|(key, state)| format!("{}: {}", procedure.name(key), state.reason));
+    Ok(reasons.chain([run.state.reason.clone()]).collect::<Vec<_>>().join("\n").trim().to_owned())
 }

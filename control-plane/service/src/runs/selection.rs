@@ -7,11 +7,12 @@ use baton_engine::{Procedure, Timestamp};
 use baton_sop::{Agent, Callee, Choice, Node, NodeKind, Project, Role, Skill, Sop, Template, names};
 use baton_store::Reader;
 use baton_store::blobs::digest_of;
-use baton_store::specs::PinnedSop;
+use baton_store::specs::{PinnedSop, RunSpec};
 
 use crate::definitions::Setting;
+use crate::words::check_name;
 use crate::work::Work;
-use crate::{DefinitionFile, DefinitionKind, Error, Result, RunSpec, Shelf, accounts, secrets};
+use crate::{DefinitionFile, DefinitionKind, Error, Result, Shelf, accounts, secrets};
 
 #[derive(Clone)]
 pub enum SopChoice {
@@ -65,9 +66,7 @@ impl Selection {
         let mut skills: BTreeMap<_, _> =
             applied.map(|version| (version.name.clone(), version.digest.clone())).collect();
         for (name, file) in &shelf.skills {
-            if !names::is_name(name) {
-                return Err(Error::Invalid(format!("`{name}` cannot be a skill's name: {}", names::NAME_RULE)));
-            }
+            check_name("a skill", name)?;
             Skill::load(&file.path, &file.content)?;
             skills.insert(name.clone(), digest_of(&file.content));
         }
@@ -75,6 +74,14 @@ impl Selection {
         let selection =
             Self { file, procedure: Procedure::new(sop, roles, project), unapplied: None, shelf, called, skills };
         Ok(Self { unapplied: selection.first_unapplied(&versions).map(|file| file.path.clone()), ..selection })
+    }
+
+    /// That of an SOP which only the control plane starts. A project's `defaults` are not meant for it.
+    pub async fn of_own(db: &mut Reader, project: &str, name: &str, sop: &'static str) -> Result<Self> {
+        let file =
+            |name: &str, text: &'static str| DefinitionFile { path: format!("built-in/{name}"), content: text.into() };
+        let shelf = Shelf { project: Some(file("project", "{}")), ..Shelf::default() };
+        Self::make(db, project, |_| SopChoice::File(file(name, sop)), shelf).await
     }
 
     fn sops(&self) -> impl Iterator<Item = &Sop> {
@@ -85,17 +92,36 @@ impl Selection {
         self.sops().flat_map(|sop| sop.nodes.values())
     }
 
-    pub(super) fn secrets(&self) -> BTreeSet<String> {
+    pub fn secrets(&self) -> BTreeSet<String> {
         self.nodes().flat_map(|node| self.procedure.project.secrets_for(node)).cloned().collect()
     }
 
-    /// Those that may run and whose role is known before the run, with its name.
-    fn agents(&self, project: &str) -> impl Iterator<Item = (&Agent, &str, &Role)> {
-        self.nodes().filter(|node| !self.procedure.project.rules_out(project, node)).filter_map(|node| {
-            let NodeKind::Agent { agent, .. } = &node.kind else { return None };
-            let name = agent.role.literal()?;
-            Some((&**agent, name, self.procedure.roles.get(name)?))
-        })
+    /// Those that the project file does not rule out.
+    pub fn possible_nodes(&self, project: &str) -> impl Iterator<Item = &Node> {
+        self.nodes().filter(|node| !self.procedure.project.rules_out(project, node))
+    }
+
+    /// Whether it has an agent, or can start runs that have.
+    pub fn may_spend(&self) -> bool {
+        let starts_runs = |node: &Node| node.process().is_some_and(|process| !process.permissions.is_empty());
+        self.calls_any() || self.nodes().any(|node| matches!(node.kind, NodeKind::Agent { .. }) || starts_runs(node))
+    }
+
+    /// For an agent whose role is known before the run, with its name.
+    fn role_of<'a>(&'a self, node: &'a Node) -> Option<(&'a Agent, &'a str, &'a Role)> {
+        let NodeKind::Agent { agent, .. } = &node.kind else { return None };
+        let name = agent.role.literal()?;
+        Some((agent, name, self.procedure.roles.get(name)?))
+    }
+
+    /// For each role that an agent may get: what it may run on. A role's template may give any that it has in quotes.
+    pub fn possible_choices(&self, agent: &Agent) -> Vec<Vec<Choice>> {
+        let is_named = |name: &str| match agent.role.literal() {
+            Some(role) => role == name,
+            None => agent.role.text().split(['\'', '"']).any(|part| part == name),
+        };
+        let roles = self.procedure.roles.iter().filter(|(name, _)| is_named(name));
+        roles.map(|(_, role)| choices_of(agent, role).0).collect()
     }
 
     /// A run that would stop for want of an account, a secret, a skill or approvers should not start.
@@ -104,18 +130,19 @@ impl Selection {
             secrets::usable(db, &owner.project, name, self.unapplied.as_deref()).await?;
         }
         self.check_approvers(db, &owner).await?;
-        let mut demands = BTreeSet::new();
-        for (agent, name, role) in self.agents(&owner.project) {
+        self.check_skills(&owner.project)?;
+        let agents = self.possible_nodes(&owner.project).filter_map(|node| self.role_of(node));
+        let demands = agents.map(|(agent, _, role)| choices_of(agent, role)).collect();
+        accounts::check_choices(db, owner, demands, now).await
+    }
+
+    pub fn check_skills(&self, project: &str) -> Result<()> {
+        for (_, name, role) in self.possible_nodes(project).filter_map(|node| self.role_of(node)) {
             if let Some(skill) = self.skills_lacking(role).find(|skill| baton_catalog::skill(skill).is_none()) {
                 return Err(no_skill(name, skill, &self.skills));
             }
-            let literal = |template: &Option<Template>| Some(template.as_ref()?.literal()?.to_owned());
-            let own = Choice { runtime: literal(&agent.runtime), model: literal(&agent.model), ..agent.choice.clone() };
-            let is_settled =
-                own.runtime.is_some() == agent.runtime.is_some() && own.model.is_some() == agent.model.is_some();
-            demands.insert((role.choices(own, agent.fallbacks.as_deref()), is_settled));
         }
-        accounts::check_choices(db, owner, demands, now).await
+        Ok(())
     }
 
     /// Those that it names, and that are not the project's.
@@ -180,6 +207,14 @@ pub(crate) fn no_skill(role: &str, name: &str, known: &BTreeMap<String, String>)
     Error::NotFound(format!(
         "the role `{role}` names the skill `{name}`, which is not in .baton/skills, applied or built in: {suggestion}"
     ))
+}
+
+/// What an agent may run on, as far as no template decides that, and whether none does.
+fn choices_of(agent: &Agent, role: &Role) -> (Vec<Choice>, bool) {
+    let literal = |template: &Option<Template>| Some(template.as_ref()?.literal()?.to_owned());
+    let own = Choice { runtime: literal(&agent.runtime), model: literal(&agent.model), ..agent.choice.clone() };
+    let is_settled = own.runtime.is_some() == agent.runtime.is_some() && own.model.is_some() == agent.model.is_some();
+    (role.choices(own, agent.fallbacks.as_deref()), is_settled)
 }
 
 fn callees(sop: &Sop, path: &str) -> Vec<Callee> {

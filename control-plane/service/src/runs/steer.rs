@@ -1,15 +1,16 @@
 //! What people do to a run.
 
-use baton_engine::{Answer, Decision, Event, Opinion};
-use baton_sop::{UserRole, Voter, names};
+use baton_engine::{Ballot, Decision, Event, Opinion};
+use baton_sop::{UserRole, Voter};
 
 use super::LockedRun;
-use super::transition::act_of;
+use super::summary::act_of;
 use crate::access::{Action, Right};
 use crate::audit::Act;
 use crate::retention::check_snapshots;
+use crate::words::check_name;
 use crate::work::Work;
-use crate::{Caller, ControlPlane, Error, Result, RunView};
+use crate::{Caller, ControlPlane, Error, Result, RunView, ids};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
@@ -53,26 +54,28 @@ impl ControlPlane {
         Ok(run.into())
     }
 
-    pub async fn retry_run(&self, caller: &Caller, id: &str, node: Option<&str>, note: String) -> Result<RunView> {
+    pub async fn retry_run(&self, caller: &Caller, id: &str, node: Option<&str>, reason: String) -> Result<RunView> {
         let view = self.steerable_run(caller, id).await?;
         let node = match node {
             Some(name) => Some(self.key_of(&view, name).await?),
             None => None,
         };
-        check_length("a note", &note)?;
-        self.steer(caller, id, Event::Retried { node, note }).await
+        check_length("a reason", &reason)?;
+        self.steer(caller, id, Event::Retried { node, reason }).await
     }
 
-    pub async fn signal_run(&self, caller: &Caller, id: &str, name: String) -> Result<RunView> {
+    pub async fn signal_run(&self, caller: &Caller, id: &str, name: String, request_id: &str) -> Result<RunView> {
         self.run_for(caller, id, Right::StartRuns).await?;
-        if !names::is_name(&name) {
-            return Err(Error::Invalid(format!("`{name:.80}` cannot be a signal's name: {}", names::NAME_RULE)));
-        }
-        self.steer(caller, id, Event::Signalled { name }).await
+        check_name("a signal", &name)?;
+        let request = Some(ids::made_by_request(caller, &name, request_id)?);
+        self.steer(caller, id, Event::Signalled { name, request }).await
     }
 
     /// Also returns whether the node waits for other people's approvals.
     pub async fn decide(&self, caller: &Caller, id: &str, decided: Decided) -> Result<(RunView, bool)> {
+        if decided.opinion.decision == Decision::Fail {
+            return Err(Error::Invalid("`decision` must be DECISION_PASS or DECISION_REJECT".into()));
+        }
         let view = self.run_for(caller, id, Right::Decide).await?;
         let Decided { node, question, opinion, to } = decided;
         let to = match to {
@@ -91,7 +94,7 @@ impl ControlPlane {
             work.authorize_detour(caller, &run.row).await?;
         }
         let lapsed = work.lapsed_voters(&run.row, node).await?;
-        work.steer(&mut run, caller, Event::Decided(Answer { node, question, voter, opinion, to, lapsed })).await?;
+        work.steer(&mut run, caller, Event::Decided(Ballot { node, question, voter, opinion, to, lapsed })).await?;
         let awaits_others = work.db.node(id, node).await?.is_some_and(|state| !state.votes().is_empty());
         work.commit().await.map(|()| (run.into(), awaits_others))
     }
@@ -107,7 +110,7 @@ impl ControlPlane {
     ) -> Result<RunView> {
         let node = self.key_of(&self.run_for(caller, id, Right::Decide).await?, node).await?;
         check_length("an answer", &text)?;
-        self.steer(caller, id, Event::Replied { node, question, text }).await
+        self.steer(caller, id, Event::Answered { node, question, text }).await
     }
 
     async fn steer(&self, caller: &Caller, id: &str, event: Event) -> Result<RunView> {
@@ -117,7 +120,7 @@ impl ControlPlane {
             check_snapshots(&run.row)?;
             work.check_still_followed(&run).await?;
         }
-        if matches!(event, Event::Retried { .. } | Event::Replied { .. }) {
+        if matches!(event, Event::Retried { .. } | Event::Answered { .. }) {
             work.authorize_detour(caller, &run.row).await?;
         }
         work.steer(&mut run, caller, event).await?;

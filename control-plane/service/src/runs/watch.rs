@@ -8,12 +8,13 @@ use async_stream::try_stream;
 use baton_engine::NodeKey;
 use baton_engine::placement::NO_FREE_RUNNER;
 use baton_store::attempts::Attempt;
+use baton_store::events::Logged;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
-use super::no_run;
+use super::run_named;
 use crate::signals::Topic;
-use crate::{Caller, ControlPlane, Logged, Result, fleet};
+use crate::{Caller, ControlPlane, Result, fleet};
 
 const EVENTS_PER_READ: usize = 100;
 /// Most nodes are queued for a moment only, and a look at the whole fleet has its price.
@@ -87,7 +88,7 @@ impl ControlPlane {
 
     async fn glance(&self, id: &str, sequence: u64) -> Result<Glance> {
         let mut db = self.store.read().await?;
-        let has_ended = db.run(id).await?.ok_or_else(|| no_run(id))?.state.status.has_ended();
+        let has_ended = run_named(&mut db, id).await?.state.status.has_ended();
         let events = db.events_after(id, sequence, EVENTS_PER_READ).await?;
         let has_queued = !db.unaccepted_attempts(id, NodeKey::ALL, 1).await?.is_empty();
         Ok(Glance { events, running: db.running_attempts(id).await?, has_queued, has_ended })

@@ -1,11 +1,12 @@
 //! Each model request: its permit before, its record after, and the sums of those records.
 
 use baton_engine::lease::{Lease, Phase};
-use baton_engine::{Event, Payment};
+use baton_engine::{Event, Payment, UsageWindow};
 
 use super::budgets::Spender;
 use crate::access::{Action, Right, project_or_default};
 use crate::metrics::Observation;
+use crate::words::printable;
 use crate::{
     Caller, ControlPlane, Error, ModelRequest, Page, PageRequest, Result, Tokens, UsageGroup, UsageQuery, accounts,
     attempts,
@@ -43,6 +44,7 @@ impl ControlPlane {
         lease: &Lease,
         request: ModelRequest,
         requested: &str,
+        windows: &[UsageWindow],
     ) -> Result<()> {
         caller.authorize(Action::Execute)?;
         let (mut request, requested) = (within_bounds(request), plain_name(requested));
@@ -61,8 +63,9 @@ impl ControlPlane {
             work.charge(&run, |ledger| ledger.spend = ledger.spend + spend).await?;
             work.apply(&mut run, caller.principal(), Event::Spent { node: ticket.node, spend }).await?;
             if request.tokens.output > 0 {
-                work.end_trial(&attempt, &payer).await?;
+                work.end_canary(&attempt, &payer).await?;
             }
+            work.keep_pace((&attempt, &payer), spend.tokens, windows).await?;
             work.observe(Observation::Spent { project: attempt.project.clone(), spend });
             work.db.add_daily_spend(&attempt.project, spend, work.now).await?;
         }
@@ -91,7 +94,7 @@ impl ControlPlane {
 }
 
 fn plain_name(model: &str) -> String {
-    let name: String = model.chars().filter(|character| !character.is_control()).take(MAX_MODEL_CHARS).collect();
+    let name = printable(model, MAX_MODEL_CHARS);
     if name.is_empty() { "unknown".to_owned() } else { name }
 }
 

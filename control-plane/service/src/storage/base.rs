@@ -59,8 +59,7 @@ impl Work<'_> {
                 .await?
                 .filter(|run| !run.snapshots_removed)
                 .ok_or_else(|| no_bundle(commit))?;
-            holders.extend(self.db.holds_of(&held.holder).await?);
-            holders.insert(held.holder);
+            holders.extend(self.db.holders_of_work(&held.holder).await?);
         }
         checkout.tree = held.bundle.tree;
         Ok(())

@@ -184,7 +184,10 @@ impl Work<'_> {
         since: Timestamp,
     ) -> Result<Option<Timestamp>> {
         let mut pending = None;
-        for (path, revision, remote) in unfetched(&mut self.db, project, base).await? {
+        let mut unfetched = unfetched(&mut self.db, project, base).await?;
+        // That is the order of locking.
+        unfetched.sort_by_key(|(.., remote)| remote.repository.clone());
+        for (path, revision, remote) in unfetched {
             match self.fetch(&remote, &Wanted::Commit(revision), since).await? {
                 Fetching::Pending { since } => pending = Some(since),
                 Fetching::Done(fetched) => take_commit(base, &path, &remote, *fetched),

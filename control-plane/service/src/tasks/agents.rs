@@ -11,7 +11,7 @@ use baton_store::tasks::{Recipe, SopOfTask};
 use super::outside_text::from_issue;
 use super::{LockedTask, NewTask, TaskChanges, links, no_task, recipe};
 use crate::access::{Action, Right};
-use crate::runs::{LockedRun, no_run};
+use crate::runs::{LockedRun, run_named};
 use crate::work::Work;
 use crate::{
     AgentTask, Brief, Caller, ControlPlane, Error, Happening, Link, LinkKind, Result, Task, TaskEntry, attempts,
@@ -37,43 +37,56 @@ impl ControlPlane {
     /// Returns the tool's answer. `call` counts the attempt's calls.
     pub async fn use_task_tool(&self, runner: &Caller, lease: &Lease, call: u32, tool: TaskTool) -> Result<String> {
         runner.authorize(Action::Execute)?;
-        let (_, task) = self.task_under(&mut self.store.read().await?, runner, lease).await?;
-        let mut work = self.begin().await?;
-        let mut locked = work.lock_task(&task).await?;
-        let (attempt, _) = self.task_under(&mut work.db, runner, lease).await?;
-        let (node, job) = (self.node_of(&mut work.db, &attempt).await?, work.db.job(&attempt.id).await?);
-        let allow = |kind| match job.assignment().is_some_and(|assignment| is_allowed(kind, assignment, &node, &task)) {
-            true => Ok(()),
-            false => {
-                Err(Error::Forbidden("your role's `tools`, or your node's `permissions`, do not allow this".into()))
-            }
-        };
+        let mut db = self.store.read().await?;
+        let (attempt, task) = self.task_under(&mut db, runner, lease).await?;
         let request_id = format!("tool/{}/{call}", attempt.id);
-        let answer = match tool {
-            TaskTool::Read => {
-                let comments = work.db.latest_comments(&task.key, 0, COMMENTS_SHOWN).await?;
-                let card = card_text(&locked.task, &work.db.links_of(&task.key).await?, true);
-                format!("{card}\n\n{}", thread_text(&comments)).trim_end().to_owned()
-            }
+        drop(db);
+        match tool {
+            TaskTool::Read => self.read_card(&task).await,
             TaskTool::Comment(text) => {
-                allow(ToolKind::Comment)?;
-                work.comment(&node, &mut locked, &request_id, &text)
-                    .await
-                    .map(|()| "It is in the thread.".to_owned())?
+                let (mut work, node, mut locked) = self.lock_for_tool(runner, lease, &task, ToolKind::Comment).await?;
+                work.comment(&node, &mut locked, &request_id, &text).await?;
+                work.commit().await.map(|()| "It is in the thread.".to_owned())
             }
             TaskTool::Propose(proposal) => {
-                allow(ToolKind::Plan)?;
-                work.propose(&node, &mut locked, request_id, proposal).await?
+                let (mut work, node, mut locked) = self.lock_for_tool(runner, lease, &task, ToolKind::Plan).await?;
+                let answer = work.propose(&node, &mut locked, request_id, proposal).await?;
+                work.commit().await.map(|()| answer)
             }
             TaskTool::SetCriteria(criteria) => {
-                allow(ToolKind::Plan)?;
+                let (mut work, node, mut locked) = self.lock_for_tool(runner, lease, &task, ToolKind::Plan).await?;
                 let changes = TaskChanges { criteria: Some(criteria), ..TaskChanges::default() };
-                work.change_task(&node, &mut locked, changes)
-                    .await
-                    .map(|()| "The task has these criteria now.".to_owned())?
+                work.change_task(&node, &mut locked, changes).await?;
+                work.commit().await.map(|()| "The task has these criteria now.".to_owned())
             }
-        };
-        work.commit().await.map(|()| answer)
+        }
+    }
+
+    async fn read_card(&self, task: &Task) -> Result<String> {
+        let mut db = self.store.read().await?;
+        let comments = db.latest_comments(&task.key, 0, COMMENTS_SHOWN).await?;
+        let card = card_text(task, &db.links_of(&task.key).await?, true);
+        Ok(format!("{card}\n\n{}", thread_text(&comments)).trim_end().to_owned())
+    }
+
+    /// Also returns the node, if its lease still holds and it may use a tool of this kind.
+    async fn lock_for_tool(
+        &self,
+        runner: &Caller,
+        lease: &Lease,
+        task: &Task,
+        kind: ToolKind,
+    ) -> Result<(Work<'_>, Caller, LockedTask)> {
+        let mut work = self.begin().await?;
+        let locked = work.lock_task(task).await?;
+        let (attempt, _) = self.task_under(&mut work.db, runner, lease).await?;
+        let (node, job) = (self.node_of(&mut work.db, &attempt).await?, work.db.job(&attempt.id).await?);
+        if !job.assignment().is_some_and(|assignment| is_allowed(kind, assignment, &node, task)) {
+            return Err(Error::Forbidden(
+                "your role's `tools`, or your node's `permissions`, do not allow this".into(),
+            ));
+        }
+        Ok((work, node, locked))
     }
 
     /// What people have written since the cursor, and the next cursor.
@@ -93,7 +106,7 @@ impl ControlPlane {
         if attempt.hold.phase != Phase::Running {
             return Err(Error::StaleLease);
         }
-        let run = db.run(&attempt.run).await?.ok_or_else(|| no_run(&attempt.run))?;
+        let run = run_named(db, &attempt.run).await?;
         let key = self.pins.of(db, &run).await?.spec.task.as_ref().map(|task| task.key.clone()).unwrap_or_default();
         Ok((attempt, db.task(&key).await?.ok_or_else(|| no_task(&key))?))
     }
@@ -165,7 +178,7 @@ impl Work<'_> {
             recipe = Recipe { sop: SopOfTask::OfItsType, inputs: Default::default(), ..recipe };
         }
         recipe.follows_parent = is_part;
-        recipe.base.workspace = recipe.merged.take().map_or(recipe.base.workspace, |(_, merged)| merged);
+        recipe.base.workspace = recipe.merged.take().map_or(recipe.base.workspace, |merged| merged.workspace);
         let mut holders = self.db.holds_of_task(key).await?;
         holders.push(own.task.holder());
         let task = self.add_task(node, project, new, (&recipe, holders)).await?;

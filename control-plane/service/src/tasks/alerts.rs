@@ -5,16 +5,18 @@ use baton_engine::placement::Priority;
 use baton_integrations::alerts::{Alert, Status};
 use baton_sop::{BACKLOG, TaskType};
 use baton_store::blobs::digest_of;
+use baton_store::tasks::{AlertState, IssueLink};
 
-use super::{NewTask, placed, text};
+use super::{NewTask, no_task, placed, text};
 use crate::integrations::web_url;
 use crate::work::{Turn, Work};
-use crate::{Brief, Caller, ControlPlane, Error, Happening, IssueLink, Result, Task, Trigger};
+use crate::{Brief, Caller, ControlPlane, Error, Happening, Result, Task, Trigger};
 
 /// An outage can bring thousands, and one transaction should stay short.
 const ALERTS_PER_TRANSACTION: usize = 50;
 const URGENT_SEVERITIES: [&str; 3] = ["critical", "fatal", "page"];
-const ENTRIES_READ: usize = 10_000;
+/// An alert that flaps must not fill its thread without end.
+const MAX_CHANGES_NOTED: u32 = 10_000;
 
 impl ControlPlane {
     pub(crate) async fn take_alerts(&self, trigger: &Trigger, alerts: Vec<Alert>) -> Result<()> {
@@ -48,8 +50,11 @@ impl Work<'_> {
             return Ok(());
         }
         let mut recipe = trigger.recipe.clone();
-        recipe.starter.chain = vec![trigger.name.clone()];
-        let holders = self.db.holds_of(trigger.keeper.as_deref().unwrap_or_default()).await?;
+        recipe.starter.triggers = vec![trigger.name.clone()];
+        let holders = match &trigger.keeper {
+            Some(keeper) => self.db.holds_of(keeper).await?,
+            None => Vec::new(),
+        };
         let task = match self.add_task(caller, &trigger.project, new, (&recipe, holders)).await {
             // The sender tries again, which is all that can save the alert.
             Err(error @ (Error::Refused(_) | Error::NotFound(_) | Error::InvalidInput(_))) => {
@@ -65,17 +70,14 @@ impl Work<'_> {
 
     /// Only if it says something new.
     async fn note_alert(&mut self, caller: &Caller, task: &Task, status: Status) -> Result<()> {
-        let news = |status| Happening::Change(format!("said that it is {status}"));
-        let entries = self.db.task_entries_after(&task.key, 0, ENTRIES_READ).await?;
-        let has_room = entries.len() < ENTRIES_READ;
-        let mut statuses = entries.iter().filter_map(|entry| {
-            [Status::Firing, Status::Resolved].into_iter().find(|&status| entry.happening == news(status))
-        });
-        if has_room && statuses.next_back().unwrap_or_default() != status {
-            self.db.lock_task(&task.key).await?;
-            self.note(task, &caller.principal(), news(status)).await?;
+        let (last, is_resolved) = (task.brief.alert, status == Status::Resolved);
+        if last.is_resolved == is_resolved || last.changes >= MAX_CHANGES_NOTED {
+            return Ok(());
         }
-        Ok(())
+        let mut task = self.db.lock_task(&task.key).await?.ok_or_else(|| no_task(&task.key))?;
+        task.brief.alert = AlertState { is_resolved, changes: last.changes + 1 };
+        self.db.update_brief(&task).await?;
+        self.note(&task, &caller.principal(), Happening::Change(format!("said that it is {status}"))).await
     }
 }
 

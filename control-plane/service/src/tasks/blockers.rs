@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use baton_engine::board::Stage;
-use baton_engine::{Checkout, Home, NodeKey, Principal, RunStatus, Workspace};
+use baton_engine::{Checkout, Home, Principal, RunStatus, Workspace};
 use baton_store::specs::{Base, BlockersWork};
 use baton_store::tasks::Recipe;
 
 use super::links;
-use crate::runs::no_run;
+use crate::runs::run_named;
 use crate::work::Work;
 use crate::{Happening, Pull, PullStanding, Result, Run, Task};
 
@@ -22,8 +22,8 @@ impl Work<'_> {
     ) -> Result<Option<BlockersWork>> {
         let runs = self.runs_to_build_on(task, &recipe.base).await?;
         let mut merge = BlockersWork { tasks: runs.keys().cloned().collect(), workspaces: Vec::new() };
-        if let Some((_, merged)) = recipe.merged.take().filter(|(tasks, _)| *tasks == merge.tasks) {
-            recipe.base.workspace = merged;
+        if let Some(merged) = recipe.merged.take().filter(|merged| merged.tasks == merge.tasks) {
+            recipe.base.workspace = merged.workspace;
             return Ok(None);
         }
         for (key, id) in runs {
@@ -32,7 +32,9 @@ impl Work<'_> {
                     merge
                         .workspaces
                         .extend(workspaces.into_iter().filter(|workspace| *workspace != recipe.base.workspace));
-                    holders.extend(self.holders_of_work(id.as_slice()).await?);
+                    if let Some(id) = &id {
+                        holders.extend(self.db.holders_of_work(id).await?);
+                    }
                 }
                 Err(why) => {
                     let change = Happening::Change(format!("left the work of {key} out of the base: {why}"));
@@ -63,14 +65,6 @@ impl Work<'_> {
         Ok(runs)
     }
 
-    pub(super) async fn holders_of_work(&mut self, runs: &[String]) -> Result<Vec<String>> {
-        let mut holders = runs.to_vec();
-        for run in runs {
-            holders.extend(self.db.holds_of(run).await?);
-        }
-        Ok(holders)
-    }
-
     /// By task.
     async fn runs_to_build_on(&mut self, task: &Task, base: &Base) -> Result<BTreeMap<String, Option<String>>> {
         let done = self.tasks_to_build_on(task).await?.into_iter();
@@ -80,7 +74,8 @@ impl Work<'_> {
             self.runs_that_delivered(task).await?.into_iter().rfind(|run| run.state.status == RunStatus::Succeeded);
         runs.extend(own.map(|run| (task.key.clone(), Some(run.id))));
         for (key, id) in runs.clone() {
-            if is_merged_into(base, &self.db.pulls_of_family(id.as_deref().unwrap_or_default()).await?) {
+            let Some(id) = id else { continue };
+            if is_merged_into(base, &self.db.pulls_of_family(&id).await?) {
                 runs.remove(&key);
             }
         }
@@ -95,7 +90,7 @@ impl Work<'_> {
         base: &Base,
     ) -> Result<std::result::Result<Vec<Workspace>, &'static str>> {
         let Some(id) = run else { return Ok(Err("it was closed without a run")) };
-        let run = self.db.run(id).await?.ok_or_else(|| no_run(id))?;
+        let run = run_named(&mut self.db, id).await?;
         if run.snapshots_removed {
             return Ok(Err("its files were removed long ago"));
         }
@@ -109,8 +104,7 @@ impl Work<'_> {
     async fn result_of(&mut self, run: &Run) -> Result<Vec<Workspace>> {
         let (pinned, deliveries) = (self.plane.pins.of(&mut self.db, run).await?, self.db.deliveries(&run.id).await?);
         if deliveries.is_empty() {
-            let nodes = self.db.nodes(&run.id, NodeKey::ALL, 1).await?.into_iter().collect();
-            return Ok(pinned.engine(run).frontier(&nodes));
+            return pinned.frontier(&mut self.db, run).await;
         }
         let mut delivered = pinned.spec.base.clone();
         for checkout in &mut delivered.0 {

@@ -49,8 +49,7 @@ impl ControlPlane {
         }
         work.ensure_project(caller, project).await?;
         let mut recipe = Recipe::default();
-        let family =
-            if let (Caller::Sandbox { family, .. }, []) = (caller, &run.sources[..]) { Some(family) } else { None };
+        let family = caller.family().filter(|_| run.sources.is_empty());
         let mut holders = work.fill_recipe(caller, project, &mut recipe, run).await?;
         if let Some(family) = family {
             // What a node finds is about the repositories of its run.
@@ -91,7 +90,7 @@ impl Work<'_> {
         if dedupe.len() > MAX_DEDUPE_BYTES {
             return Err(Error::Invalid(format!("`dedupe` may have {MAX_DEDUPE_BYTES} bytes")));
         }
-        let proposed_in = if let Caller::Sandbox { family, .. } = caller { Some(family.clone()) } else { None };
+        let proposed_in = caller.family().map(str::to_owned);
         self.check_room_for_task(project, proposed_in.as_deref()).await?;
         let owner =
             if owner.is_empty() { caller.name().to_owned() } else { self.checked_owner(project, owner).await? };
@@ -139,7 +138,7 @@ impl Work<'_> {
     }
 
     pub(super) async fn checked_owner(&mut self, project: &str, name: String) -> Result<String> {
-        let role = self.db.user(&name).await?.filter(|user| !user.removed).and_then(|user| user.role_in(project));
+        let role = self.db.role_of(&name, project).await?;
         if role.is_some_and(|role| Right::EditTasks.is_had_by(role)) {
             return Ok(name);
         }

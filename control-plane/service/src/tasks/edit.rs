@@ -50,6 +50,7 @@ impl TaskChanges {
             attachments,
             issue: brief.issue.clone(),
             recalls: brief.recalls.clone(),
+            alert: brief.alert,
         })
     }
 }

@@ -4,9 +4,10 @@ use baton_engine::board::{Block, Card, Cause, Stage};
 use baton_engine::{Effect, Entry, Event, NodeKey, NodeState, NodeStatus, Principal, RunStatus};
 use baton_sop::{BACKLOG, DONE};
 use baton_store::specs::BlockersWork;
+use baton_store::tasks::MergedBase;
 
 use super::{no_task, placed};
-use crate::runs::{LockedRun, no_run};
+use crate::runs::{LockedRun, run_named};
 use crate::work::Work;
 use crate::{Result, Run, Task};
 
@@ -50,12 +51,12 @@ impl Work<'_> {
             _ => self.under_way(run, &before).await?,
         };
         let by = if matches!(entry.principal, Principal::Runner(_)) { &Principal::System } else { &entry.principal };
-        let note = match &entry.event {
+        let reason = match &entry.event {
             _ if task.stage == Stage::Backlog => "its run was cancelled",
             Event::Decided(answer) => &answer.opinion.reason,
             _ => "",
         };
-        self.advance(&before, task, by, note).await.map(drop)
+        self.advance(&before, task, by, reason).await.map(drop)
     }
 
     pub(super) async fn finished(&mut self, task: &Task) -> Result<Task> {
@@ -95,14 +96,14 @@ impl Work<'_> {
                 return Ok(Some(block(cause, &reason)));
             }
             let Some(child) = nodes.iter().find_map(|(_, state)| state.current_child()) else { return Ok(None) };
-            run = self.db.run(child).await?.ok_or_else(|| no_run(child))?;
+            run = run_named(&mut self.db, child).await?;
             nodes = self.db.current_nodes(&run.id, NODES_READ).await?;
         }
     }
 
     /// Once the merge is made, it is the task's base, and the task is ready again.
     async fn follow_merge(&mut self, run: &LockedRun, before: &Task, merge: &BlockersWork) -> Result<Task> {
-        let node = self.db.node(&run.row.id, NodeKey::default()).await?.unwrap_or_default();
+        let node = self.db.node(&run.row.id, NodeKey::FIRST).await?.unwrap_or_default();
         let blockers = merge.tasks.iter().cloned().collect::<Vec<_>>().join(", ");
         let mut task = placed(before, Stage::Started, BACKLOG);
         task.card.block = Some(match (run.row.state.status, &node.round.clashes[..]) {
@@ -118,9 +119,9 @@ impl Work<'_> {
         });
         if let (RunStatus::Succeeded, [merged]) = (run.row.state.status, node.work()) {
             let mut recipe = self.db.recipe(&task.key).await?;
-            recipe.merged = Some((merge.tasks.clone(), merged.clone()));
+            recipe.merged = Some(MergedBase { tasks: merge.tasks.clone(), workspace: merged.clone() });
             self.db.put_recipe(&task, &recipe).await?;
-            for holder in self.db.holds_of(&run.row.id).await?.iter().chain([&run.row.id]) {
+            for holder in &self.db.holders_of_work(&run.row.id).await? {
                 self.db.insert_task_hold(&task, holder).await?;
             }
             (task.stage, task.run) = (Stage::Ready, None);

@@ -7,16 +7,15 @@ use baton_engine::board::Stage;
 use baton_engine::{Principal, Timestamp};
 use baton_integrations::{self as outside, Comment, Issue, Person, Thread};
 use baton_sop::{BACKLOG, TaskType};
-use baton_store::tasks::Recipe;
-use baton_store::trackers::{KnownIssue, Mirrored, Phase, Reading};
+use baton_store::tasks::{IssueLink, Recipe};
+use baton_store::trackers::{KnownIssue, Mirrored, Phase, TrackerProgress};
 
 use super::{NewTask, no_task, placed, text};
-use crate::integrations::{Trip, identity_of, remote_named};
-use crate::outbox::Next;
+use crate::integrations::{identity_of, remote_named};
+use crate::outbox::{Next, Trip};
 use crate::work::{Turn, Work};
 use crate::{
-    Brief, Caller, Error, Happening, IssueLink, NewRun, PullStanding, Registered, Result, SopChoice, Source, Task,
-    Tracker, User,
+    Brief, Caller, Error, Happening, NewRun, PullStanding, Registered, Result, SopChoice, Source, Task, Tracker, User,
 };
 
 /// A service's search may find a change some time after a later one.
@@ -40,7 +39,7 @@ impl Trip<'_> {
         let tracker = self.db().await?.tracker(self.project(), name).await?;
         let Some(tracker) = &tracker else { return Ok(Next::Nothing) };
         let (service, now) = (self.issues_of(tracker).await?, self.plane.store.now());
-        let (label, Reading { mut cursor, mut list_time }) = (&tracker.terms.label, tracker.progress.clone());
+        let (label, TrackerProgress { mut cursor, mut list_time }) = (&tracker.terms.label, tracker.progress.clone());
         let mut issues = Vec::new();
         if cursor.is_none() || now.since(list_time) > FULL_LISTING_INTERVAL {
             (issues, list_time) = (service.issues(label, None).await?, now);
@@ -71,7 +70,7 @@ impl Trip<'_> {
                 Err(error) => return Err(error),
             }
         }
-        let progress = Reading { cursor, list_time };
+        let progress = TrackerProgress { cursor, list_time };
         if progress != tracker.progress {
             let mut work = self.plane.begin().await?;
             work.db.note_reading(tracker, &progress).await?;

@@ -11,7 +11,7 @@ use baton_store::Reader;
 use super::links;
 use crate::access::{Action, Right};
 use crate::integrations::problems_of;
-use crate::runs::no_run;
+use crate::runs::run_named;
 use crate::{Caller, ControlPlane, Page, PageRequest, Result, Run, Task};
 
 const PROJECTS_READ: usize = 200;
@@ -28,6 +28,15 @@ pub enum InboxKind {
     Problem,
 }
 
+/// Those for whom things wait.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience<'a> {
+    Person(&'a str, UserRole),
+    /// Anyone in the project.
+    Team,
+}
+
+#[derive(Clone)]
 pub struct InboxItem {
     pub kind: InboxKind,
     pub project: String,
@@ -55,33 +64,58 @@ impl ControlPlane {
             named => caller.authorize(Action::In(named, Right::ReadTasks)).map(|()| vec![named.to_owned()])?,
         };
         let mut items = Vec::new();
-        for project in projects.iter().filter(|project| caller.may(Action::In(project, Right::Decide))) {
-            items.extend(self.nodes_waiting_for(&mut db, caller, project).await?);
-            items.extend(failed_tasks_of(&mut db, caller.name(), project).await?);
-            if caller.may(Action::In(project, Right::ApplyDefinitions)) {
-                items.extend(lasting_problems_of(&mut db, project).await?);
-            }
+        for project in &projects {
+            items.extend(self.waiting_for(&mut db, project, Audience::of(caller, project)).await?);
         }
-        items.sort_by_key(|item| (Reverse(item.unblocks), Reverse(item.priority), item.create_time, item.node.clone()));
+        sort(&mut items);
         let skipped = usize::try_from(page.number()?).unwrap_or(usize::MAX);
         let next = skipped.saturating_add(page.limit());
         Ok(page.cut(items.into_iter().skip(skipped).take(page.limit() + 1).collect(), |_| next.to_string()))
     }
 
-    async fn nodes_waiting_for(&self, db: &mut Reader, caller: &Caller, project: &str) -> Result<Vec<InboxItem>> {
-        let (name, role, mut items) = (caller.name(), caller.role_in(project).unwrap_or_default(), Vec::new());
+    /// In an inbox's order.
+    pub(crate) async fn waiting_for(
+        &self,
+        db: &mut Reader,
+        project: &str,
+        audience: Audience<'_>,
+    ) -> Result<Vec<InboxItem>> {
+        if !audience.has(Right::Decide) {
+            return Ok(Vec::new());
+        }
+        let mut items = self.nodes_waiting_for(db, audience, project).await?;
+        items.extend(failed_tasks_of(db, audience, project).await?);
+        if audience.has(Right::ApplyDefinitions) {
+            items.extend(lasting_problems_of(db, project).await?);
+        }
+        sort(&mut items);
+        Ok(items)
+    }
+
+    async fn nodes_waiting_for(
+        &self,
+        db: &mut Reader,
+        audience: Audience<'_>,
+        project: &str,
+    ) -> Result<Vec<InboxItem>> {
+        let mut items = Vec::new();
         for (id, key, state) in db.waiting_nodes(project, NODES_READ).await? {
             let Some(kind) = kind_of(&state) else { continue };
-            let run = db.run(&id).await?.ok_or_else(|| no_run(&id))?;
-            let task = db.task_of_run(&run.family).await?;
-            if !waits_for((name, role), &state, &run, task.as_ref()) {
+            let run = run_named(db, &id).await?;
+            let (task, pinned) = (db.task_of_run(&run.family).await?, self.pins.of(db, &run).await?);
+            let is_theirs = match audience {
+                Audience::Person(name, role) => waits_for((name, role), &state, &run, task.as_ref()),
+                // A chat may be private.
+                Audience::Team => pinned.spec.turn.is_none(),
+            };
+            if !is_theirs {
                 continue;
             }
             let item = InboxItem {
                 kind,
                 project: project.to_owned(),
                 task: None,
-                node: Some((self.pins.of(db, &run).await?.procedure.name(key), state.ticket)),
+                node: Some((pinned.procedure.name(key), state.ticket)),
                 text: state.reason,
                 unblocks: 0,
                 title: run.sop,
@@ -96,6 +130,34 @@ impl ControlPlane {
         }
         Ok(items)
     }
+}
+
+impl<'a> Audience<'a> {
+    /// With no higher role than their token has.
+    pub fn of(caller: &'a Caller, project: &str) -> Self {
+        let may = |right| caller.may(Action::In(project, right));
+        let role = caller.role_in(project).unwrap_or(UserRole::Viewer);
+        let role = if may(Right::ApplyDefinitions) { role } else { role.min(UserRole::Member) };
+        Self::Person(caller.name(), if may(Right::Decide) { role } else { UserRole::Viewer })
+    }
+
+    fn has(self, right: Right) -> bool {
+        match self {
+            Self::Person(_, role) => right.is_had_by(role),
+            Self::Team => true,
+        }
+    }
+
+    fn owns(self, task: &Task) -> bool {
+        match self {
+            Self::Person(name, _) => task.owner == name,
+            Self::Team => true,
+        }
+    }
+}
+
+fn sort(items: &mut [InboxItem]) {
+    items.sort_by_key(|item| (Reverse(item.unblocks), Reverse(item.priority), item.create_time, item.node.clone()));
 }
 
 fn kind_of(state: &NodeState) -> Option<InboxKind> {
@@ -114,10 +176,10 @@ pub(crate) fn waits_for((name, role): (&str, UserRole), state: &NodeState, run: 
     if state.question().is_some() { state.calls_on(&voter, is_owner) } else { is_owner || voter.is_starter }
 }
 
-async fn failed_tasks_of(db: &mut Reader, owner: &str, project: &str) -> Result<Vec<InboxItem>> {
+async fn failed_tasks_of(db: &mut Reader, audience: Audience<'_>, project: &str) -> Result<Vec<InboxItem>> {
     let mut items = Vec::new();
     for task in [db.tasks_in(project, Stage::Ready).await?, db.tasks_in(project, Stage::Started).await?].concat() {
-        let Some(block) = task.card.block.clone().filter(|_| task.owner == owner) else { continue };
+        let Some(block) = task.card.block.clone().filter(|_| audience.owns(&task)) else { continue };
         // A conflict in a run that goes on is a node's question, and is listed as that.
         let has_ended = match &task.run {
             Some(run) => db.run(run).await?.is_some_and(|run| run.state.status.has_ended()),
@@ -136,7 +198,7 @@ async fn lasting_problems_of(db: &mut Reader, project: &str) -> Result<Vec<Inbox
         kind: InboxKind::Problem,
         project: project.to_owned(),
         task: None,
-        title: problem.kind.title_for(&problem.name),
+        title: problem.troubled.to_string(),
         run: None,
         node: None,
         text: problem.text,

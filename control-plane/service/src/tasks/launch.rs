@@ -7,27 +7,27 @@ use std::time::Duration;
 use baton_engine::board::{Cause, Stage};
 use baton_engine::{Checkout, Event, Principal};
 use baton_sop::TaskFacts;
-use baton_store::specs::Base;
+use baton_store::specs::{Base, RunSpec};
 use baton_store::tasks::Recipe;
-use bytes::Bytes;
 
 use super::follow::block;
 use super::{links, recipe};
+use crate::recipes::role_to_start_in;
 use crate::runs::{Selection, Start, owner};
 use crate::work::Work;
-use crate::{Brief, DefinitionFile, Error, Result, RunSpec, Shelf, SopChoice, Task, ids};
+use crate::{Brief, Error, Result, Task, ids};
 
 /// A card does not show a fetch that is quicker.
 const SLOW_FETCH: Duration = Duration::from_secs(5);
 
 impl Work<'_> {
     /// Returns the task with its run, which begins once this is committed, or without while its base is being fetched.
-    /// A refusal leaves nothing behind.
+    /// After a refusal, abandon the transaction.
     pub(super) async fn launch(&mut self, task: &Task) -> Result<Task> {
         let (mut task, mut recipe) = (task.clone(), self.db.recipe(&task.key).await?);
         let project = &task.project.clone();
         let remedy = format!("`baton task start {}` starts it in your name", task.key);
-        recipe.starter.role = self.role_to_start_in(project, &recipe, &remedy).await?;
+        recipe.starter.role = role_to_start_in(&mut self.db, project, &recipe, &remedy).await?;
         let (selection, inputs) = recipe::select(&mut self.db, &mut task, &recipe).await?;
         selection.check_needs(&mut self.db, owner(project, &recipe.starter.name), self.now).await?;
         let mut holders: BTreeSet<_> = self.db.holds_of_task(&task.key).await?.into_iter().collect();
@@ -50,19 +50,20 @@ impl Work<'_> {
         let spec = RunSpec { counts_for: Some(task.key.clone()), author: recipe.author, ..RunSpec::default() };
         let spec = RunSpec { resumes: recipe.resumes, ..spec };
         let (selection, spec) = if merge.is_some() {
-            (self.merging_sop(project).await?, RunSpec { merge, ..spec })
+            let merging = Selection::of_own(&mut self.db, project, "merge-blockers", baton_catalog::MERGE_BLOCKERS);
+            (merging.await?, RunSpec { merge, ..spec })
         } else {
             let earlier_runs: Vec<_> = self.runs_that_delivered(&task).await?.into_iter().map(|run| run.id).collect();
-            holders.extend(self.holders_of_work(&earlier_runs).await?);
+            for run in &earlier_runs {
+                holders.extend(self.db.holders_of_work(run).await?);
+            }
             holders.insert(task.holder());
             (task.card.column, task.card.block) = (task.card.columns[0].clone(), None);
             (selection, RunSpec { inputs, task: Some(self.facts_of(&task).await?), earlier_runs, ..spec })
         };
-        let spec = RunSpec { traceparent: baton_trace::handed_on(&tracing::debug_span!("run", project), ""), ..spec };
         let start =
             Start { selection, starter: recipe.starter, base: recipe.base, holders, priority: task.priority, spec };
-        let run = self.insert_outermost_run(project, start, &format!("task/{}", ids::long()?)).await?;
-        let run = run.ok_or_else(|| Error::Internal("a new request has made a run already".into()))?.row;
+        let run = self.insert_own_run(project, start, &format!("task/{}", ids::long()?)).await?.row;
         self.post(project, &run.id, &Principal::User(run.started_by), &Event::Started).await?;
         Ok(Task { stage: Stage::Started, run: Some(run.id), ..task })
     }
@@ -110,16 +111,5 @@ impl Work<'_> {
         let parent = links::next(&self.db.links_of(&task.key).await?, &task.key, links::parent).pop();
         let subtasks = self.wanted_parts(&task.key).await?;
         Ok(TaskFacts { key: task.key.clone(), r#type, title, description, criteria, parent, subtasks })
-    }
-
-    async fn merging_sop(&mut self, project: &str) -> Result<Selection> {
-        let file = |path: &str, text: &'static str| DefinitionFile {
-            path: path.into(),
-            content: Bytes::from_static(text.as_bytes()),
-        };
-        // A project's `defaults` are not meant for it.
-        let shelf = Shelf { project: Some(file("built-in/project", "{}")), ..Shelf::default() };
-        let sop = SopChoice::File(file("built-in/merge-blockers", baton_catalog::MERGE_BLOCKERS));
-        Selection::make(&mut self.db, project, |_| sop, shelf).await
     }
 }

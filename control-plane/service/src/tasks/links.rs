@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use baton_engine::board::Stage;
 use baton_store::Reader;
 
 use super::{no_task, text};
@@ -132,4 +133,15 @@ fn words_for(Link { kind, other, .. }: &Link) -> String {
         LinkKind::DerivedFrom => format!("derived from {other}"),
         LinkKind::DiscoveredFrom => format!("discovered from {other}"),
     }
+}
+
+/// One that the task waits for, and that nobody has started or is going to.
+pub(crate) async fn idle_blocker(db: &mut Reader, key: &str) -> Result<Option<Task>> {
+    for other in next(&db.links_of(key).await?, key, blocker) {
+        if let Some(idle) = db.task(&other).await?.filter(|task| matches!(task.stage, Stage::Backlog | Stage::Dropped))
+        {
+            return Ok(Some(idle));
+        }
+    }
+    Ok(None)
 }

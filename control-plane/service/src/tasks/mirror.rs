@@ -8,8 +8,8 @@ use baton_store::outbox::Errand;
 use baton_store::trackers::{KnownIssue, Mirrored, Phase};
 
 use super::no_task;
-use crate::integrations::{Trip, channel_of_tracker};
-use crate::outbox::Next;
+use crate::integrations::channel_of_tracker;
+use crate::outbox::{Next, Trip};
 use crate::work::Work;
 use crate::{Error, Happening, Pull, Result, Task, TaskEntry};
 
@@ -107,7 +107,7 @@ fn status_text(task: &Task, pulls: &[Pull]) -> String {
         (Stage::Backlog, _) => "It is in the backlog, and waits for a person to start it.".to_owned(),
         (Stage::Done, _) => "It is done.".to_owned(),
         (Stage::Dropped, _) => "It was dropped.".to_owned(),
-        (_, Some(Cause::Question | Cause::Conflict | Cause::Failure | Cause::Budget | Cause::Pause)) => {
+        (_, Some(Cause::Question | Cause::Help | Cause::Conflict | Cause::Failure | Cause::Budget | Cause::Pause)) => {
             "It is blocked, and waits for a person.".to_owned()
         }
         (Stage::Ready, _) | (_, Some(_)) => "It waits for its turn.".to_owned(),

@@ -32,12 +32,14 @@ pub use self::agents::{Proposal, TaskTool};
 pub use self::board::{BoardView, Limited};
 pub use self::create::NewTask;
 pub use self::edit::TaskChanges;
+pub(crate) use self::inbox::Audience;
 pub(crate) use self::inbox::waits_for;
 pub use self::inbox::{InboxItem, InboxKind};
+pub(crate) use self::links::idle_blocker;
 pub use self::moves::CardMove;
 pub(crate) use self::outside_text::fit_to_publish;
 pub use self::read::{CriterionStanding, TaskView};
-pub(crate) use self::recipe::check_recipe;
+pub(crate) use self::recipe::{check_recipe, inputs_for};
 pub use self::report::{WorkGroup, WorkReport};
 pub(crate) use self::thread::check_attachment_name;
 use crate::access::{Action, Right};
@@ -84,7 +86,7 @@ impl Work<'_> {
     }
 
     /// Stores a task's progress, and adds any move of its card to its history.
-    async fn advance(&mut self, before: &Task, mut task: Task, by: &Principal, note: &str) -> Result<Task> {
+    async fn advance(&mut self, before: &Task, mut task: Task, by: &Principal, reason: &str) -> Result<Task> {
         task.end_time = (!task.stage.is_open()).then(|| before.end_time.unwrap_or(self.now));
         task.start_time = task.start_time.or((task.stage == Stage::Ready).then_some(self.now));
         if task == *before {
@@ -93,8 +95,8 @@ impl Work<'_> {
         self.db.update_progress(&task).await?;
         let (from, to) = (before.card.shown_column().to_owned(), task.card.shown_column().to_owned());
         if from != to {
-            let note = task.card.block.as_ref().map_or(note, |block| &block.reason).to_owned();
-            self.note(&task, by, Happening::Move { from, to, note }).await?;
+            let reason = task.card.block.as_ref().map_or(reason, |block| &block.reason).to_owned();
+            self.note(&task, by, Happening::Move { from, to, reason }).await?;
         }
         if (task.stage, &task.card.column) != (before.stage, &before.card.column) {
             self.raise(Topic::Tasks);

@@ -16,7 +16,7 @@ use crate::{Author, Caller, ControlPlane, Error, Happening, Result, Task};
 pub struct CardMove {
     /// Empty for the first of its SOP's.
     pub column: String,
-    pub note: String,
+    pub reason: String,
     pub overrides: bool,
 }
 
@@ -25,7 +25,7 @@ impl ControlPlane {
         // A chat's lead agent may start a task, as it may one that it adds.
         let right = if caller.is_lead() && wish.column.is_empty() { Right::StartRuns } else { Right::EditTasks };
         let task = self.task_for(caller, key, right).await?;
-        wish.note = text::checked_remark("a note", &wish.note)?.to_owned();
+        wish.reason = text::checked_remark("a reason", &wish.reason)?.to_owned();
         if wish.overrides {
             caller.authorize(Action::In(&task.project, Right::Maintain("override a gate")))?;
         }
@@ -57,10 +57,10 @@ impl Work<'_> {
                 Err(Error::Refused(format!("the card is in {column} already")))
             }
             BACKLOG => {
-                self.put_aside(caller.principal(), locked, placed(&task, Stage::Backlog, BACKLOG), &wish.note).await
+                self.put_aside(caller.principal(), locked, placed(&task, Stage::Backlog, BACKLOG), &wish.reason).await
             }
             DROPPED => {
-                self.put_aside(caller.principal(), locked, placed(&task, Stage::Dropped, DROPPED), &wish.note).await
+                self.put_aside(caller.principal(), locked, placed(&task, Stage::Dropped, DROPPED), &wish.reason).await
             }
             DONE if task.stage == Stage::Done => Err(Error::Refused(format!("{} is done already", task.key))),
             DONE if !is_under_way || task.stage == Stage::Finishing => self.close_by_hand(caller, &task, wish).await,
@@ -74,7 +74,7 @@ impl Work<'_> {
             }
             _ => {
                 let recipe = self.db.recipe(&task.key).await?;
-                self.take_from_backlog(caller, &task, Recipe { follows_parent: false, ..recipe }, &wish.note).await
+                self.take_from_backlog(caller, &task, Recipe { follows_parent: false, ..recipe }, &wish.reason).await
             }
         }
     }
@@ -85,13 +85,13 @@ impl Work<'_> {
         caller: &Caller,
         before: &Task,
         mut recipe: Recipe,
-        note: &str,
+        reason: &str,
     ) -> Result<()> {
         if recipe.starter.name != caller.name() {
             recipe.author = Author::default();
         }
         (recipe.starter, recipe.merged) = (caller.as_starter(&before.project), None);
-        self.make_ready(caller, before, &recipe, note).await
+        self.make_ready(caller, before, &recipe, reason).await
     }
 
     pub(super) async fn make_ready(
@@ -99,14 +99,14 @@ impl Work<'_> {
         caller: &Caller,
         before: &Task,
         recipe: &Recipe,
-        note: &str,
+        reason: &str,
     ) -> Result<()> {
         let mut task = Task { run: None, ..placed(before, Stage::Ready, BACKLOG) };
         let (selection, _) = recipe::select(&mut self.db, &mut task, recipe).await?;
         selection.check_needs(&mut self.db, owner(&task.project, &recipe.starter.name), self.now).await?;
         self.db.put_recipe(&task, &Recipe { ready_time: Some(self.now), ..recipe.clone() }).await?;
         let task = self.advance(before, task, &caller.principal(), "").await?;
-        let change = format!("took it out of the backlog: {note}").trim_end_matches(": ").to_owned();
+        let change = format!("took it out of the backlog: {reason}").trim_end_matches(": ").to_owned();
         self.note(&task, &caller.principal(), Happening::Change(change)).await
     }
 
@@ -122,10 +122,10 @@ impl Work<'_> {
         by: Principal,
         locked: &mut LockedTask,
         task: Task,
-        note: &str,
+        reason: &str,
     ) -> Result<()> {
         // First, so that the card no longer follows the run.
-        self.advance(&locked.task, Task { run: None, ..task }, &by, note).await?;
+        self.advance(&locked.task, Task { run: None, ..task }, &by, reason).await?;
         match locked.live_run() {
             Some(run) => self.apply(run, by, Event::Cancelled).await.map(drop),
             None => Ok(()),
@@ -135,13 +135,13 @@ impl Work<'_> {
     async fn close_by_hand(&mut self, caller: &Caller, task: &Task, wish: &CardMove) -> Result<()> {
         let lack =
             if task.stage == Stage::Finishing { "has subtasks that are open" } else { "has passed none of its gates" };
-        if !wish.overrides || wish.note.is_empty() {
-            let remedy = "a maintainer may pass `--override` and `--note`, and `baton task drop` gives it up";
+        if !wish.overrides || wish.reason.is_empty() {
+            let remedy = "a maintainer may pass `--override` and `--reason`, and `baton task drop` gives it up";
             return Err(Error::Refused(format!("{} {lack}: {remedy}", task.key)));
         }
         let run = task.run.clone().filter(|_| task.stage == Stage::Finishing);
-        let (done, note) = (Task { run, ..placed(task, Stage::Done, DONE) }, format!("override: {}", wish.note));
-        self.advance(task, done, &caller.principal(), &note).await.map(drop)
+        let (done, reason) = (Task { run, ..placed(task, Stage::Done, DONE) }, format!("override: {}", wish.reason));
+        self.advance(task, done, &caller.principal(), &reason).await.map(drop)
     }
 
     async fn move_run(
@@ -158,11 +158,11 @@ impl Work<'_> {
         check_snapshots(&run.row)?;
         run.check_asks_first(caller)?;
         self.authorize_detour(caller, &run.row).await?;
-        let (column, note) = (column.to_owned(), wish.note.clone());
+        let (column, reason) = (column.to_owned(), wish.reason.clone());
         let act = if wish.overrides { "overrode the gates on the way" } else { "moved it" };
-        let change = Happening::Change(format!("{act} to {column}: {note}").trim_end_matches(": ").to_owned());
+        let change = Happening::Change(format!("{act} to {column}: {reason}").trim_end_matches(": ").to_owned());
         self.note(&locked.task, &caller.principal(), change).await?;
-        self.apply(run, caller.principal(), Event::Moved { column, note, overrides: wish.overrides }).await.map(drop)
+        self.apply(run, caller.principal(), Event::Moved { column, reason, overrides: wish.overrides }).await.map(drop)
     }
 }
 

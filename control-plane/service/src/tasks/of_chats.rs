@@ -6,7 +6,7 @@ use baton_sop::BACKLOG;
 use baton_store::tasks::Recipe;
 
 use super::{NewTask, placed, text};
-use crate::runs::no_run;
+use crate::runs::run_named;
 use crate::work::{Turn, Work};
 use crate::{Brief, Caller, Chat, Result, Task};
 
@@ -42,8 +42,12 @@ impl Work<'_> {
     }
 
     async fn task_to_go_on_with(&mut self, chat: &Chat) -> Result<Option<Task>> {
-        let Some(task) = self.db.task(chat.task.as_deref().unwrap_or_default()).await? else { return Ok(None) };
-        let pulls = self.db.pulls_of_family(task.run.as_deref().unwrap_or_default()).await?;
+        let Some(key) = &chat.task else { return Ok(None) };
+        let Some(task) = self.db.task(key).await? else { return Ok(None) };
+        let pulls = match &task.run {
+            Some(run) => self.db.pulls_of_family(run).await?,
+            None => Vec::new(),
+        };
         let is_over = task.stage == Stage::Dropped || pulls.iter().any(|pull| !pull.is_open());
         Ok((!is_over).then_some(task))
     }
@@ -51,14 +55,12 @@ impl Work<'_> {
     async fn count_turns_toward(&mut self, chat: &Chat, before: Task, lead: &Caller) -> Result<Task> {
         let mut task = before.clone();
         for id in self.db.uncounted_runs_of_chat(&chat.id).await? {
-            let run = self.db.run(&id).await?.ok_or_else(|| no_run(&id))?;
+            let run = run_named(&mut self.db, &id).await?;
             task.spend = task.spend + run.state.spend;
             self.db.insert_task_run(&chat.project, &task.key, &id).await?;
             let pinned = self.plane.pins.of(&mut self.db, &run).await?;
-            if let baton_sop::NodeKind::Agent { agent, .. } = &pinned.procedure.node(NodeKey::default()).kind {
-                self.db
-                    .note_role(&task.key, &run, NodeKey::default(), agent.role.literal().unwrap_or_default())
-                    .await?;
+            if let baton_sop::NodeKind::Agent { agent, .. } = &pinned.procedure.node(NodeKey::FIRST).kind {
+                self.db.note_role(&task.key, &run, NodeKey::FIRST, agent.role.literal().unwrap_or_default()).await?;
             }
         }
         self.advance(&before, task, &lead.principal(), "").await

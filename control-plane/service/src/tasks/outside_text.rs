@@ -4,10 +4,12 @@ use baton_engine::{Job, Program};
 use baton_integrations::text::without_references;
 use baton_sop::untrusted;
 use baton_store::Reader;
+use baton_store::specs::RunSpec;
+use baton_store::tasks::IssueLink;
 
+use crate::Result;
 use crate::runs::LockedRun;
 use crate::work::Work;
-use crate::{IssueLink, Result, RunSpec};
 
 /// A shorter text could be any word of the prompt. The task's card says of it too where it comes from.
 const SHORTEST_MARKED: usize = 12;

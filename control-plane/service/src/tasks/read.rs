@@ -8,7 +8,7 @@ use baton_store::Reader;
 
 use super::follow::block;
 use crate::access::{Action, Right, project_or_default};
-use crate::runs::no_run;
+use crate::runs::run_named;
 use crate::{Caller, ControlPlane, Link, Page, PageRequest, Pull, Result, Task, fleet};
 
 pub struct TaskView {
@@ -82,10 +82,9 @@ impl ControlPlane {
         let unjudged = |criterion: &String| CriterionStanding { criterion: criterion.clone(), ..Default::default() };
         let mut standings: Vec<_> = task.brief.criteria.iter().map(unjudged).collect();
         let Some(id) = task.run.as_ref().filter(|_| !standings.is_empty()) else { return Ok(standings) };
-        let run = db.run(id).await?.ok_or_else(|| no_run(id))?;
-        let (pinned, nodes) =
-            (self.pins.of(db, &run).await?, db.nodes(id, NodeKey::ALL, 1).await?.into_iter().collect());
-        let present = pinned.engine(&run).frontier(&nodes);
+        let run = run_named(db, id).await?;
+        let pinned = self.pins.of(db, &run).await?;
+        let present = pinned.frontier(db, &run).await?;
 
         let verdicts = db.verdicts(id, NodeKey::ALL).await?.into_iter();
         let reviews = verdicts.filter(|verdict| pinned.procedure.node(verdict.node).checks_criteria());

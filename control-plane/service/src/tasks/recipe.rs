@@ -26,7 +26,7 @@ pub(crate) async fn check_recipe(db: &mut Reader, project: &str, recipe: &Recipe
     inputs_for(&selection.procedure.sop, recipe, &Brief::default()).map(drop)
 }
 
-fn inputs_for(sop: &Sop, recipe: &Recipe, brief: &Brief) -> Result<Object> {
+pub(crate) fn inputs_for(sop: &Sop, recipe: &Recipe, brief: &Brief) -> Result<Object> {
     let mut inputs = recipe.inputs.clone();
     if sop.inputs.contains_key(GOAL) {
         inputs.entry(GOAL).or_insert(goal_of(brief).into());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use baton_engine::learning::Share;
 use baton_engine::{Spend, Timestamp};
 use baton_store::tasks::RoleWork;
 
@@ -23,8 +24,8 @@ pub struct WorkGroup {
     /// The median.
     pub lead_time: Duration,
     /// Send-backs for each task.
-    pub rework_rate: f64,
-    pub first_pass_rate: f64,
+    pub send_back_rate: f64,
+    pub first_pass: Share,
     pub usd: f64,
 }
 
@@ -71,8 +72,8 @@ fn group(name: String, mut parts: Vec<Part>) -> WorkGroup {
         name,
         tasks: count as u32,
         lead_time: Duration::from_millis(parts[(count - 1) / 2].lead_millis.midpoint(parts[count / 2].lead_millis)),
-        rework_rate: sum(|part| part.send_backs) as f64 / count as f64,
-        first_pass_rate: sum(|part| (part.send_backs == 0).into()) as f64 / count as f64,
+        send_back_rate: sum(|part| part.send_backs) as f64 / count as f64,
+        first_pass: parts.iter().map(|part| part.send_backs == 0).collect(),
         usd: Spend { nano_usd: sum(|part| part.nano_usd), ..Spend::default() }.usd(),
     }
 }
@@ -86,7 +87,14 @@ mod tests {
         let part = |(lead_millis, send_backs)| Part { lead_millis, send_backs, nano_usd: 500_000_000 };
         let parts = [(9000, 0), (1000, 3), (2000, 0), (4000, 0)].map(part).into();
         let (name, lead_time) = ("fix".to_owned(), Duration::from_secs(3));
-        let expected = WorkGroup { name, tasks: 4, lead_time, rework_rate: 0.75, first_pass_rate: 0.75, usd: 2.0 };
+        let expected = WorkGroup {
+            name,
+            tasks: 4,
+            lead_time,
+            send_back_rate: 0.75,
+            first_pass: Share { count: 3, of: 4 },
+            usd: 2.0,
+        };
         assert_eq!(group("fix".into(), parts), expected);
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn checked(mut brief: Brief) -> Result<Brief> {
     Ok(brief)
 }
 
-/// `what` is "a comment" or "a note".
+/// `what` is "a comment" or "a reason".
 pub(super) fn checked_remark<'a>(what: &str, text: &'a str) -> Result<&'a str> {
     match text.len() > MAX_REMARK_BYTES {
         true => Err(Error::Invalid(format!("{what} may have {} KiB: attach a longer text", MAX_REMARK_BYTES >> 10))),

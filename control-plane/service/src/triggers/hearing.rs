@@ -1,7 +1,7 @@
 //! What triggers hear of from elsewhere: webhooks, hints of pushes, and Baton's own events.
 
 use baton_engine::Bulletin;
-use baton_engine::trigger::Occasion;
+use baton_engine::trigger::{FiringKind, Occasion};
 use baton_integrations::{Error as Setback, alerts, signing};
 use http::HeaderMap;
 use serde_json::{Value, json};
@@ -43,7 +43,8 @@ impl ControlPlane {
         }
         let body = serde_json::from_slice(body).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(body)));
         let mut work = self.begin().await?;
-        let firing = work.firing(format!("webhook/{id}"), "webhook", object(json!({ "id": id, "body": body })));
+        let firing =
+            work.firing(format!("webhook/{id}"), FiringKind::Webhook, object(json!({ "id": id, "body": body })));
         work.fire_or_refuse(&trigger, firing).await?;
         work.commit().await.map(|()| true)
     }
@@ -51,19 +52,19 @@ impl ControlPlane {
 
 impl Work<'_> {
     pub(crate) async fn fire_for_bulletin(&mut self, project: &str, bulletin: &Bulletin) -> Result<()> {
-        let Bulletin { kind, title, text, sop, task, run, role, node, chain } = bulletin;
+        let Bulletin { kind, title, text, sop, task, run, role, node, triggers, .. } = bulletin;
         for trigger in self.db.triggers(project).await?.iter().filter(|trigger| !trigger.is_paused) {
             if matches!(&trigger.terms.occasion, Occasion::Events(interest) if interest.covers(bulletin)) {
-                let node = node.as_ref().map(|(name, _)| name);
+                let node = node.as_ref().map(|node| &node.id);
                 let facts = json!({
                     "title": title, "text": text, "sop": sop, "task": task, "run": run, "node": node, "role": role,
                 });
-                let firing = self.firing(ids::long()?, &kind.to_string(), object(facts));
-                self.fire(trigger, Firing { chain: chain.clone(), ..firing }).await?;
+                let firing = self.firing(ids::long()?, FiringKind::Bulletin(*kind), object(facts));
+                self.fire(trigger, Firing { triggers: triggers.clone(), ..firing }).await?;
             }
         }
         // A firing may have waited for this run to end.
-        if run.is_some() && !chain.is_empty() {
+        if run.is_some() && !triggers.is_empty() {
             self.raise(Topic::Triggers);
         }
         Ok(())
@@ -79,7 +80,8 @@ impl Work<'_> {
         } else {
             (FiringState::Started, format!("{task} was started"))
         };
-        let firing = self.ended(self.firing(format!("task/{task}"), "alert", Default::default()), state, reason);
+        let firing =
+            self.ended(self.firing(format!("task/{task}"), FiringKind::Alert, Default::default()), state, reason);
         self.db.insert_firing(trigger, &firing).await?;
         Ok(state == FiringState::Started)
     }

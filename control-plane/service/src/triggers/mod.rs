@@ -7,11 +7,12 @@ mod setting;
 mod starting;
 mod tending;
 
-use baton_engine::trigger::Occasion;
+use baton_engine::trigger::{FiringKind, Occasion};
 use baton_engine::{Object, Timestamp};
 use baton_store::Reader;
 
 pub use self::setting::NewTrigger;
+pub(crate) use self::starting::inputs_of_firing;
 use crate::access::{Action, Right, project_or_default};
 use crate::audit::Act;
 use crate::signals::Topic;
@@ -35,11 +36,12 @@ impl ControlPlane {
     pub async fn trigger_times(
         &self,
         caller: &Caller,
-        (project, name): (&str, &str),
+        project: &str,
+        name: &str,
         from: Option<Timestamp>,
         count: usize,
     ) -> Result<(Trigger, Vec<Timestamp>)> {
-        let trigger = self.trigger_for(caller, (project, name), Right::ReadSettings).await?;
+        let trigger = self.trigger_for(caller, project, name, Right::ReadSettings).await?;
         if !trigger.terms.occasion.is_timed() {
             return Err(Error::Refused(format!("`{name}` has no schedule, so nobody knows when it fires")));
         }
@@ -51,15 +53,15 @@ impl ControlPlane {
     }
 
     /// Newest first.
-    pub async fn firings(&self, caller: &Caller, named: (&str, &str), page: PageRequest) -> Result<Page<Firing>> {
-        let trigger = self.trigger_for(caller, named, Right::ReadSettings).await?;
+    pub async fn firings(&self, caller: &Caller, project: &str, name: &str, page: PageRequest) -> Result<Page<Firing>> {
+        let trigger = self.trigger_for(caller, project, name, Right::ReadSettings).await?;
         let firings =
             self.store.read().await?.firings_before(&trigger, page.number_before()?, page.limit() + 1).await?;
         Ok(page.cut(firings, |last| last.serial.to_string()))
     }
 
-    pub async fn fire_trigger(&self, caller: &Caller, named: (&str, &str), request_id: &str) -> Result<()> {
-        let trigger = self.trigger_for(caller, named, MANAGE_TRIGGERS).await?;
+    pub async fn fire_trigger(&self, caller: &Caller, project: &str, name: &str, request_id: &str) -> Result<()> {
+        let trigger = self.trigger_for(caller, project, name, MANAGE_TRIGGERS).await?;
         if matches!(trigger.terms.occasion, Occasion::Alerts { .. }) {
             return Err(Error::Refused(
                 "only an alert fires it: `baton task add --type incident` opens one by hand".into(),
@@ -67,14 +69,15 @@ impl ControlPlane {
         }
         let mut work = self.begin().await?;
         let facts = [("by".to_owned(), caller.name().into())].into_iter().collect();
-        work.fire_or_refuse(&trigger, work.firing(ids::of_request(caller, request_id)?, "manual", facts)).await?;
+        work.fire_or_refuse(&trigger, work.firing(ids::of_request(caller, request_id)?, FiringKind::Manual, facts))
+            .await?;
         work.record(caller, &trigger.project, Act::TriggerFired, &trigger.name, "").await?;
         work.commit().await
     }
 
     /// What happens during a pause is not made up for. Firings that waited before it start after it.
-    pub async fn pause_trigger(&self, caller: &Caller, named: (&str, &str), is_paused: bool) -> Result<()> {
-        let (mut work, mut trigger) = self.lock_trigger(caller, named).await?;
+    pub async fn pause_trigger(&self, caller: &Caller, project: &str, name: &str, is_paused: bool) -> Result<()> {
+        let (mut work, mut trigger) = self.lock_trigger(caller, project, name).await?;
         if trigger.is_paused && !is_paused {
             (trigger.due_time, trigger.look_time) = (first_due_time(&trigger, work.now), None);
             (trigger.progress.problem, trigger.progress.last_commit) = (None, None);
@@ -88,20 +91,20 @@ impl ControlPlane {
         work.commit().await
     }
 
-    pub async fn remove_trigger(&self, caller: &Caller, named: (&str, &str)) -> Result<()> {
-        let (mut work, trigger) = self.lock_trigger(caller, named).await?;
+    pub async fn remove_trigger(&self, caller: &Caller, project: &str, name: &str) -> Result<()> {
+        let (mut work, trigger) = self.lock_trigger(caller, project, name).await?;
         profile::check_is_not_of_profile(&trigger)?;
         work.db.delete_trigger(&trigger).await?;
         work.record(caller, &trigger.project, Act::TriggerRemoved, &trigger.name, "").await?;
         work.commit().await
     }
 
-    async fn trigger_for(&self, caller: &Caller, (project, name): (&str, &str), right: Right) -> Result<Trigger> {
+    async fn trigger_for(&self, caller: &Caller, project: &str, name: &str, right: Right) -> Result<Trigger> {
         caller.authorize(Action::In(project_or_default(project), right))?;
         trigger_named(&mut self.store.read().await?, project_or_default(project), name).await
     }
 
-    async fn lock_trigger(&self, caller: &Caller, (project, name): (&str, &str)) -> Result<(Work<'_>, Trigger)> {
+    async fn lock_trigger(&self, caller: &Caller, project: &str, name: &str) -> Result<(Work<'_>, Trigger)> {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, MANAGE_TRIGGERS))?;
         let mut work = self.begin().await?;
@@ -113,8 +116,8 @@ impl ControlPlane {
 
 impl Work<'_> {
     /// `kind` and `facts` make the input `event`.
-    fn firing(&self, occurrence: String, kind: &str, mut facts: Object) -> Firing {
-        facts.insert("kind".to_owned(), kind.into());
+    fn firing(&self, occurrence: String, kind: FiringKind, mut facts: Object) -> Firing {
+        kind.write_to(&mut facts);
         facts.entry("time").or_insert(self.now.to_string().into());
         Firing { occurrence, event: facts, create_time: self.now, ..Firing::default() }
     }
@@ -122,7 +125,7 @@ impl Work<'_> {
     /// One that can start no run is recorded too, with the reason.
     async fn fire(&mut self, trigger: &Trigger, mut firing: Firing) -> Result<()> {
         let pending = self.db.count_pending_firings(trigger).await?;
-        if let Some(reason) = circle_of(trigger, &firing.chain) {
+        if let Some(reason) = circle_of(trigger, &firing.triggers) {
             firing = self.ended(firing, FiringState::Skipped, reason);
         } else if pending > 0 && !trigger.terms.debounce.is_zero() {
             firing = self.ended(firing, FiringState::Skipped, "a firing that waits stands for it".to_owned());
@@ -147,10 +150,13 @@ impl Work<'_> {
     }
 }
 
-/// Why it may not fire for something that `chain` has led to.
-fn circle_of(Trigger { name, terms, .. }: &Trigger, chain: &[String]) -> Option<String> {
-    let names: Vec<_> = chain.iter().chain([name]).map(String::as_str).collect();
-    terms.occasion.would_circle(name, chain).then(|| format!("triggers would start each other: {}", names.join(" → ")))
+/// Why it may not fire for something that `triggers` have led to.
+fn circle_of(Trigger { name, terms, .. }: &Trigger, triggers: &[String]) -> Option<String> {
+    let names: Vec<_> = triggers.iter().chain([name]).map(String::as_str).collect();
+    terms
+        .occasion
+        .would_circle(name, triggers)
+        .then(|| format!("triggers would start each other: {}", names.join(" → ")))
 }
 
 fn check_is_not_paused(Trigger { name, is_paused, .. }: &Trigger) -> Result<()> {

@@ -4,6 +4,7 @@ use baton_engine::trigger::{CatchUp, Occasion, Terms};
 use baton_sop::{Release, UserRole, When};
 use baton_store::specs::Starter;
 use baton_store::tasks::{Recipe, SopOfTask};
+use baton_store::triggers::Manager;
 
 use crate::signals::Topic;
 use crate::storage::base_of;
@@ -21,7 +22,7 @@ impl Work<'_> {
                 "`release` names the repository `{repo}`: register it with `baton repo add`"
             )));
         }
-        match self.db.trigger(project, Release::NAME).await?.is_some_and(|other| !other.is_of_profile) {
+        match self.db.trigger(project, Release::NAME).await?.is_some_and(|other| other.managed_by.is_none()) {
             true => {
                 Err(Error::Refused("`release` needs a trigger's name: first `baton trigger remove release`".into()))
             }
@@ -32,7 +33,11 @@ impl Work<'_> {
     /// After the project file has changed. Its runs are `user`'s.
     pub(crate) async fn follow_profile(&mut self, project: &str, user: &str) -> Result<()> {
         let profile = Shelf::default().complete(&mut self.db, project).await?.setting()?.project.release;
-        let earlier = self.db.trigger(project, Release::NAME).await?.filter(|trigger| trigger.is_of_profile);
+        let earlier = self
+            .db
+            .trigger(project, Release::NAME)
+            .await?
+            .filter(|trigger| trigger.managed_by == Some(Manager::Release));
         let (Some(occasion), Some(Release { repo: Some(name), branch, .. })) =
             (profile.as_ref().and_then(occasion_of), profile)
         else {
@@ -51,7 +56,7 @@ impl Work<'_> {
         };
         let terms = Terms::new(occasion, CatchUp::default());
         let mut trigger = self.new_trigger(project, Release::NAME.to_owned(), (terms, recipe), earlier.as_ref());
-        trigger.is_of_profile = true;
+        trigger.managed_by = Some(Manager::Release);
         if let Some(earlier) = earlier {
             trigger.is_paused = earlier.is_paused;
             // The push that changed the profile is one to release too.
@@ -73,7 +78,7 @@ fn occasion_of(profile: &Release) -> Option<Occasion> {
 }
 
 pub(super) fn check_is_not_of_profile(trigger: &Trigger) -> Result<()> {
-    match trigger.is_of_profile {
+    match trigger.managed_by.is_some() {
         true => {
             Err(Error::Refused("that trigger is the project file's: change `release.when` there, or pause it".into()))
         }

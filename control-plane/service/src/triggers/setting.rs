@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use baton_engine::trigger::{Occasion, Terms};
 use baton_integrations::signing;
-use baton_sop::{Cron, TaskType, UserRole, names};
+use baton_sop::{Cron, TaskType, UserRole};
 use baton_store::specs::Base;
 use baton_store::tasks::{PinnedFile, Recipe};
 use baton_store::triggers::Progress;
@@ -13,12 +13,13 @@ use super::{MANAGE_TRIGGERS, first_due_time, profile};
 use crate::access::{Action, project_or_default};
 use crate::audit::{Act, as_detail};
 use crate::bulletins::check_interest;
-use crate::integrations::place_of;
 use crate::signals::Topic;
 use crate::storage::{base_of, fetch_where_registered};
 use crate::tasks::check_recipe;
+use crate::vault::Sealed;
+use crate::words::check_name;
 use crate::work::{Turn, Work};
-use crate::{Caller, ControlPlane, DefinitionKind, Error, Integration, NewRun, Result, Trigger, Webhook, ids};
+use crate::{Caller, ControlPlane, DefinitionKind, Error, Integration, NewRun, Put, Result, Trigger, Webhook, ids};
 
 const MAX_TRIGGERS: usize = 200;
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -31,8 +32,7 @@ pub struct NewTrigger {
 }
 
 impl ControlPlane {
-    /// Also returns whether one of that name was changed.
-    pub async fn put_trigger(&self, caller: &Caller, new: NewTrigger) -> Result<(Trigger, Option<Webhook>, bool)> {
+    pub async fn put_trigger(&self, caller: &Caller, new: NewTrigger) -> Result<Put<(Trigger, Option<Webhook>)>> {
         let NewTrigger { name, terms, mut run } = new;
         let project = &project_or_default(&run.project).to_owned();
         caller.authorize(Action::In(project, MANAGE_TRIGGERS))?;
@@ -61,7 +61,7 @@ impl ControlPlane {
         work.db.put_trigger(&trigger).await?;
         work.record(caller, project, Act::TriggerSet, &trigger.name, &as_detail(&trigger.terms)).await?;
         work.raise(Topic::Triggers);
-        work.commit().await.map(|()| (trigger, webhook, earlier.is_some()))
+        work.commit().await.map(|()| Put { value: (trigger, webhook), was_replaced: earlier.is_some() })
     }
 
     /// With the commits of its registered repositories, so that no push from now on is missed. `None` without a runner.
@@ -88,12 +88,12 @@ impl ControlPlane {
             None => signing::secret_for(ids::long()?.as_bytes()),
         };
         let Trigger { project, name, .. } = trigger;
-        trigger.sealed_secret = self.vault.seal(&place_of(project, Integration::Triggers, name), &secret)?;
+        trigger.sealed_secret = self.vault.seal(&Sealed::Trigger.place(project, name), &secret)?;
         Ok(Some(Webhook::new(project, Integration::Triggers, name, secret)))
     }
 
     pub(super) fn secret_of_trigger(&self, Trigger { project, name, sealed_secret, .. }: &Trigger) -> Option<String> {
-        self.vault.open(&place_of(project, Integration::Triggers, name), sealed_secret)
+        self.vault.open(&Sealed::Trigger.place(project, name), sealed_secret)
     }
 }
 
@@ -112,7 +112,7 @@ impl Work<'_> {
             terms,
             keeper: earlier.and_then(|earlier| earlier.keeper.clone()),
             sealed_secret: Vec::new(),
-            is_of_profile: false,
+            managed_by: None,
             is_paused: false,
             due_time: None,
             look_time: None,
@@ -172,8 +172,8 @@ fn checked_terms(name: &str, mut terms: Terms, run: &NewRun) -> Result<Terms> {
     if let Occasion::Cron(cron) = &mut terms.occasion {
         *cron = Cron::new(&cron.expression, &cron.zone).map_err(|error| Error::Invalid(error.to_string()))?;
     }
+    check_name("a trigger", name)?;
     let problem = match &terms.occasion {
-        _ if !names::is_name(name) => format!("`{name:.80}` cannot be a trigger's name: {}", names::NAME_RULE),
         Occasion::Interval(interval) if !(SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(interval) => {
             "an interval is from a second to a year".to_owned()
         }

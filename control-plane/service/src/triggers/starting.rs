@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use baton_engine::trigger::{Occasion, Overlap};
-use baton_engine::{Event, Object, Principal};
-use baton_sop::TaskType;
-use baton_store::specs::{Base, Starter};
+use baton_engine::trigger::{FiringKind, Occasion, Overlap};
+use baton_engine::{Event, Object, Principal, Troubled};
+use baton_sop::{Sop, TaskType};
+use baton_store::specs::{Base, RunSpec, Starter};
 
 use crate::audit::Act;
-use crate::recipes::selection_for;
-use crate::runs::{Selection, Start, checked_inputs, owner};
+use crate::recipes::{role_to_start_in, selection_for};
+use crate::runs::{Selection, Start, checked_inputs, owner, run_named};
 use crate::signals::Topic;
 use crate::work::Work;
-use crate::{Error, Firing, FiringState, Integration, Result, RunSpec, Trigger};
+use crate::{Error, Firing, FiringState, Result, Trigger};
 
 /// The input that tells a run why it was started, if its SOP has one of this name.
 const EVENT: &str = "event";
@@ -39,7 +39,7 @@ impl Work<'_> {
                 (trigger.progress.last_run, trigger.progress.problem) = (Some(run.clone()), None);
                 Firing { run: Some(run), ..self.ended(before.clone(), FiringState::Started, String::new()) }
             }
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if error.is_ours() => return Err(error),
             Err(error) => {
                 self.note_problem(trigger, format!("it cannot start its run: {error}")).await?;
                 self.ended(before.clone(), FiringState::Failed, error.to_string())
@@ -59,7 +59,7 @@ impl Work<'_> {
         if !trigger.terms.debounce.is_zero() && self.now < quiet_until {
             return Ok(Outcome::Waits(format!("it gathers others until {quiet_until}")));
         }
-        if let Some(outcome) = self.meet_last_run(trigger, firing).await? {
+        if let Some(outcome) = self.meet_last_run(trigger).await? {
             return Ok(outcome);
         }
         if self.has_run_away(trigger).await? {
@@ -73,7 +73,7 @@ impl Work<'_> {
                 .map(|()| Outcome::Waits("its trigger is paused".to_owned()));
         }
         let (selection, inputs) = self.select_for(trigger, firing.event.clone()).await?;
-        let (mut base, mut chain) = (trigger.recipe.base.clone(), firing.chain.clone());
+        let (mut base, mut triggers) = (trigger.recipe.base.clone(), firing.triggers.clone());
         match self.fetch_base(&trigger.project, &mut base, firing.create_time).await {
             Ok(None) => {}
             Ok(Some(_)) => return Ok(Outcome::Waits("it waits for a runner to fetch its repository".into())),
@@ -85,30 +85,31 @@ impl Work<'_> {
         if let (Occasion::Push, [head]) = (&trigger.terms.occasion, &base.workspace.0[..]) {
             // Only now, since the run that pushed may not have been on record when its push was seen.
             if let Some(family) = self.db.family_behind(&trigger.project, &head.commit).await? {
-                chain = self.db.run_spec(&family).await?.chain;
+                triggers = self.db.run_spec(&family).await?.triggers;
             }
             trigger.progress.last_commit = Some(head.commit.clone());
-            if let Some(reason) = super::circle_of(trigger, &chain).filter(|_| firing.event["kind"] == "push") {
+            let is_for_push = firing.kind() == Some(FiringKind::Push);
+            if let Some(reason) = super::circle_of(trigger, &triggers).filter(|_| is_for_push) {
                 return Ok(Outcome::Skipped(reason));
             }
         }
-        chain.push(trigger.name.clone());
-        self.start_run_for(trigger, firing, (selection, inputs), (base, chain)).await.map(Outcome::Started)
+        triggers.push(trigger.name.clone());
+        self.start_run_for(trigger, firing, (selection, inputs), (base, triggers)).await.map(Outcome::Started)
     }
 
     /// `None` if nothing is in the way.
-    async fn meet_last_run(&mut self, trigger: &Trigger, firing: &Firing) -> Result<Option<Outcome>> {
+    async fn meet_last_run(&mut self, trigger: &Trigger) -> Result<Option<Outcome>> {
         let (overlap, Some(last)) = (trigger.terms.overlap, &trigger.progress.last_run) else { return Ok(None) };
         if overlap == Overlap::Allow || !self.db.is_family_live(last).await? {
             return Ok(None);
         }
-        let waits = format!("it waits for the run {last} to end");
-        if overlap == Overlap::Replace && firing.reason != waits {
+        // A cancel that comes again changes nothing.
+        if overlap == Overlap::Replace && !run_named(&mut self.db, last).await?.state.status.has_ended() {
             self.post(&trigger.project, last, &Principal::Trigger(trigger.name.clone()), &Event::Cancelled).await?;
         }
         Ok(Some(match overlap {
             Overlap::Skip => Outcome::Skipped(format!("the run {last} had not ended")),
-            _ => Outcome::Waits(waits),
+            _ => Outcome::Waits(format!("it waits for the run {last} to end")),
         }))
     }
 
@@ -120,15 +121,10 @@ impl Work<'_> {
     }
 
     /// The definitions and the inputs that its run would have now.
-    pub(super) async fn select_for(&mut self, trigger: &Trigger, mut event: Object) -> Result<(Selection, Object)> {
-        let Trigger { project, name, recipe, .. } = trigger;
+    pub(super) async fn select_for(&mut self, trigger: &Trigger, event: Object) -> Result<(Selection, Object)> {
+        let Trigger { project, recipe, .. } = trigger;
         let selection = selection_for(&mut self.db, project, recipe, TaskType::default()).await?;
-        let (sop, mut inputs) = (&selection.procedure.sop, recipe.inputs.clone());
-        if sop.inputs.contains_key(EVENT) {
-            event.insert("trigger".to_owned(), name.clone().into());
-            inputs.entry(EVENT).or_insert(event.into());
-        }
-        let inputs = checked_inputs(sop, &inputs)?;
+        let inputs = inputs_of_firing(&selection.procedure.sop, trigger, event)?;
         selection.check_needs(&mut self.db, owner(project, &recipe.starter.name), self.now).await?;
         Ok((selection, inputs))
     }
@@ -139,19 +135,18 @@ impl Work<'_> {
         Trigger { project, name, recipe, terms, .. }: &Trigger,
         firing: &Firing,
         (selection, inputs): (Selection, Object),
-        (mut base, chain): (Base, Vec<String>),
+        (mut base, triggers): (Base, Vec<String>),
     ) -> Result<String> {
-        let role = self.role_to_start_in(project, recipe, "a maintainer must add the trigger again").await?;
+        let role = role_to_start_in(&mut self.db, project, recipe, "a maintainer must add the trigger again").await?;
         selection.check_deliveries(&mut self.db, project, &base).await?;
         let holders = if base.homes.is_empty() { BTreeSet::new() } else { self.claim_base(project, &mut base).await? };
-        let traceparent = baton_trace::handed_on(&tracing::debug_span!("run", project, trigger = name), "");
-        let spec = RunSpec { inputs, author: recipe.author.clone(), traceparent, ..RunSpec::default() };
-        let starter = Starter { role, chain, ..recipe.starter.clone() };
+        let spec = RunSpec { inputs, author: recipe.author.clone(), ..RunSpec::default() };
+        let starter = Starter { role, triggers, ..recipe.starter.clone() };
         let start = Start { selection, starter, base, holders, priority: terms.priority, spec };
         let run = self
-            .insert_outermost_run(project, start, &format!("firing/{}/{}", firing.serial, firing.create_time.0))
-            .await?;
-        let run = run.ok_or_else(|| Error::Refused("the firing has made a run already".into()))?.row;
+            .insert_own_run(project, start, &format!("firing/{}/{}", firing.serial, firing.create_time.0))
+            .await?
+            .row;
         self.record_own_in(project, Act::RunStarted, &run.id, &format!("{}, by the trigger {name}", run.sop)).await?;
         self.post(project, &run.id, &Principal::Trigger(name.clone()), &Event::Started).await.map(|()| run.id)
     }
@@ -159,9 +154,18 @@ impl Work<'_> {
     /// The maintainers hear of each problem once.
     async fn note_problem(&mut self, trigger: &mut Trigger, problem: String) -> Result<()> {
         if trigger.progress.problem.as_ref() != Some(&problem) {
-            self.announce_problem(&trigger.project, (Integration::Triggers, &trigger.name), &problem).await?;
+            self.announce_problem(&trigger.project, Troubled::Trigger(trigger.name.clone()), &problem).await?;
             trigger.progress.problem = Some(problem);
         }
         Ok(())
     }
+}
+
+pub(crate) fn inputs_of_firing(sop: &Sop, Trigger { name, recipe, .. }: &Trigger, mut event: Object) -> Result<Object> {
+    let mut inputs = recipe.inputs.clone();
+    if sop.inputs.contains_key(EVENT) {
+        event.insert("trigger".to_owned(), name.clone().into());
+        inputs.entry(EVENT).or_insert(event.into());
+    }
+    checked_inputs(sop, &inputs)
 }

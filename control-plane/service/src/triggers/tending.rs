@@ -2,28 +2,17 @@
 
 use std::time::Duration;
 
-use baton_engine::trigger::Occasion;
+use baton_engine::trigger::{FiringKind, Occasion};
 use serde_json::json;
 
 use super::hearing::object;
-use crate::outage::Outage;
 use crate::signals::Topic;
 use crate::work::{Turn, Work};
-use crate::{ControlPlane, Error, FiringState, Result, Trigger, ids};
+use crate::{ControlPlane, FiringState, Result, Trigger, ids};
 
 impl ControlPlane {
     pub(crate) async fn keep_triggers(&self) {
-        let mut changes = self.signals.subscribe(Topic::Triggers);
-        let mut outage = Outage::of("fire the triggers that are due");
-        loop {
-            match self.tend_triggers().await {
-                Ok(pause) => {
-                    outage.is_over();
-                    let _ = tokio::time::timeout(pause, changes.changed()).await;
-                }
-                Err(error) => outage.goes_on(&error).await,
-            }
-        }
+        self.keep(Topic::Triggers, "fire the triggers that are due", || self.tend_triggers()).await;
     }
 
     /// Returns how long it is until the next is due. One that cannot be tended must not hold up the others.
@@ -55,7 +44,7 @@ impl Work<'_> {
     async fn fire_if_due(&mut self, trigger: &mut Trigger) -> Result<()> {
         let Some(due) = trigger.due_time.filter(|due| *due <= self.now) else { return Ok(()) };
         let firing_at = |time: baton_engine::Timestamp| {
-            self.firing(format!("time/{}", time.0), "schedule", object(json!({ "time": time.to_string() })))
+            self.firing(format!("time/{}", time.0), FiringKind::Schedule, object(json!({ "time": time.to_string() })))
         };
         let mut firings: Vec<_> = trigger.terms.times_to_fire(due, self.now).into_iter().map(firing_at).collect();
         if firings.is_empty() {
@@ -74,14 +63,16 @@ impl Work<'_> {
             (trigger.look_time, trigger.due_time) = (Some(self.now), Some(self.now + self.plane.poll_interval));
         }
         let (Some(since), mut base) = (trigger.look_time, trigger.recipe.base.clone()) else { return Ok(()) };
-        trigger.progress.blindness = match self.fetch_base(&trigger.project, &mut base, since).await {
+        trigger.progress.push_problem = match self.fetch_base(&trigger.project, &mut base, since).await {
             Ok(Some(_)) => return Ok(()),
             Ok(None) => None,
-            Err(error @ (Error::Store(_) | Error::Internal(_))) => return Err(error),
+            Err(error) if error.is_ours() => return Err(error),
             Err(error) => Some(format!("it cannot look for pushes: {error}")),
         };
         trigger.look_time = None;
-        let Some(head) = base.workspace.0.pop().filter(|_| trigger.progress.blindness.is_none()) else { return Ok(()) };
+        let Some(head) = base.workspace.0.pop().filter(|_| trigger.progress.push_problem.is_none()) else {
+            return Ok(());
+        };
         let previous = trigger.progress.last_commit.replace(head.commit.clone());
         // One that waits will start from the newest commit, and so stands for this push too.
         if previous.as_ref().is_none_or(|seen| *seen == head.commit)
@@ -90,7 +81,8 @@ impl Work<'_> {
             return Ok(());
         }
         let branch = base.homes.into_values().find_map(|home| home.branch);
-        let firing = self.firing(ids::long()?, "push", object(json!({ "branch": branch, "previous": previous })));
+        let firing =
+            self.firing(ids::long()?, FiringKind::Push, object(json!({ "branch": branch, "previous": previous })));
         self.fire(trigger, firing).await
     }
 }

@@ -7,14 +7,6 @@ use crate::diagnostic::{Diagnostic, Problems};
 use crate::yaml::{Content, Entry, Value};
 use crate::{Declared, ValueType};
 
-const TYPES: [(&str, ValueType); 5] = [
-    ("string", ValueType::String),
-    ("number", ValueType::Number),
-    ("boolean", ValueType::Boolean),
-    ("list", ValueType::List),
-    ("object", ValueType::Object),
-];
-
 /// One with a mistake is reported and kept, so that templates which read it are not reported too.
 pub(crate) fn read(fields: &mut Fields<'_>, key: &'static str, subject: &str) -> IndexMap<String, Declared> {
     let problems = fields.problems;
@@ -23,14 +15,14 @@ pub(crate) fn read(fields: &mut Fields<'_>, key: &'static str, subject: &str) ->
 
 fn declared(entry: &Entry, subject: &str, problems: &Problems) -> Option<Declared> {
     problems.keep(scalars::check_name(&entry.key, entry.key_span));
-    if let Ok(word) = scalars::text(&entry.value) {
-        let kind = TYPES.iter().map(|(name, _)| *name).find(|name| *name == word).unwrap_or("string");
+    if scalars::text(&entry.value).is_ok() {
+        let kind: &str = scalars::word::<ValueType>(&entry.value).unwrap_or_default().into();
         let remedy = format!("write `{}: {{ type: {kind} }}`", entry.key);
         problems.add(Diagnostic::error(entry.value.span, format!("{subject} must be a map"), remedy));
         return None;
     }
     let mut fields = Fields::of(&entry.value, subject, problems)?;
-    let kind = fields.optional("type", |value| scalars::choice(value, &TYPES)).unwrap_or_default();
+    let kind = fields.optional("type", scalars::word).unwrap_or_default();
     let description = fields.optional("description", scalars::text).unwrap_or_default();
     let default = fields.optional("default", |value| default_value(value, kind));
     fields.finish();

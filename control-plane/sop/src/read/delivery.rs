@@ -10,16 +10,9 @@ use crate::{Checks, Deliver, Destination, Template, Until, names};
 pub(super) const CHECKS_KEYS: [&str; 3] = ["checks", "grace", "until"];
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(60);
-const DESTINATIONS: [(&str, Destination); 4] = [
-    ("branch", Destination::Branch),
-    ("pull_request", Destination::PullRequest),
-    ("merge", Destination::Merge),
-    ("review", Destination::Review),
-];
-const GOALS: [(&str, Until); 3] = [("green", Until::Green), ("approved", Until::Approved), ("merged", Until::Merged)];
 
 pub(super) fn read(fields: &mut Fields<'_>) -> Option<Deliver> {
-    let to = fields.required("deliver", "pull_request", |value| scalars::choice(value, &DESTINATIONS));
+    let to: Option<Destination> = fields.required("deliver", "pull_request", scalars::word);
     let (branch, into) = (fields.optional("branch", branch), fields.optional("into", branch));
     let message = fields.optional("message", scalars::template);
     let to = to?;
@@ -47,7 +40,7 @@ pub(super) fn refuse_unused_keys(to: Destination, own: &[Entry], problems: &Prob
 pub(super) fn read_checks(fields: &mut Fields<'_>) -> Option<Checks> {
     let subject = fields.required("checks", "pull_request", |value| scalars::choice(value, &[("pull_request", ())]));
     let grace = fields.optional("grace", scalars::duration).unwrap_or(DEFAULT_GRACE);
-    let until = fields.optional("until", |value| scalars::choice(value, &GOALS)).unwrap_or(Until::Green);
+    let until = fields.optional("until", scalars::word).unwrap_or(Until::Green);
     subject.map(|()| Checks { grace, until })
 }
 

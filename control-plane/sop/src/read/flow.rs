@@ -7,10 +7,6 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::{Content, Value};
 use crate::{After, Flow, ForEach, Join, MAX_INSTANCES, OnFailure, Origin, Template, names};
 
-const AFTER: [(&str, After); 3] = [("success", After::Success), ("failure", After::Failure), ("always", After::Always)];
-const ON_FAILURE: [(&str, OnFailure); 3] =
-    [("fail", OnFailure::Fail), ("continue", OnFailure::Continue), ("ask", OnFailure::Ask)];
-
 /// Also returns the place of `from`.
 pub(super) fn read(fields: &mut Fields<'_>, ids: &IndexSet<&str>) -> (Flow, Span) {
     let list = fields.optional("for_each", list);
@@ -19,12 +15,10 @@ pub(super) fn read(fields: &mut Fields<'_>, ids: &IndexSet<&str>) -> (Flow, Span
     let flow = Flow {
         condition: fields.optional("if", scalars::expression),
         join: fields.optional("join", join).unwrap_or(Join::All),
-        after: fields.optional("after", |value| scalars::choice(value, &AFTER)).unwrap_or(After::Success),
+        after: fields.optional("after", scalars::word).unwrap_or(After::Success),
         for_each: list.map(|list| ForEach { list, max_parallel }),
         from,
-        on_failure: fields
-            .optional("on_failure", |value| scalars::choice(value, &ON_FAILURE))
-            .unwrap_or(OnFailure::Fail),
+        on_failure: fields.optional("on_failure", scalars::word).unwrap_or(OnFailure::Fail),
         repeatable: fields.optional("repeatable", scalars::boolean).unwrap_or(true),
         lock: fields.optional("lock", scalars::template),
     };

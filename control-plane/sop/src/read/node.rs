@@ -15,7 +15,6 @@ use crate::{Access, Exhausted, Node, NodeIndex, OnReject, Template, board, names
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 const DEFAULT_SEND_BACKS: u32 = 3;
 const MAX_REPEATS: u32 = 1000;
-const ACCESSES: [(&str, Access); 2] = [("read", Access::Read), ("write", Access::Write)];
 
 /// A mention of another node, with its place for the checks that need the whole graph.
 #[derive(Debug, Clone, Copy)]
@@ -60,8 +59,7 @@ impl NodeReader<'_> {
         let on_reject = fields.take("on_reject").and_then(|value| self.on_reject(value, kind));
         let (flow, from_span) = flow::read(&mut fields, &self.ids);
         let outputs = declarations::read(&mut fields, "outputs", "an output");
-        let workspace =
-            fields.optional("workspace", |value| scalars::choice(value, &ACCESSES)).unwrap_or(Access::Write);
+        let workspace = fields.optional("workspace", scalars::word).unwrap_or(Access::Write);
         let retry = fields.optional("retry", |value| scalars::count(value, 0..=MAX_REPEATS)).unwrap_or(0);
         let holds_a_runner = matches!(kind, Kind::Run | Kind::Agent | Kind::Deliver);
         let timeout = fields.optional("timeout", scalars::duration).or(holds_a_runner.then_some(DEFAULT_TIMEOUT));
@@ -122,8 +120,7 @@ impl NodeReader<'_> {
         let mut fields = Fields::of(value, "`on_reject`", self.problems)?;
         let link = fields.required("to", "implement", |value| self.link(value));
         let max = fields.optional("max", |value| scalars::count(value, 0..=MAX_REPEATS));
-        let endings = [("fail", Exhausted::Fail), ("ask", Exhausted::Ask)];
-        let then = fields.optional("then", |value| scalars::choice(value, &endings)).unwrap_or(Exhausted::Fail);
+        let then = fields.optional("then", scalars::word).unwrap_or(Exhausted::Fail);
         fields.finish();
         // People need no limit: each round costs them a decision.
         let max = if kind == Kind::Approval { max } else { max.or(Some(DEFAULT_SEND_BACKS)) };

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use super::{Fields, sandbox, scalars};
 use crate::diagnostic::{Diagnostic, Problems};
 use crate::yaml::{Entry, Value};
-use crate::{Permission, Process, Script, Template};
+use crate::{Permission, Process, Scope, Script, Template};
 
 const ARTIFACT_FOLDERS: [&str; 2] = ["/workspace", "/baton/out"];
 const POSIX_SHELLS: [&str; 5] = ["sh", "dash", "ash", "ksh", "zsh"];
@@ -21,7 +21,7 @@ pub(super) fn read(fields: &mut Fields<'_>, shell: Option<Vec<String>>) -> Proce
         artifacts: fields.named("artifacts", artifact),
         env: fields.named("env", variable),
         secrets: fields.list("secrets", scalars::variable_name),
-        permissions: fields.list("permissions", Permission::read).into_iter().collect(),
+        permissions: fields.list("permissions", scalars::word::<Permission>).into_iter().collect(),
         cache: fields.list("cache", cache_pattern),
         sandbox: fields.take("sandbox").and_then(|value| sandbox::read(value, problems)).unwrap_or_default(),
         runs_on: fields.named("runs_on", |entry| scalars::text(&entry.value)),
@@ -46,7 +46,7 @@ pub(super) fn script(
 fn template_in(script: &str) -> Option<&str> {
     let reads_our_names = |expression: &&str| {
         let first = expression.split(|character: char| !character.is_alphanumeric() && character != '_').next();
-        first.is_some_and(|name| ["inputs", "nodes", "item", "index", "project", "run"].contains(&name))
+        first.is_some_and(|name| Scope::NAMES.contains(&name))
     };
     script.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0.trim())).find(reads_our_names)
 }
@@ -100,4 +100,15 @@ fn cache_pattern(value: &Value) -> Result<String, Diagnostic> {
 fn variable(entry: &Entry) -> Result<Template, Diagnostic> {
     scalars::check_variable_name(&entry.key, entry.key_span)?;
     scalars::template(&entry.value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_in_a_script_is_noticed_if_it_reads_any_of_our_names() {
+        assert_eq!(template_in("echo {{ task.title }}"), Some("task.title"));
+        assert_eq!(template_in("docker inspect -f '{{ .Id }}'"), None);
+    }
 }

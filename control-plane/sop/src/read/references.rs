@@ -132,7 +132,7 @@ impl<'a> References<'a> {
                 Some((format!("there is no `{name}` here"), "only the instances of a `for_each` node have one".into()))
             }
             [Origin::BASE] => None,
-            _ => unknown(0, &["inputs", "nodes", "run", "project", "task", "item", "index"]),
+            _ => unknown(0, &Scope::NAMES),
         }
     }
 

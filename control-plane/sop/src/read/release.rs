@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use super::fields::{entries, items};
 use super::{Fields, network, scalars};
+use crate::cron::zone_named;
 use crate::diagnostic::{Diagnostic, Problems, Span};
 use crate::release::host_in;
 use crate::yaml::{Entry, Value};
 use crate::{Approver, Component, Cron, Environment, Panel, Release, SmokeCheck, Stage, UserRole, When, names};
 
-const WHEN: [(&str, When); 4] =
-    [("on_merge", When::OnMerge), ("on_demand", When::OnDemand), ("batched", When::Batched), ("none", When::None)];
 const VARIABLES: [&str; 5] =
     ["RELEASE_VERSION", "RELEASE_COMMIT", "RELEASE_ENVIRONMENT", "PREVIOUS_VERSION", "PREVIOUS_COMMIT"];
 const MAX_ENVIRONMENTS: usize = 10;
@@ -27,7 +26,7 @@ const TOLERANCE: u32 = 2;
 
 pub(crate) fn read(value: &Value, problems: &Problems) -> Option<Release> {
     let mut fields = Fields::of(value, "`release`", problems)?;
-    let when = fields.required("when", "on_demand", |value| scalars::choice(value, &WHEN));
+    let when: Option<When> = fields.required("when", "on_demand", scalars::word);
     let mut release = Release {
         when: when.unwrap_or_default(),
         repo: match when {
@@ -76,7 +75,7 @@ fn cron(fields: &mut Fields<'_>, is_needed: bool) -> Option<Cron> {
     let (expression, zone) =
         (fields.required("cron", "0 9 * * MON", placed), fields.required("zone", "Europe/Berlin", placed));
     let ((expression, span), (zone, zone_span)) = (expression?, zone?);
-    let span = if crate::zone_named(zone.trim()).is_ok() { span } else { zone_span };
+    let span = if zone_named(zone.trim()).is_ok() { span } else { zone_span };
     fields
         .problems
         .keep(Cron::new(&expression, &zone).map_err(|error| Diagnostic::error(span, error.cause, error.remedy)))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use strum::VariantArray;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::{Content, Value};
@@ -70,6 +71,12 @@ pub(crate) fn boolean(value: &Value) -> Result<bool, Diagnostic> {
     parsed(value, "true or false", "`false`", crate::declared::parse_boolean)
 }
 
+/// One of an enum's variants, by its name.
+pub(crate) fn word<T: VariantArray + Copy + Into<&'static str>>(value: &Value) -> Result<T, Diagnostic> {
+    let choices: Vec<(&str, T)> = T::VARIANTS.iter().map(|&variant| (variant.into(), variant)).collect();
+    choice(value, &choices)
+}
+
 pub(crate) fn choice<T: Copy>(value: &Value, choices: &[(&str, T)]) -> Result<T, Diagnostic> {
     let word = text(value)?;
     match choices.iter().find(|(name, _)| *name == word) {
@@ -106,9 +113,18 @@ pub(crate) fn duration(value: &Value) -> Result<Duration, Diagnostic> {
 
 /// As an SOP writes one: above zero, and up to a year.
 pub fn parse_duration(text: &str) -> Option<Duration> {
-    // To humantime `M` is a month, and someone who writes `10M` means minutes.
+    // To humantime `M` is a month, and in an SOP someone who writes `10M` means minutes.
     let duration = humantime::parse_duration(&text.trim().to_lowercase()).ok()?;
     (!duration.is_zero() && duration <= MAX_DURATION).then_some(duration)
+}
+
+/// From 0 to 1, or a percentage.
+pub fn parse_share(text: &str) -> Option<f64> {
+    let number = match text.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
+        None => text.parse(),
+    };
+    number.ok().filter(|share| (0.0..=1.0).contains(share))
 }
 
 pub(crate) fn size(value: &Value) -> Result<u64, Diagnostic> {

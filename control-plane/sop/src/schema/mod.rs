@@ -1,5 +1,6 @@
 //! The files as editors should see them. These types only describe: the reader, which reports every
-//! mistake with its place, does not go through serde. A test holds their keys to the reader's.
+//! mistake with its place, does not go through serde. A test holds their keys to the reader's, and the
+//! enums of words are the reader's own.
 
 mod project;
 
@@ -10,7 +11,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 pub use self::project::ProjectFile;
-use crate::ValueType;
+use crate::{Access, After, Destination, Effort, Exhausted, OnFailure, Until, ValueType};
 
 /// The JSON Schema of [`SopFile`] or [`ProjectFile`].
 pub fn of<T: JsonSchema>() -> Value {
@@ -48,7 +49,7 @@ pub struct NodeKeys {
     /// An SOP's name, or a path relative to this file.
     pub call: Option<Text>,
     /// Publishes the workspace.
-    pub deliver: Option<Delivery>,
+    pub deliver: Option<Destination>,
     /// Nodes that come first.
     pub needs: Option<Texts>,
     /// An expression. False skips the node.
@@ -87,7 +88,7 @@ pub struct NodeKeys {
     pub env: Option<BTreeMap<String, Text>>,
     /// Stored secrets, passed as variables.
     pub secrets: Option<Texts>,
-    /// What `baton` and its tools may do from inside the sandbox: `tasks`, `runs`, `definitions`.
+    /// What `baton` and its tools may do from inside the sandbox: `tasks`, `runs`, `definitions`, `memory`.
     pub permissions: Option<Texts>,
     /// Ignored folders that a runner keeps warm.
     pub cache: Option<Texts>,
@@ -217,26 +218,10 @@ pub enum Texts {
     Many(Vec<Text>),
 }
 
-macro_rules! words {
-    ($($name:ident { $($word:ident),* })*) => {$(
-        #[derive(JsonSchema)]
-        #[schemars(rename_all = "snake_case")]
-        pub enum $name { $($word),* }
-    )*};
-}
-
-words! {
-    Access { Read, Write }
-    After { Success, Failure, Always }
-    Checked { PullRequest }
-    Delivery { Branch, PullRequest, Merge, Review }
-    Effort { Low, Medium, High, Max }
-    Exhausted { Fail, Ask }
-    Fetching { Fetch, Skip }
-    OnFailure { Fail, Continue, Ask }
-    Trust { Ignore, Allow }
-    Until { Green, Approved, Merged }
-    When { OnMerge, OnDemand, Batched, None }
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+pub enum Checked {
+    PullRequest,
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use super::{Fetching, NodeKeys, Text, Texts, Trust, When};
+use super::{NodeKeys, Text, Texts};
+use crate::{Fetching, When};
 
 /// What holds for every SOP of a repository.
 #[derive(JsonSchema)]
@@ -25,8 +26,28 @@ pub struct ProjectFile {
     /// Whether the hooks and MCP servers that the repository sets for agents may run.
     pub agent_settings: Option<Trust>,
     pub memory: Option<Memory>,
+    pub hours: Option<Hours>,
     pub task_types: Option<TaskTypes>,
     pub release: Option<Release>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(rename_all = "snake_case")]
+pub enum Trust {
+    Ignore,
+    Allow,
+}
+
+/// They count once the file is applied.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Hours {
+    /// Such as Europe/Berlin.
+    pub zone: Text,
+    /// Such as `Mon-Fri 09:00-18:00`. Accounts are paced outside them, and the digest is sent when they begin.
+    pub work: Option<Texts>,
+    /// Such as `22:00-07:00`. Notices other than of incidents wait for their end.
+    pub quiet: Option<Texts>,
 }
 
 #[derive(JsonSchema)]

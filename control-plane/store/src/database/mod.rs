@@ -52,7 +52,7 @@ macro_rules! locking {
     };
 }
 
-/// A statement whose subquery ends between the two parts, and passes over rows that others have locked.
+/// A statement whose query or subquery ends between the two parts, and passes over rows that others have locked.
 macro_rules! skipping_locked {
     ($db:expr, $before:literal, $after:literal) => {
         match $db.has_row_locks() {

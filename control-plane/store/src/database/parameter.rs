@@ -1,5 +1,6 @@
 //! Values on their way into a statement.
 
+use baton_engine::{NodeKey, Timestamp};
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -36,6 +37,8 @@ macro_rules! bind_as {
 }
 
 bind_as!(i64 => Int(number => *number), bool => Bool(flag => *flag));
+bind_as!(u32 => Int(number => i64::from(*number)));
+bind_as!(Timestamp => Int(time => time.0), NodeKey => Int(key => key.0));
 bind_as!(str => Text(text => without_nul(text)?), String => Text(text => without_nul(text)?));
 bind_as!([u8] => Bytes(bytes => bytes), Vec<u8> => Bytes(bytes => bytes));
 

@@ -1,6 +1,6 @@
 //! Rows on their way out of a query.
 
-use baton_engine::{NodeKey, Timestamp};
+use baton_engine::{NodeKey, Principal, Timestamp};
 use rusqlite::types::ValueRef;
 use serde::de::DeserializeOwned;
 use sqlx::postgres::PgRow;
@@ -31,6 +31,7 @@ macro_rules! from_row {
         impl $crate::database::FromRow for $name {
             fn from_row(row: &$crate::database::Row<'_>) -> $crate::Result<Self> {
                 Ok(Self {
+                    // The array's first is the column if one is given, and else the field's name.
                     $($plain: row.get([$($column,)? stringify!($plain)][0])?,)*
                     $($($json: row.get::<$crate::database::Json<_>>(stringify!($json))?.0,)*)?
                     $($($nested: $crate::database::FromRow::from_row(row)?,)*)?
@@ -40,9 +41,17 @@ macro_rules! from_row {
     };
 }
 
-/// Reads an enum from the word that it is stored as.
-macro_rules! from_word {
+/// Binds an enum as its word, and reads it from that.
+macro_rules! stored_as_word {
     ($name:ident) => {
+        impl $crate::database::Bind for $name {
+            const NULL: $crate::database::Parameter<'static> = $crate::database::Parameter::Text(None);
+
+            fn bind(&self) -> $crate::Result<$crate::database::Parameter<'_>> {
+                Ok($crate::database::Parameter::Text(Some((*self).into())))
+            }
+        }
+
         impl $crate::database::FromCell for $name {
             fn from_cell(cell: $crate::database::Cell<'_>) -> $crate::Result<Self> {
                 <String as $crate::database::FromCell>::from_cell(cell)?.parse().map_err(|_| $crate::Error::Unreadable)
@@ -105,6 +114,7 @@ from_cell! {
     u64: cell => cell.int()?.try_into().map_err(|_| Error::Unreadable);
     u32: cell => cell.int()?.try_into().map_err(|_| Error::Unreadable);
     Timestamp: cell => cell.int().map(Timestamp);
+    Principal: cell => cell.text()?.to_owned().try_into().map_err(|_| Error::Unreadable);
     NodeKey: cell => cell.int().map(NodeKey);
     bool: cell => cell.read(|value| value.as_i64().ok().map(|number| number != 0));
     String: cell => cell.text().map(str::to_owned);

@@ -4,15 +4,7 @@ use super::{Transaction, postgres, sqlite};
 use crate::{Error, Reader, Result, Writer};
 
 /// Add to the end, and change none that was released.
-const MIGRATIONS: &[&str] = &[
-    include_str!("../../migrations/0001_initial.sql"),
-    include_str!("../../migrations/0002_board.sql"),
-    include_str!("../../migrations/0003_integrations.sql"),
-    include_str!("../../migrations/0004_loops.sql"),
-    include_str!("../../migrations/0005_sign_in.sql"),
-    include_str!("../../migrations/0006_chats.sql"),
-    include_str!("../../migrations/0007_learning.sql"),
-];
+const MIGRATIONS: &[&str] = &[include_str!("../../migrations/0001_initial.sql")];
 
 pub const SCHEMA_VERSION: u32 = MIGRATIONS.len() as u32;
 

@@ -13,14 +13,15 @@ use crate::{Error, Reader, Result, Writer};
 /// Each comes after those that it refers to. `trash` and `backups` are left out, as they are about one blob store.
 #[rustfmt::skip]
 pub const TABLES: &[&str] = &[
-    "installation", "users", "projects", "members", "tokens", "audit", "invites", "runners", "quotas", "turns", "warmth",
-    "accounts", "prices", "project_budgets", "daily_spend", "secrets", "definitions", "definition_versions",
-    "repositories", "blobs", "bundles", "runs", "holds", "run_specs", "ledgers", "nodes", "events", "verdicts", "mailbox",
-    "locks", "attempts", "jobs", "log_chunks", "model_requests", "budget_waits", "deliveries",
-    "task_numbers", "tasks", "task_recipes", "task_holds", "task_links", "task_entries", "task_runs", "stints",
-    "board_limits", "remotes", "fetches", "pull_requests", "trackers", "issues", "outbox", "channels",
-    "triggers", "firings", "notifiers", "notices", "deployments", "passwords", "identities", "chats", "chat_turns", "inputs",
-    "lessons", "lesson_terms", "performances", "uses", "outside_readers", "playbooks", "golden_tasks", "experiments", "trials",
+    "installation", "users", "projects", "members", "tokens", "audit", "invites", "runners", "quotas",
+    "scheduling_turns", "warmth", "accounts", "prices", "project_budgets", "daily_spend", "secrets", "definitions",
+    "definition_versions", "repositories", "blobs", "bundles", "runs", "run_holds", "run_specs", "ledgers", "nodes",
+    "events", "verdicts", "mailbox", "locks", "attempts", "jobs", "log_chunks", "model_requests", "budget_waits",
+    "deliveries", "task_numbers", "tasks", "task_recipes", "task_holds", "task_links", "task_entries", "task_runs",
+    "stints", "board_limits", "remotes", "fetches", "pull_requests", "trackers", "issues", "outbox", "channels",
+    "triggers", "firings", "notifiers", "notices", "deployments", "passwords", "identities", "chats", "chat_turns",
+    "attempt_inputs", "lessons", "lesson_terms", "performances", "uses", "outside_readers", "playbooks", "golden_tasks",
+    "experiments", "trials", "stops",
 ];
 /// Wherever the database numbers the rows.
 const SERIAL: &str = "serial";

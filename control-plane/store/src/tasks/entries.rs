@@ -17,7 +17,7 @@ pub struct TaskEntry {
     pub happening: Happening,
 }
 
-from_row!(TaskEntry { number = "serial", time = "create_time" } json { principal, happening });
+from_row!(TaskEntry { number = "serial", time = "create_time", principal } json { happening });
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +26,7 @@ pub enum Happening {
     Move {
         from: String,
         to: String,
-        note: String,
+        reason: String,
     },
     /// In words that follow the name of whoever made it.
     Change(String),
@@ -61,8 +61,8 @@ impl Writer {
             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (task, request_digest) DO NOTHING";
         let (request, is_comment) =
             (request_id.map(|id| digest_of(id.as_bytes())), matches!(entry.happening, Happening::Comment(_)));
-        let (principal, happening) = (Json(&entry.principal), Json(&entry.happening));
-        execute!(self, sql, &task.project, &task.key, request, is_comment, principal, happening, entry.time.0);
+        let (principal, happening) = (entry.principal.to_string(), Json(&entry.happening));
+        execute!(self, sql, &task.project, &task.key, request, is_comment, principal, happening, entry.time);
         Ok(())
     }
 }

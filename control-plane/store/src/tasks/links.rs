@@ -20,7 +20,7 @@ pub enum LinkKind {
 }
 
 from_row!(Link { task, kind, other });
-from_word!(LinkKind);
+stored_as_word!(LinkKind);
 
 impl Reader {
     /// From either end, by the age of the task at the other.
@@ -35,12 +35,12 @@ impl Writer {
     /// Returns whether it is new.
     pub async fn insert_link(&mut self, project: &str, Link { task, kind, other }: &Link) -> Result<bool> {
         let sql = "INSERT INTO task_links (project, task, kind, other) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
-        Ok(execute!(self, sql, project, task, <&str>::from(kind), other) == 1)
+        Ok(execute!(self, sql, project, task, kind, other) == 1)
     }
 
     /// Returns whether there was one.
     pub async fn delete_link(&mut self, Link { task, kind, other }: &Link) -> Result<bool> {
         let sql = "DELETE FROM task_links WHERE task = $1 AND kind = $2 AND other = $3";
-        Ok(execute!(self, sql, task, <&str>::from(kind), other) == 1)
+        Ok(execute!(self, sql, task, kind, other) == 1)
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::entries::{Happening, TaskEntry};
 pub use self::links::{Link, LinkKind};
-pub use self::recipes::{PinnedFile, PinnedShelf, Recipe, SopOfTask};
+pub use self::recipes::{MergedBase, PinnedFile, PinnedShelf, Recipe, SopOfTask};
 pub use self::stints::{RoleWork, Shipped};
 use crate::blobs::digest_of;
 use crate::database::{Json, int};
@@ -51,7 +51,7 @@ from_row! {
         start_time, end_time }
     json { brief, priority, card, spend }
 }
-from_word!(Stage);
+stored_as_word!(Stage);
 
 /// What a task asks for.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,14 @@ pub struct Brief {
     /// A sentence for each revoked lesson or playbook that its work was done with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recalls: Vec<String>,
+    pub alert: AlertState,
+}
+
+/// What the alert behind an incident has said since it opened that.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AlertState {
+    pub is_resolved: bool,
+    pub changes: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,7 +83,6 @@ pub struct IssueLink {
     pub name: String,
     /// An alert's may be empty.
     pub url: String,
-    #[serde(default)]
     pub is_alert: bool,
 }
 
@@ -108,13 +115,20 @@ impl Reader {
     pub async fn tasks_after(&mut self, project: &str, since: Timestamp, last: u64, limit: usize) -> Result<Vec<Task>> {
         let sql = "SELECT * FROM tasks WHERE project = $1 AND number > $2 AND (end_time IS NULL OR end_time >= $3)
             ORDER BY number LIMIT $4";
-        Ok(rows!(self, fetch_slowly, sql, project, int(last), since.0, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, int(last), since, int(limit)))
     }
 
     /// Oldest first.
     pub async fn tasks_in(&mut self, project: &str, stage: Stage) -> Result<Vec<Task>> {
         let sql = "SELECT * FROM tasks WHERE stage = $1 AND project = $2 ORDER BY number";
-        Ok(rows!(self, fetch_all, sql, <&str>::from(stage), project))
+        Ok(rows!(self, fetch_all, sql, stage, project))
+    }
+
+    /// Those that have had a run, newest first.
+    pub async fn tasks_done_since(&mut self, project: &str, since: Timestamp, limit: usize) -> Result<Vec<Task>> {
+        let sql = "SELECT * FROM tasks WHERE stage = 'done' AND project = $1 AND end_time >= $2 AND run IS NOT NULL
+            ORDER BY end_time DESC, number LIMIT $3";
+        Ok(rows!(self, fetch_slowly, sql, project, since, int(limit)))
     }
 
     pub async fn count_open_tasks(&mut self, project: &str) -> Result<u64> {
@@ -165,10 +179,10 @@ impl Writer {
                 proposed_in, sop, stage, card, has_begun, spend, create_time)
             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, FALSE, $14, $15)";
         let Task { project, key, dedupe, owner, created_by, proposed_in, sop, .. } = task;
-        let (number, request, time) = (int(task.number), digest_of(request_id.as_bytes()), task.create_time.0);
+        let (number, request, time) = (int(task.number), digest_of(request_id.as_bytes()), task.create_time);
         let (brief, priority, card, spend) =
             (Json(&task.brief), Json(task.priority), Json(&task.card), Json(task.spend));
-        let stage: &str = task.stage.into();
+        let stage = task.stage;
         execute!(
             self,
             sql,
@@ -203,8 +217,8 @@ impl Writer {
         let sql = "UPDATE tasks SET sop = $2, stage = $3, run = $4, card = $5, has_begun = $6, spend = $7,
             start_time = $8, end_time = $9 WHERE id = $1";
         let Task { key, sop, run, card, has_begun, spend, .. } = task;
-        let [start, end] = [task.start_time, task.end_time].map(|time| time.map(|time| time.0));
-        execute!(self, sql, key, sop, <&str>::from(task.stage), run, Json(card), has_begun, Json(spend), start, end);
+        let [start, end] = [task.start_time, task.end_time];
+        execute!(self, sql, key, sop, task.stage, run, Json(card), has_begun, Json(spend), start, end);
         Ok(())
     }
 

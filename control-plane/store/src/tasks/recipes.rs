@@ -17,21 +17,26 @@ pub struct Recipe {
     pub shelf: PinnedShelf,
     pub inputs: Object,
     pub base: Base,
-    /// The base with the work of these tasks, from when that is merged until the task is next in the backlog.
-    pub merged: Option<(BTreeSet<String>, Workspace)>,
+    /// From when its blockers' work is merged until the task is next in the backlog.
+    pub merged: Option<MergedBase>,
     /// That of whoever brought its files. Its run has no higher one, whoever starts it.
     pub highest_role: UserRole,
     pub author: Author,
     /// Whoever added it, and later whoever took it out of the backlog.
     pub starter: Starter,
     /// When it last left the backlog. Its base is no older.
-    #[serde(default)]
     pub ready_time: Option<Timestamp>,
     /// An agent made it as a part of its own task, so it starts once that one's run has succeeded.
     pub follows_parent: bool,
     /// The work of a chat, which its run starts from.
-    #[serde(default)]
     pub resumes: Option<Resumption>,
+}
+
+/// A base with the work of these tasks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MergedBase {
+    pub tasks: BTreeSet<String>,
+    pub workspace: Workspace,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -37,7 +37,7 @@ impl Reader {
                 (SELECT CAST(COALESCE(SUM(send_backs), 0) AS BIGINT) FROM stints WHERE task = tasks.id) AS send_backs
             FROM tasks WHERE stage = 'done' AND project = $1 AND end_time >= $2 AND run IS NOT NULL
             ORDER BY end_time DESC LIMIT $3";
-        Ok(rows!(self, fetch_slowly, sql, project, since.0, int(limit)))
+        Ok(rows!(self, fetch_slowly, sql, project, since, int(limit)))
     }
 
     pub async fn role_work_since(&mut self, project: &str, since: Timestamp) -> Result<Vec<RoleWork>> {
@@ -49,7 +49,7 @@ impl Reader {
                 SELECT task, role, 0, nano_usd FROM model_requests JOIN task_runs ON run = family
                 WHERE model_requests.project = $1 AND task IN (SELECT id FROM done)
             ) AS parts GROUP BY task, role";
-        Ok(rows!(self, fetch_slowly, sql, project, since.0))
+        Ok(rows!(self, fetch_slowly, sql, project, since))
     }
 }
 
@@ -57,14 +57,14 @@ impl Writer {
     pub async fn note_role(&mut self, task: &str, run: &Run, node: NodeKey, role: &str) -> Result<()> {
         let sql = "INSERT INTO stints (project, task, run, node, role, send_backs) VALUES ($1, $2, $3, $4, $5, 0)
             ON CONFLICT (run, node) DO UPDATE SET role = excluded.role";
-        execute!(self, sql, &run.project, task, &run.id, node.0, role);
+        execute!(self, sql, &run.project, task, &run.id, node, role);
         Ok(())
     }
 
     pub async fn note_send_back(&mut self, task: &str, run: &Run, node: NodeKey) -> Result<()> {
         let sql = "INSERT INTO stints (project, task, run, node, role, send_backs) VALUES ($1, $2, $3, $4, '', 1)
             ON CONFLICT (run, node) DO UPDATE SET send_backs = stints.send_backs + 1";
-        execute!(self, sql, &run.project, task, &run.id, node.0);
+        execute!(self, sql, &run.project, task, &run.id, node);
         Ok(())
     }
 }

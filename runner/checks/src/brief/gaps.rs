@@ -12,8 +12,7 @@ use crate::settings::SETTINGS_FILE;
 use crate::source::{Source, Tree, is_code, paths};
 use crate::spec;
 use crate::test_code::{has_own_tests, is_test_file};
-
-const MAX_LISTED: usize = 8;
+use crate::wording::listed;
 
 type Changed = BTreeSet<String>;
 
@@ -79,8 +78,7 @@ impl Expectation {
 }
 
 /// `None` without files.
-fn remark<'a>(text: &str, mut files: impl Iterator<Item = &'a String>) -> Option<String> {
-    let shown: Vec<_> = files.by_ref().take(MAX_LISTED).map(String::as_str).collect();
-    let more = Some(files.count()).filter(|count| *count > 0).map(|count| format!(" and {count} more"));
-    (!shown.is_empty()).then(|| format!("{text}: {}{}.", shown.join(", "), more.unwrap_or_default()))
+fn remark<'a>(text: &str, files: impl Iterator<Item = &'a String>) -> Option<String> {
+    let files: Vec<_> = files.collect();
+    (!files.is_empty()).then(|| format!("{text}: {}.", listed(&files)))
 }

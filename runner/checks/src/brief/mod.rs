@@ -13,7 +13,7 @@ use self::kinds::Kind;
 use self::search::Query;
 use crate::finding::{Place, Severity};
 use crate::rules::Guardrails;
-use crate::source::{Language, Tree, is_script, language_of};
+use crate::source::{Language, Tree, is_javascript, language_of};
 use crate::spec::{Document, Section, Spec, UNFILLED, file_of};
 use crate::{Inspection, Result};
 
@@ -100,7 +100,7 @@ fn rules(tree: &Tree, guardrails: &Guardrails, expectation: &Expectation) -> Con
 
 /// Its language, with all that run in a browser as one.
 fn family_of(path: &str) -> Option<Language> {
-    language_of(path).map(|it| if is_script(it) || it == Language::Css { Language::JavaScript } else { it })
+    language_of(path).map(|it| if is_javascript(it) || it == Language::Css { Language::JavaScript } else { it })
 }
 
 fn proposed_criteria(subject: &str, spec: &Spec, kinds: &[&Kind]) -> Content {

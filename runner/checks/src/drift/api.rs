@@ -31,7 +31,6 @@ const OTHER_FRAMEWORKS: [&str; 18] = [
     "github.com/julienschmidt/httprouter",
 ];
 const NEXT_MIDDLEWARE: [&str; 4] = ["middleware.ts", "middleware.js", "proxy.ts", "proxy.js"];
-const OTHER_BUILDS: [&str; 5] = ["pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json"];
 
 struct Documented<'a> {
     operation: &'a Operation,
@@ -82,7 +81,9 @@ impl Survey<'_> {
     fn other_frameworks(&self) -> BTreeSet<String> {
         let needed = manifests::dependencies(self.tree).into_iter().filter(|it| self.settings.covers(&it.place.file));
         let is_other = |name: &String| OTHER_FRAMEWORKS.iter().any(|other| paths::is_within(name, other));
-        let builds = self.files().map(paths::name).filter(|name| OTHER_BUILDS.contains(name));
+        // Dart is mostly a client's language, and an app beside a server should not keep its routes from being checked.
+        let may_serve = |name: &&str| manifests::UNREAD.contains(name) && *name != manifests::DART;
+        let builds = self.files().map(paths::name).filter(may_serve);
         let packages = needed.map(|dependency| dependency.name.to_lowercase()).filter(is_other);
         packages.chain(builds.map(|name| format!("what {name} builds"))).collect()
     }

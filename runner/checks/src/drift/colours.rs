@@ -9,7 +9,7 @@ use regex::Regex;
 use super::{Drift, Kind, Survey};
 use crate::finding::Place;
 use crate::pattern;
-use crate::source::{Language, Node, Source, Syntax, is_script, language_of};
+use crate::source::{Language, Node, Source, Syntax, is_javascript, language_of};
 use crate::spec::Amendment;
 
 const UNREAD: [&str; 7] = ["scss", "sass", "less", "vue", "svelte", "dart", "html"];
@@ -35,7 +35,8 @@ impl Survey<'_> {
             return self.not_checked(&[Kind::Colour], "tokens.md lists no colours");
         };
         self.not_checked_in(Kind::Colour, self.files(), &UNREAD);
-        let can_have_colours = |path: &&str| language_of(path).is_some_and(|it| is_script(it) || it == Language::Css);
+        let can_have_colours =
+            |path: &&str| language_of(path).is_some_and(|it| is_javascript(it) || it == Language::Css);
         let (files, skipped) = self.tree.parse_each(self.files().filter(can_have_colours), colours_of);
         self.report.skipped.extend(skipped);
         for (path, (line, text)) in files.iter().flat_map(|(path, found)| found.iter().map(move |it| (path, it))) {

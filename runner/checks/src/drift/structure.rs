@@ -12,8 +12,6 @@ use crate::source::paths;
 use crate::spec::{Amendment, Row, Table};
 use crate::{Error, Result, unknown};
 
-const OTHER_MANIFESTS: [&str; 6] =
-    ["pom.xml", "build.gradle", "build.gradle.kts", "pubspec.yaml", "Gemfile", "composer.json"];
 const MAY_IMPORT: &str = "may import";
 
 struct Layer<'a> {
@@ -46,8 +44,8 @@ impl Survey<'_> {
                 self.compared(Kind::Dependency, drift);
             }
         }
-        for name in self.files().map(paths::name).filter(|name| OTHER_MANIFESTS.contains(name)).collect::<BTreeSet<_>>()
-        {
+        let unread = self.files().map(paths::name).filter(|name| manifests::UNREAD.contains(name));
+        for name in unread.collect::<BTreeSet<_>>() {
             self.not_checked(&[Kind::Dependency], format!("the packages in {name}"));
         }
         for path in self.files().filter(|path| manifests::is_broken(self.tree, path)).collect::<Vec<_>>() {

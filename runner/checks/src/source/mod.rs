@@ -25,7 +25,7 @@ const MINIFIED_LINE_BYTES: usize = 300;
 const MAX_NESTING: usize = 150;
 const HEADER_LINES: usize = 5;
 /// Only their scripts are read.
-pub const COMPONENT_EXTENSIONS: [&str; 2] = ["vue", "svelte"];
+const COMPONENT_EXTENSIONS: [&str; 2] = ["vue", "svelte"];
 
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)@generated|generated\b.*\bdo not (edit|modify)"));
 static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?s)<script\b(?:[^>"]|"[^"]*")*>(.*?)</script>"#));
@@ -82,7 +82,7 @@ pub fn language_of(path: &str) -> Option<Language> {
     })
 }
 
-pub fn is_script(language: Language) -> bool {
+pub fn is_javascript(language: Language) -> bool {
     matches!(language, Language::JavaScript | Language::TypeScript | Language::Tsx)
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,7 +45,7 @@ impl Tree {
     }
 
     /// What a commit would hold now.
-    pub fn staged(checkout: &Path) -> Result<Self> {
+    pub(crate) fn staged(checkout: &Path) -> Result<Self> {
         Self::export(checkout, None, tempfile::tempdir()?)
     }
 
@@ -148,10 +149,23 @@ impl Tree {
 
     /// The files that only one of the two has, or that differ.
     pub fn differences(&self, other: &Self) -> BTreeSet<String> {
-        let size = |tree: &Self, path: &str| tree.root.join(path).metadata().ok().map(|it| it.len());
-        let differs = |path: &&String| size(self, path) != size(other, path) || self.text(path) != other.text(path);
+        let is_equal = |path: &str| have_same_bytes(&self.root.join(path), &other.root.join(path)).unwrap_or(false);
+        let differs = |path: &&String| !(self.has(path) && other.has(path) && is_equal(path));
         let all: Vec<_> = self.files.union(&other.files).collect();
         all.into_par_iter().filter(differs).cloned().collect()
+    }
+}
+
+fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+    loop {
+        let (ours, theirs) = (one.fill_buf()?, other.fill_buf()?);
+        let count = ours.len().min(theirs.len());
+        if count == 0 || ours[..count] != theirs[..count] {
+            return Ok(ours.is_empty() && theirs.is_empty());
+        }
+        one.consume(count);
+        other.consume(count);
     }
 }
 
@@ -174,4 +188,20 @@ fn entries(root: &Path) -> impl Iterator<Item = ignore::DirEntry> {
     walk.hidden(false).parents(false).require_git(false);
     walk.filter_entry(|entry| entry.depth() == 0 || FOREIGN_FOLDERS.iter().all(|name| entry.file_name() != *name));
     walk.build().flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_binary_file_of_the_same_size_can_differ() {
+        let tree_with = |logo: &[u8]| {
+            let folder = tempfile::tempdir().unwrap();
+            fs::write(folder.path().join("logo.png"), logo).unwrap();
+            fs::write(folder.path().join("same.png"), [0; 20_000]).unwrap();
+            Tree::with(folder.path().to_owned(), walk(folder.path()), Some(folder))
+        };
+        assert_eq!(tree_with(b"\0one").differences(&tree_with(b"\0two")), BTreeSet::from(["logo.png".to_owned()]));
+    }
 }

@@ -12,7 +12,7 @@ impl Attempt {
     pub(super) async fn merge(&self, job: &MergeJob) -> Result<Report> {
         let mut report = MergeReport::default();
         for base in checkouts(&self.plan.base) {
-            let history = self.history(&base.repository).await?;
+            let history = self.history(&base.repository_id).await?;
             let (Merged { commit, conflicts }, tree) =
                 merge_commits(&history, &commits_at(&job.parents, base)?).await?;
             let new_base = latest_base(&history, &job.parents, base).await?;
@@ -30,7 +30,7 @@ impl Attempt {
     pub(super) async fn diff(&self, job: &DiffJob) -> Result<Report> {
         let (patch, mut summaries, mut compared) = (self.scratch_file()?, Vec::new(), Vec::new());
         for base in checkouts(&self.plan.base) {
-            let history = self.history(&base.repository).await?;
+            let history = self.history(&base.repository_id).await?;
             let (Merged { commit, .. }, tree) = merge_commits(&history, &commits_at(&job.parents, base)?).await?;
             history.fetch(&[&base.commit]).await?;
             // What others have put on the target since is no part of the change.

@@ -3,16 +3,16 @@
 //! They are moved, never copied, so an attempt has them to itself, and one that runs at the same time
 //! starts cold. Their contents are a node's, and the runner never looks inside.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use baton_workspace::files;
 use globset::{GlobBuilder, GlobMatcher};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::blocking;
 use super::process::Process;
-use super::{Result, blocking};
 use crate::cell::{HOME_FOLDER, Place, WORKSPACE};
 
 /// Lists the kept folders, which lie beside it under their numbers.
@@ -32,13 +32,19 @@ struct Pattern {
 }
 
 impl Process<'_> {
-    pub(super) async fn restore_cache(&mut self) -> Result<()> {
-        let Some((slot, patterns)) = self.cache() else { return Ok(()) };
+    /// A cache is never synced, so a power cut may have damaged it. The attempt then starts colder.
+    pub(super) async fn restore_cache(&mut self) {
+        let Some((slot, patterns)) = self.cache() else { return };
         let taken = self.attempt.folder.join("cache-in");
-        if fs::rename(slot, &taken).is_err() {
-            return Ok(());
+        if fs::rename(slot, &taken).is_ok()
+            && let Err(error) = self.restore_folders(&taken, &patterns).await
+        {
+            self.footprint.warnings.push(format!("its cache was damaged, and not all of it was used: {error}"));
         }
-        let folders: Vec<Folder> = serde_json::from_slice(&fs::read(taken.join(MANIFEST))?).unwrap_or_default();
+    }
+
+    async fn restore_folders(&mut self, taken: &Path, patterns: &[Pattern]) -> io::Result<()> {
+        let folders: Vec<Folder> = serde_json::from_slice(&fs::read(taken.join(MANIFEST))?)?;
         // One that was inside another was taken out first.
         for (number, folder) in folders.iter().enumerate().rev() {
             if !patterns.iter().any(|pattern| pattern.matches(folder)) {
@@ -49,13 +55,18 @@ impl Process<'_> {
                 self.footprint.warnings.push(format!("`{path}` is not kept warm, because no .gitignore ignores it"));
                 continue;
             }
-            let root = self.cell.path_of(folder.place());
-            if let Ok(path) = files::make_way(&root, &folder.path) {
-                fs::rename(taken.join(number.to_string()), path)?;
-                self.cell.give_path(&root, &folder.path)?;
-            }
+            self.move_into_place(&taken.join(number.to_string()), folder)?;
         }
         Ok(())
+    }
+
+    fn move_into_place(&self, kept: &Path, folder: &Folder) -> io::Result<()> {
+        let root = self.cell.path_of(folder.place());
+        let Ok(path) = files::make_way(&root, &folder.path) else { return Ok(()) };
+        // The node must be able to write to the folders on the way, even if the move fails.
+        self.cell.give_path(&root, folder.path.parent().unwrap_or(Path::new("")))?;
+        fs::rename(kept, path)?;
+        self.cell.give_path(&root, &folder.path)
     }
 
     /// Asks the innermost repository, whose files no sandbox has touched yet.
@@ -87,7 +98,7 @@ impl Process<'_> {
                     folders.push(Folder { in_home: pattern.in_home, path });
                 }
             }
-            fs::write(draft.join(MANIFEST), serde_json::to_vec(&folders).map_err(std::io::Error::from)?)?;
+            fs::write(draft.join(MANIFEST), serde_json::to_vec(&folders).map_err(io::Error::from)?)?;
             fs::create_dir_all(slot.parent().unwrap_or(&slot))?;
             // An attempt that ran at the same time may have filled it.
             let _ = fs::rename(&slot, replaced);
@@ -101,7 +112,7 @@ impl Process<'_> {
     /// Where the folders are kept between attempts, and which they are.
     fn cache(&self) -> Option<(PathBuf, Vec<Pattern>)> {
         let cache = self.job.cache.as_ref().filter(|cache| !cache.patterns.is_empty())?;
-        let slot = self.attempt.host.cache(&self.attempt.plan.project, &cache.key);
+        let slot = self.attempt.shelf().cache(&self.attempt.plan.project, &cache.key);
         Some((slot, cache.patterns.iter().filter_map(|text| Pattern::parse(text)).collect()))
     }
 }

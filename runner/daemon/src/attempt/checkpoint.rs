@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use baton_proto::v1::interruption::Cause;
 use baton_proto::v1::{Checkpoint, Conversation, Workspace};
 
 use super::Result;
@@ -18,7 +19,11 @@ impl Process<'_> {
     }
 
     /// An agent whose last steps cannot be stored still goes on, from those before.
-    pub(super) async fn checkpoint_to_go_on_from(&mut self) -> Result<Checkpoint> {
+    pub(super) async fn checkpoint_to_go_on_from(&mut self, cause: &Cause) -> Result<Checkpoint> {
+        // A script starts over, and was written for files that are not half changed.
+        if matches!(cause, Cause::Recalled(_)) && self.agent().is_none() {
+            return Ok(Checkpoint::default());
+        }
         match (self.last_checkpoint().await, self.agent()) {
             (Err(error), Some((agent, desk))) => {
                 desk.warn(format!("its latest steps were not kept: {error}"));
@@ -32,10 +37,10 @@ impl Process<'_> {
 
     /// While the agent runs. One that fails costs only itself.
     pub(super) async fn keep_checkpointing(&self, desk: &Desk) -> Infallible {
-        let (term, interval) = (&self.attempt.term, self.attempt.host.settings.checkpoint_interval);
+        let (term, interval) = (&self.attempt.term, self.attempt.host().settings.checkpoint_interval);
         loop {
-            term.run_for(interval).await;
-            let _requests_wait = desk.between_steps(term.run_for(interval)).await;
+            term.sleep(interval).await;
+            let _requests_wait = desk.between_steps(term.sleep(interval)).await;
             let latest = desk.checkpoint.borrow().clone().unwrap_or_default();
             match self.save_live_checkpoint(&latest).await {
                 Ok(checkpoint) => drop(desk.checkpoint.send_replace(Some(checkpoint))),

@@ -1,6 +1,6 @@
 //! Stores what a sandbox left, once its last process is gone, and makes the report.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use baton_proto::v1::finish_attempt_request::Report;
 use baton_proto::v1::{Artifact, Decision, Failure, Interruption, ProcessReport, Workspace};
@@ -22,7 +22,7 @@ impl Process<'_> {
             (exit, _) => exit,
         };
         if let Err(Error::Interrupted(cause)) = exit {
-            let checkpoint = Some(self.checkpoint_to_go_on_from().await?);
+            let checkpoint = Some(self.checkpoint_to_go_on_from(&cause).await?);
             return Ok(Report::Interruption(Interruption { checkpoint, cause: Some(cause) }));
         }
         // Not past a limit of its sandbox, which the same files would meet again.
@@ -77,7 +77,7 @@ impl Process<'_> {
             return Ok(ProcessReport { exit_code, log_tail, opinion, ..ProcessReport::default() });
         }
         missing_artifact.map_or(Ok(()), Err)?;
-        self.check_resolved()?;
+        self.check_resolved().await?;
         let (outputs, workspace) =
             (self.read_outputs(outputs.unwrap_or_default())?, self.store_changes(Occasion::End).await?);
         let conversation = match &self.desk {
@@ -101,10 +101,11 @@ impl Process<'_> {
         let (root, relative) = (self.cell.path_of(place), relative.to_owned());
         let found = blocking(move || Ok(files::find(&root, &relative, MAX_ARTIFACT_BYTES))).await?.map_err(unusable)?;
 
-        let root = self.cell.path_of(place);
-        let contents = WalkDir::new(&found.path).into_iter().flatten();
-        let contents = contents.filter_map(|entry| Some(entry.path().strip_prefix(&root).ok()?.to_owned()));
-        self.refuse_secrets(&root, if self.secrets.is_empty() { Vec::new() } else { contents.collect() }).await?;
+        if !self.secrets.is_empty() {
+            let (root, top) = (self.cell.path_of(place), found.path.clone());
+            let contents = blocking(move || Ok(paths_below(&root, &top))).await?;
+            self.refuse_secrets(&self.cell.path_of(place), contents).await?;
+        }
 
         let remote = &self.attempt.remote;
         let uploaded = if found.is_folder {
@@ -116,12 +117,19 @@ impl Process<'_> {
         Ok(Artifact { name: name.to_owned(), digest: uploaded.digest, size: uploaded.size, folder: found.is_folder })
     }
 
-    fn check_resolved(&self) -> Result<()> {
-        let workspace = self.cell.path_of(WORKSPACE);
-        match self.job.conflicts.iter().find(|file| baton_workspace::has_conflict_markers(&workspace, Path::new(file)))
-        {
-            Some(file) => Err(Error::Failed(format!("the agent left the conflict in `{file}` unresolved"))),
-            None => Ok(()),
+    async fn check_resolved(&self) -> Result<()> {
+        for file in &self.job.conflicts {
+            let (workspace, path) = (self.cell.path_of(WORKSPACE), PathBuf::from(file));
+            if blocking(move || Ok(baton_workspace::has_conflict_markers(&workspace, &path))).await? {
+                return Err(Error::Failed(format!("the agent left the conflict in `{file}` unresolved")));
+            }
         }
+        Ok(())
     }
+}
+
+/// All that is at or below `top`, by its path from `root`.
+fn paths_below(root: &Path, top: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(top).into_iter().flatten();
+    entries.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).collect()
 }

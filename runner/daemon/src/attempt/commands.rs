@@ -14,6 +14,7 @@ use tracing::Span;
 
 use super::agent::Turns;
 use super::answers::{OUTPUT, VERDICT};
+use super::probe::RuntimeChecks;
 use super::process::Process;
 use super::terminal::Keyboard;
 use super::{Error, Result};
@@ -41,6 +42,7 @@ pub(super) enum Main {
     /// With its side of the terminal.
     Shell(Command, OwnedFd),
     Agent(Box<Turns>),
+    Probe(RuntimeChecks),
 }
 
 impl Process<'_> {
@@ -54,12 +56,13 @@ impl Process<'_> {
                 (command, None) => Main::Script(command),
                 (command, Some(terminal)) => {
                     let (keyboard, own_side) =
-                        Keyboard::open(self.attempt.host.user, terminal.size.unwrap_or_default())?;
+                        Keyboard::open(self.attempt.host().user, terminal.size.unwrap_or_default())?;
                     self.keyboard = Some(keyboard);
                     Main::Shell(command, own_side)
                 }
             },
             Some(Program::Agent(agent)) => Main::Agent(self.prepare_agent(agent).await?.into()),
+            Some(Program::Probe(probe)) => Main::Probe(self.runtime_checks(probe)),
             None => return Err(Error::Failed("this runner does not know the kind of program: upgrade it".into())),
         };
         let list_forced = match job.keep_changes {

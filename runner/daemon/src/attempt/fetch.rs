@@ -15,8 +15,8 @@ const TIMEOUT: Duration = Duration::from_secs(3600);
 impl Attempt {
     pub(super) async fn fetch(&self, job: &FetchJob) -> Result<Report> {
         let (origin, history) =
-            (origin_of(job.origin.clone().unwrap_or_default())?, self.history(&job.repository).await?);
-        let turn = self.host.lock(&self.host.mirror(&self.plan.project, &job.repository)).await;
+            (origin_of(job.origin.clone().unwrap_or_default())?, self.history(&job.repository_id).await?);
+        let turn = self.shelf().lock(&self.shelf().mirror(&self.plan.project, &job.repository_id)).await;
         let fetched = tokio::time::timeout(TIMEOUT, history.mirror.fetch_revision(&origin, &job.revision)).await;
         let Fetched { commit, branch, default_branch } = fetched.map_err(|_| Error::TimedOut(TIMEOUT))??;
         drop(turn);

@@ -21,16 +21,16 @@ pub(super) struct History<'a> {
 impl Attempt {
     pub(super) async fn history<'a>(&'a self, repository: &'a str) -> Result<History<'a>> {
         let path = self.mirror_path(repository);
-        let in_use = self.host.shelf.borrow(&path);
-        let _turn = self.host.lock(&path).await;
-        Ok(History { attempt: self, repository, mirror: self.host.open_mirror(&path)?, _in_use: in_use })
+        let in_use = self.shelf().borrow(&path);
+        let _turn = self.shelf().lock(&path).await;
+        Ok(History { attempt: self, repository, mirror: self.shelf().open_mirror(&path)?, _in_use: in_use })
     }
 
     /// A sandbox can read every object of its mirror. So one that must not see other runs' work gets its own.
     fn mirror_path(&self, repository: &str) -> PathBuf {
         match &self.plan.job {
             Some(Job::Process(job)) if job.hides_other_commits => self.folder.join("mirrors").join(repository),
-            _ => self.host.mirror(&self.plan.project, repository),
+            _ => self.shelf().mirror(&self.plan.project, repository),
         }
     }
 }
@@ -50,8 +50,8 @@ impl History<'_> {
     }
 
     async fn download(&self, commit: &str) -> Result<()> {
-        let Attempt { host, remote, .. } = self.attempt;
-        let _turn = host.lock(&self.attempt.mirror_path(self.repository)).await;
+        let remote = &self.attempt.remote;
+        let _turn = self.attempt.shelf().lock(&self.attempt.mirror_path(self.repository)).await;
         let file = self.attempt.scratch_file()?;
         let mut chain = Chain::to(commit);
         while let Some(step) = chain.next_step() {
@@ -75,8 +75,11 @@ impl History<'_> {
         let file = self.attempt.scratch_file()?;
         self.mirror.write_bundle(commit, &requires, &file).await?;
         let digest = self.attempt.remote.upload_history(self.repository, &file).await?.digest;
-        let (repository, commit, tree) = (self.repository.to_owned(), commit.to_owned(), tree.to_owned());
-        self.attempt.remote.add_bundle(Bundle { repository, commit, tree, digest, requires, shallow: Vec::new() }).await
+        let (repository_id, commit, tree) = (self.repository.to_owned(), commit.to_owned(), tree.to_owned());
+        self.attempt
+            .remote
+            .add_bundle(Bundle { repository_id, commit, tree, digest, requires, shallow: Vec::new() })
+            .await
     }
 }
 

@@ -28,7 +28,7 @@ impl Process<'_> {
         let has_cache = self.job.cache.as_ref().is_some_and(|cache| !cache.patterns.is_empty());
         let has_submodules = self.attempt.plan.extras.as_ref().is_some_and(|extras| !extras.submodules.is_empty());
         let is_one_repository = !has_submodules && checkouts(&self.job.input).len() == 1;
-        let shares_a_base = self.attempt.host.has_overlays && !self.job.hides_other_commits;
+        let shares_a_base = self.attempt.host().has_overlays && !self.job.hides_other_commits;
         shares_a_base && !has_cache && is_one_repository && self.attempt.lfs() != Lfs::Fetch
     }
 
@@ -42,7 +42,7 @@ impl Process<'_> {
         let (base, in_use) = self.base_for(mirror, repository, commit).await?;
         let upper = private.join("upper");
         fs::create_dir_all(&upper)?;
-        self.attempt.host.user.give(&upper)?;
+        self.attempt.host().user.give(&upper)?;
         let overlay = Overlay::mount(&base.files(), &upper, folder)?;
         self.attempt.keep_mounted(Mounted { _overlay: overlay, _base: in_use });
         let (checkout, written) = Checkout::lay_over(mirror.clone(), commit, (&base, &upper), folder, private).await?;
@@ -52,29 +52,34 @@ impl Process<'_> {
 
     /// The commit's own, else one that is near, else a new one.
     async fn base_for(&self, mirror: &Mirror, repository: &str, commit: &str) -> Result<(Base, InUse)> {
-        let (host, prefix) = (&self.attempt.host, format!("{repository}-"));
-        let bases = host.bases(&self.attempt.plan.project);
+        let (shelf, prefix) = (self.attempt.shelf(), format!("{repository}-"));
+        let bases = shelf.bases(&self.attempt.plan.project);
         let own = Base { folder: bases.join(format!("{prefix}{commit}")), commit: commit.to_owned() };
-        let in_use = host.shelf.borrow(&own.folder);
-        let _turn = host.lock(&own.folder).await;
+        let in_use = shelf.borrow(&own.folder);
+        let _turn = shelf.lock(&own.folder).await;
         if own.folder.exists() {
             return Ok((own, in_use));
         }
         let others = latest_first(&bases, &prefix);
         for (folder, other_commit) in others.iter().cloned() {
-            let (other_in_use, other) = (host.shelf.borrow(&folder), Base { folder, commit: other_commit });
-            if other.folder.exists() && other.is_near(mirror, commit).await {
-                return Ok((other, other_in_use));
+            let other = Base { folder, commit: other_commit };
+            // Asked first, since a base counts as used once it has been borrowed.
+            if other.is_near(mirror, commit).await {
+                let other_in_use = shelf.borrow(&other.folder);
+                if other.folder.exists() {
+                    return Ok((other, other_in_use));
+                }
             }
         }
 
-        let (draft, user) = (Base { folder: self.attempt.folder.join("base"), commit: commit.to_owned() }, host.user);
+        let draft = Base { folder: self.attempt.folder.join("base"), commit: commit.to_owned() };
+        let user = self.attempt.host().user;
         draft.fill(mirror, move |folder| user.give(folder)).await?;
         fs::create_dir_all(&bases)?;
         fs::rename(draft.folder, &own.folder)?;
         for (folder, old_commit) in others.into_iter().skip(BASES_KEPT - 1) {
             // It goes with the attempt's files.
-            host.shelf.move_unless_borrowed(&folder, &self.attempt.folder.join(old_commit));
+            shelf.move_unless_borrowed(&folder, &self.attempt.folder.join(old_commit));
         }
         Ok((own, in_use))
     }

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use baton_agents::refs;
 use baton_proto::v1::{self, Lfs};
 use baton_sandbox::Mount;
 use baton_workspace::{Checkout, GitDir, LfsFile, Tag, files};
@@ -11,11 +12,10 @@ use baton_workspace::{Checkout, GitDir, LfsFile, Tag, files};
 use super::history::{History, checkouts, commit_at};
 use super::process::Process;
 use super::{Result, blocking};
-use crate::cell::WORKSPACE;
+use crate::cell::{WORKSPACE, objects_of};
 
 const INPUTS: &str = "/baton/inputs";
 const TASK: &str = "/baton/task";
-const OBJECTS: &str = "/baton/objects";
 
 pub(super) struct LaidRepository<'a> {
     pub input: &'a v1::Checkout,
@@ -30,7 +30,7 @@ impl<'a> Process<'a> {
         self.cell.mounts.push(Mount::read_only(inputs, INPUTS));
         self.lay_attachments().await?;
         for input in checkouts(&self.job.input) {
-            let history = self.attempt.history(&input.repository).await?;
+            let history = self.attempt.history(&input.repository_id).await?;
             let (commit, refs) = self.fetch_with_refs(&history, input).await?;
             self.lay_repository(input, history, &commit, &refs, false).await?;
             if input.path != "." {
@@ -43,7 +43,7 @@ impl<'a> Process<'a> {
             // Git leaves an empty folder for a submodule, unless an earlier node has removed it.
             let place = files::beneath(&self.cell.path_of(WORKSPACE), Path::new(&submodule.path));
             if place.is_ok_and(|place| fs::read_dir(place).is_ok_and(|mut entries| entries.next().is_none())) {
-                let history = self.attempt.history(&submodule.repository).await?;
+                let history = self.attempt.history(&submodule.repository_id).await?;
                 history.fetch(&[&submodule.commit]).await?;
                 self.lay_repository(submodule, history, &submodule.commit, &[], true).await?;
             }
@@ -58,14 +58,14 @@ impl<'a> Process<'a> {
         input: &v1::Checkout,
     ) -> Result<(String, Vec<(String, String)>)> {
         let plan = &self.attempt.plan;
-        let mut names = vec!["refs/baton/base".to_owned()];
+        let mut names = vec![refs::BASE.to_owned()];
         let mut wanted = vec![base_for(checkouts(&plan.base), input)?];
         if plan.first_base.is_some() {
-            names.push("refs/baton/start".to_owned());
+            names.push(refs::START.to_owned());
             wanted.push(base_for(checkouts(&plan.first_base), input)?);
         }
         for ancestor in &self.job.ancestors {
-            names.push(format!("refs/baton/nodes/{}", ancestor.reference));
+            names.push(refs::of_node(&ancestor.reference));
             wanted.push(commit_at(checkouts(&ancestor.workspace), input)?);
         }
         // First, since a new base has no bundle of its own.
@@ -76,7 +76,7 @@ impl<'a> Process<'a> {
 
         let mut refs: Vec<_> = names.into_iter().zip(commits).collect();
         let v1::SourceExtras { tags, fork_point, .. } = plan.extras.clone().unwrap_or_default();
-        refs.extend((!fork_point.is_empty()).then(|| ("refs/baton/fork".to_owned(), fork_point)));
+        refs.extend((!fork_point.is_empty()).then(|| (refs::FORK.to_owned(), fork_point)));
         for v1::Tag { name, commit, annotation } in tags {
             let tag = Tag { name, commit, annotation: annotation.into() };
             refs.push((format!("refs/tags/{}", tag.name), history.mirror.add_tag(&tag).await?));
@@ -92,7 +92,7 @@ impl<'a> Process<'a> {
         refs: &[(String, String)],
         is_submodule: bool,
     ) -> Result<()> {
-        let number = self.repositories.len().to_string();
+        let number = self.repositories.len();
         // A path that ends in `.` cannot be created.
         let folder: PathBuf = self.cell.path_of(WORKSPACE).join(&input.path).components().collect();
         let private = self.attempt.folder.join(format!("git-{number}"));
@@ -100,7 +100,7 @@ impl<'a> Process<'a> {
         let checkout = if input.commit.is_empty() {
             Checkout::empty(mirror, commit, &folder, &private)?
         } else if self.can_use_overlay() {
-            self.lay_overlay(&mirror, (&input.repository, commit), &folder, &private).await?
+            self.lay_overlay(&mirror, (&input.repository_id, commit), &folder, &private).await?
         } else {
             let checkout = Checkout::lay(mirror, commit, &folder, &private).await?;
             filled = self.fill_lfs_files(&history, &checkout, commit).await?;
@@ -109,10 +109,10 @@ impl<'a> Process<'a> {
             checkout
         };
 
-        let objects = Path::new(OBJECTS).join(number);
+        let objects = objects_of(number);
         let head = self.head_of(input, &history).await?;
         let git_dir = checkout.add_git_dir(GitDir { objects: &objects, refs }, head.as_deref(), &filled).await?;
-        self.attempt.host.user.give(&git_dir)?;
+        self.attempt.host().user.give(&git_dir)?;
         self.cell.mounts.push(Mount::read_only(history.mirror.objects(), objects));
         self.repositories.push(LaidRepository { input, history, checkout, is_submodule });
         Ok(())
@@ -133,7 +133,7 @@ impl<'a> Process<'a> {
         let lfs_files = history.mirror.lfs_files(commit).await?;
         for file in &lfs_files {
             self.attempt.download_lfs_object(&history.mirror, &file.digest).await?;
-            checkout.fill(file)?;
+            checkout.fill(file).await?;
         }
         Ok(lfs_files)
     }

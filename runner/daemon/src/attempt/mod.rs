@@ -15,9 +15,10 @@ mod layout;
 mod leaks;
 mod output;
 mod parcel;
+mod probe;
 mod process;
 mod remote;
-mod script;
+mod sequence;
 mod snapshot;
 mod spool;
 mod term;
@@ -40,7 +41,7 @@ pub(crate) use self::remote::Remote;
 pub(crate) use self::term::Control;
 use self::term::Term;
 use crate::error::{Error, Result, blocking};
-use crate::host::Host;
+use crate::host::{Host, InUse, Shelf};
 use crate::line::Line;
 use crate::vitals::Vitals;
 use crate::{Offer, duration_of};
@@ -63,7 +64,6 @@ pub(crate) struct Surroundings {
 }
 
 pub(crate) struct Attempt {
-    host: Arc<Host>,
     surroundings: Arc<Surroundings>,
     remote: Remote,
     plan: Plan,
@@ -72,6 +72,8 @@ pub(crate) struct Attempt {
     term: Term,
     /// What is mounted in that folder.
     mounts: Arc<Mutex<Vec<Mounted>>>,
+    /// Once this is dropped, after the mounts, the shelf removes whatever is left of the folder.
+    _in_use: InUse,
 }
 
 impl Surroundings {
@@ -82,11 +84,11 @@ impl Surroundings {
 
 impl Attempt {
     pub fn new(surroundings: Arc<Surroundings>, lease: Lease, plan: Plan, term: Term) -> Self {
-        let host = surroundings.host.clone();
-        let folder = host.attempts().join(format!("{}-{}", lease.attempt, lease.fence));
+        let shelf = &surroundings.host.shelf;
+        let folder = shelf.attempts().join(format!("{}-{}", lease.attempt, lease.fence));
         Self {
             remote: Remote::new(surroundings.clone(), lease),
-            host,
+            _in_use: shelf.borrow(&folder),
             surroundings,
             plan,
             folder,
@@ -104,9 +106,9 @@ impl Attempt {
 
     async fn execute_and_report(self) -> bool {
         let patience = if self.is_agent() { CHECKPOINT_PATIENCE } else { Duration::ZERO };
-        self.surroundings.vitals.running.inc();
+        let under_way = self.surroundings.vitals.begin_job();
         let executed = self.unless_leaving(Box::pin(self.execute()), patience).await;
-        self.surroundings.vitals.running.dec();
+        drop(under_way);
         let executed = executed.unwrap_or(Ok((Report::HandBack(HandBack {}), None)));
         let (report, footprint) = executed.unwrap_or_else(|error| (failure(&error), None));
         self.surroundings.vitals.count(&report);
@@ -118,13 +120,10 @@ impl Attempt {
             mounts.lock().unwrap_or_else(PoisonError::into_inner).clear();
             Ok(files::remove_tree(&folder)?)
         };
-        let (removed, reported) =
-            tokio::join!(blocking(clear_away), self.unless_leaving(self.report(report, footprint), REPORT_PATIENCE),);
+        let reporting = self.unless_leaving(self.report(report, footprint), REPORT_PATIENCE);
+        // A dying sandbox or a cancelled copy may still be writing. The shelf then tries again, and warns if it must.
+        let (_, reported) = tokio::join!(blocking(clear_away), reporting);
         let reported = reported.unwrap_or(Err(Error::Stopped));
-        // A sandbox that is still dying may leave a file, which the runner's next start removes.
-        if let (Err(error), false) = (removed, self.surroundings.leaving.is_cancelled()) {
-            tracing::warn!(%error, "its files cannot be removed");
-        }
         if let Err(error) = &reported {
             tracing::info!(%error, "a result was not taken");
         }
@@ -150,6 +149,14 @@ impl Attempt {
             None => return Err(Error::Failed("this runner does not know the kind of job: upgrade it".into())),
         };
         Ok((report, None))
+    }
+
+    fn host(&self) -> &Arc<Host> {
+        &self.surroundings.host
+    }
+
+    fn shelf(&self) -> &Shelf {
+        &self.host().shelf
     }
 
     fn keep_mounted(&self, mounted: Mounted) {

@@ -50,7 +50,7 @@ pub(super) fn origin_of(GitOrigin { url, user, token, ssh_key, host_key }: GitOr
 
 impl<'a> Parcel<'a> {
     pub async fn open(attempt: &'a Attempt, job: &'a DeliverJob, input: &'a Checkout) -> Result<Self> {
-        let history = attempt.history(&input.repository).await?;
+        let history = attempt.history(&input.repository_id).await?;
         let mut destination = job.destinations.get(&input.path).cloned().unwrap_or_default();
         let first_base = commit_at(checkouts(&attempt.plan.base), input)?;
         let mut wanted = vec![first_base, &input.commit];

@@ -17,16 +17,19 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::sync::mpsc;
 use tracing::{Instrument, debug_span};
 
-use super::agent::{self, Desk, EventRecorder};
+use super::agent::{self, Desk, EventRecorder, until_hang_up};
 use super::commands::{Commands, TOKEN_VARIABLE};
 use super::layout::LaidRepository;
 use super::output::Recorder;
-use super::script::{Outlets, Script};
-use super::terminal::{Keyboard, until_hang_up};
+use super::sequence::{Outlets, Sequence};
+use super::terminal::Keyboard;
 use super::{Attempt, Error, Result, duration_of, failure, spool};
 use crate::cell::{Cell, Running, WORKSPACE};
 
 const DEFAULT_LOG_BYTES: u64 = 1 << 30;
+/// A node can cause any number of warnings, and choose some of their words.
+pub(super) const MAX_WARNINGS: usize = 50;
+const MAX_WARNING_BYTES: usize = 1000;
 
 /// An attempt that has a sandbox.
 pub(super) struct Process<'a> {
@@ -64,9 +67,10 @@ impl<'a> Process<'a> {
         values.variables.insert(TOKEN_VARIABLE.to_owned(), values.api_secret);
         let secrets = Secrets::new(&values.variables)
             .map_err(|error| Error::Failed(format!("its secrets cannot be masked: {error}")))?;
-        let Attempt { host, folder, plan, .. } = attempt;
+        let Attempt { folder, plan, .. } = attempt;
         let spec = job.sandbox.clone().unwrap_or_default();
-        let cell = Cell::prepare(host.clone(), folder, &plan.project, spec, &values.image_credentials).await?;
+        let cell =
+            Cell::prepare(attempt.host().clone(), folder, &plan.project, spec, &values.image_credentials).await?;
         Ok(Self {
             attempt,
             job,
@@ -81,8 +85,11 @@ impl<'a> Process<'a> {
 
     async fn run(&mut self) -> Result<Report> {
         let attempt = self.attempt;
+        if let Some(Program::Probe(probe)) = &self.job.program {
+            return Box::pin(self.probe(probe)).await;
+        }
         attempt.unless_stopped(self.lay_out()).instrument(debug_span!("lay_out")).await?;
-        self.restore_cache().await?;
+        self.restore_cache().await;
         let commands = attempt.unless_stopped(self.commands()).await?;
         let (exit, log_tail) = self.supervise(commands).instrument(debug_span!("sandbox")).await?;
         // What a sandbox was writing when it was stopped may be half there.
@@ -95,11 +102,11 @@ impl<'a> Process<'a> {
     }
 
     /// Also returns the end of what the sandbox printed.
-    async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, String)> {
+    pub(super) async fn supervise(&mut self, commands: Commands) -> Result<(Result<Exit>, String)> {
         let Attempt { remote, folder, surroundings, term, .. } = self.attempt;
         term.stop.run_until_cancelled(term.until_valid()).await.ok_or(Error::Stopped)?;
         let (sandbox, running, ports) = self.cell.start(remote.attempt_id(), self.desk.is_some()).await?;
-        let host = self.attempt.host.clone();
+        let host = self.attempt.host().clone();
         tokio::task::spawn_blocking(move || host.keep_a_spare());
         if let (Some(ports), Some((agent, desk))) = (ports, self.agent()) {
             desk.tools.serve(&running.gateways, ports.tools);
@@ -126,10 +133,10 @@ impl<'a> Process<'a> {
 
         let (turn_ends, ended_turns) = mpsc::channel(1);
         let outlets = Outlets { plain, main_stdout, turn_ends, stopping: running.stopping() };
-        let script = Script { commands, outlets, index: self.cell.path_of(WORKSPACE).join(".git/index") };
-        running.run_for(term.left());
+        let sequence = Sequence { commands, outlets, index: self.cell.path_of(WORKSPACE).join(".git/index") };
+        running.freeze_after(term.left());
         let ((exit, footprint), log_tail, ..) = tokio::join!(
-            running.supervise(sandbox, |sandbox| script.run(sandbox), self.interruption(&running)),
+            running.supervise(sandbox, |sandbox| sequence.run(sandbox), self.interruption(&running)),
             running.stop_on_error(recorder.record(plain_reader, structured_reader, ended_turns)),
             running.stop_on_error(raw_shipper.ship(remote)),
             running.stop_on_error(events_shipper.ship(remote)),
@@ -151,11 +158,12 @@ impl<'a> Process<'a> {
         let why = tokio::select! {
             // A revoked attempt is also stopped, and must get no grace.
             biased;
-            () = term.follow(|left| running.run_for(left)) => Error::Stale,
+            () = term.follow(|left| running.freeze_after(left)) => Error::Stale,
             () = term.stop.cancelled() => Error::Stopped,
-            () = term.run_for(timeout), if self.keyboard.is_none() => Error::TimedOut(timeout),
+            () = term.recall.cancelled() => Error::Interrupted(Cause::Recalled("all work was stopped".to_owned())),
+            () = term.sleep(timeout), if self.keyboard.is_none() => Error::TimedOut(timeout),
             never = self.attend_shell(running, timeout) => match never {},
-            () = term.run_for(duration_of(time_left)), if time_left.is_some() => {
+            () = term.sleep(duration_of(time_left)), if time_left.is_some() => {
                 Error::Interrupted(Cause::OutOfTime("its run's time is used up".to_owned()))
             }
             why = self.interruption_of_agent(running) => why,
@@ -187,6 +195,7 @@ impl<'a> Process<'a> {
 
     /// Sentences quote what the node chose, such as the names of files and hosts.
     fn masked(mut self, mut report: Report) -> (Report, Option<Footprint>) {
+        self.footprint.warnings.truncate(MAX_WARNINGS);
         let refusals =
             self.footprint.refused_hosts.iter_mut().flat_map(|refused| [&mut refused.host, &mut refused.remedy]);
         let reason = match &mut report {
@@ -197,6 +206,10 @@ impl<'a> Process<'a> {
         let sources = self.footprint.prompt.iter_mut().flat_map(|part| &mut part.sources);
         for text in refusals.chain(sources).chain(&mut self.footprint.warnings).chain(reason) {
             *text = self.secrets.mask(text);
+        }
+        // Only now, since half a secret would not be recognised.
+        for warning in &mut self.footprint.warnings {
+            warning.truncate(warning.floor_char_boundary(MAX_WARNING_BYTES));
         }
         (report, Some(self.footprint))
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use baton_gateway::{Refusal, Usage};
 use baton_proto::blobs::{Blobs, Uploaded};
 use baton_proto::dial::Connection;
+use baton_proto::v1::bundle_service_client::BundleServiceClient;
 use baton_proto::v1::finish_attempt_request::Report;
-use baton_proto::v1::repository_service_client::RepositoryServiceClient;
 use baton_proto::v1::runner_service_client::RunnerServiceClient;
 use baton_proto::v1::{self, Bundle, Lease, LogKind};
 use bytes::Bytes;
@@ -51,15 +51,15 @@ impl Remote {
     }
 
     pub async fn bundle(&self, repository: &str, commit: &str) -> Result<Bundle> {
-        let (repository, commit) = (repository.to_owned(), commit.to_owned());
-        let request = v1::GetBundleRequest { lease: self.lease(), repository, commit, ..Default::default() };
-        let get = |connection, request| async { RepositoryServiceClient::new(connection).get_bundle(request).await };
+        let (repository_id, commit) = (repository.to_owned(), commit.to_owned());
+        let request = v1::GetBundleRequest { lease: self.lease(), repository_id, commit, ..Default::default() };
+        let get = |connection, request| async { BundleServiceClient::new(connection).get_bundle(request).await };
         Ok(self.call(request, get).await?.bundle.unwrap_or_default())
     }
 
     pub async fn add_bundle(&self, bundle: Bundle) -> Result<()> {
         let request = v1::AddBundleRequest { lease: self.lease(), bundle: Some(bundle), ..Default::default() };
-        let add = |connection, request| async { RepositoryServiceClient::new(connection).add_bundle(request).await };
+        let add = |connection, request| async { BundleServiceClient::new(connection).add_bundle(request).await };
         self.call(request, add).await.map(drop)
     }
 
@@ -75,9 +75,15 @@ impl Remote {
         self.call(v1::RequestPermitRequest { lease: self.lease() }, ask).await.map(drop)
     }
 
-    pub async fn record_usage(&self, Usage { request, model, requested_model, tokens }: Usage) -> Result<()> {
-        let request =
-            v1::RecordUsageRequest { lease: self.lease(), request, model, requested_model, usage: Some(tokens) };
+    pub async fn record_usage(&self, Usage { request, model, requested_model, tokens, windows }: Usage) -> Result<()> {
+        let request = v1::RecordUsageRequest {
+            lease: self.lease(),
+            request,
+            model,
+            requested_model,
+            usage: Some(tokens),
+            windows,
+        };
         let record = |connection, request| async { RunnerServiceClient::new(connection).record_usage(request).await };
         self.call(request, record).await.map(drop)
     }

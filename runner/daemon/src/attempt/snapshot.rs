@@ -95,7 +95,7 @@ impl Process<'_> {
         if self.attempt.lfs() != Lfs::Unspecified {
             let digests = in_time(checkout.leave_pointers(&changes)).await?;
             for digest in self.attempt.remote.missing_blobs(&digests).await? {
-                self.attempt.remote.upload_history(&input.repository, &history.mirror.lfs_object(&digest)).await?;
+                self.attempt.remote.upload_history(&input.repository_id, &history.mirror.lfs_object(&digest)).await?;
             }
         }
         let plan = &self.attempt.plan;

@@ -11,6 +11,7 @@ pub(crate) struct Control {
     /// `None` once the lease is revoked.
     until: watch::Sender<Option<Instant>>,
     stop: CancellationToken,
+    recall: CancellationToken,
 }
 
 /// The attempt's end.
@@ -18,15 +19,21 @@ pub(crate) struct Term {
     until: watch::Receiver<Option<Instant>>,
     /// The control plane no longer wants the result.
     pub(super) stop: CancellationToken,
+    /// It wants what has been done so far, and nothing more.
+    pub(super) recall: CancellationToken,
 }
 
 impl Control {
     pub fn new(until: Instant) -> Self {
-        Self { until: watch::Sender::new(Some(until)), stop: CancellationToken::new() }
+        Self {
+            until: watch::Sender::new(Some(until)),
+            stop: CancellationToken::new(),
+            recall: CancellationToken::new(),
+        }
     }
 
     pub fn term(&self) -> Term {
-        Term { until: self.until.subscribe(), stop: self.stop.clone() }
+        Term { until: self.until.subscribe(), stop: self.stop.clone(), recall: self.recall.clone() }
     }
 
     pub fn extend(&self, time: Instant) {
@@ -35,6 +42,10 @@ impl Control {
 
     pub fn stop(&self) {
         self.stop.cancel();
+    }
+
+    pub fn recall(&self) {
+        self.recall.cancel();
     }
 
     pub fn revoke(&self) {
@@ -57,7 +68,7 @@ impl Term {
     }
 
     /// Like a sleep, whose clock stands while the sandbox is frozen.
-    pub(super) async fn run_for(&self, mut time: Duration) {
+    pub(super) async fn sleep(&self, mut time: Duration) {
         while !time.is_zero() {
             self.until_valid().await;
             let stretch = time.min(self.left());

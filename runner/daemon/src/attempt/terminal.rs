@@ -1,20 +1,18 @@
-//! A person at the other end of an attempt: in a shell, or in a chat.
+//! The terminal of a person's shell in an attempt.
 
 use std::convert::Infallible;
 use std::fs::File;
-use std::future::pending;
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
 use baton_proto::v1::TerminalSize;
 use baton_proto::v1::input::Kind;
-use baton_proto::v1::interruption::Cause;
 use baton_sandbox::HostUser;
 use rustix::termios::{Winsize, tcsetwinsize};
 use tokio::time::Instant;
 
-use super::{Error, Remote, Result, blocking};
+use super::{Remote, Result, blocking};
 use crate::cell::{Running, open_terminal};
 
 /// A client that is there says so several times in this.
@@ -75,14 +73,4 @@ impl Keyboard {
         let [ws_row, ws_col] = [rows, columns].map(|count| count.try_into().unwrap_or(u16::MAX));
         Ok(tcsetwinsize(&self.0, Winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 }).map_err(io::Error::from)?)
     }
-}
-
-/// For an agent in a chat. A lease that is over is noticed elsewhere.
-pub(super) async fn until_hang_up(remote: &Remote) -> Error {
-    while let Ok(read) = remote.read_inputs(0).await {
-        if read.inputs.iter().any(|input| matches!(input.kind, Some(Kind::HangUp(_)))) {
-            return Error::Interrupted(Cause::HungUp("a person has interrupted it".to_owned()));
-        }
-    }
-    pending().await
 }

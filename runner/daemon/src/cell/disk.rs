@@ -15,7 +15,6 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const PAUSE_PER_WORK: u32 = 9;
 const BLOCK_BYTES: u64 = 512;
 
-#[derive(Clone)]
 pub(super) struct Allowance {
     bytes: u64,
     folders: Vec<PathBuf>,
@@ -41,8 +40,7 @@ impl Allowance {
     }
 
     pub async fn check(&self) -> Result<()> {
-        let allowance = self.clone();
-        if blocking(move || Ok(allowance.used())).await? < self.bytes {
+        if use_of(self.folders.clone()).await? < self.bytes {
             return Ok(());
         }
         Err(self.exceeded())
@@ -51,15 +49,15 @@ impl Allowance {
     pub fn exceeded(&self) -> Error {
         Error::Failed(format!("it reached its disk limit of {}: raise `sandbox.disk`", ByteSize(self.bytes)))
     }
+}
 
-    /// Files come and go meanwhile, and what cannot be seen is not counted.
-    fn used(&self) -> u64 {
+/// In bytes. Files come and go meanwhile, and what cannot be seen is not counted.
+pub(super) async fn use_of(folders: Vec<PathBuf>) -> Result<u64> {
+    blocking(move || {
         let mut linked = HashSet::new();
-        let entries = self.folders.iter().flat_map(WalkDir::new).flatten();
-        let files = entries.filter_map(|entry| entry.metadata().ok());
-        files
-            .filter(|file| file.nlink() == 1 || linked.insert(file.ino()))
-            .map(|file| file.blocks() * BLOCK_BYTES)
-            .sum()
-    }
+        let files = folders.iter().flat_map(WalkDir::new).flatten().filter_map(|entry| entry.metadata().ok());
+        let distinct = files.filter(|file| file.nlink() == 1 || linked.insert(file.ino()));
+        Ok(distinct.map(|file| file.blocks() * BLOCK_BYTES).sum())
+    })
+    .await
 }

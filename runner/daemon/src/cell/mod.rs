@@ -4,20 +4,22 @@
 
 mod disk;
 mod running;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::os::fd::OwnedFd;
-use std::os::unix::fs::{fchown, lchown};
+use std::os::unix::fs::lchown;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use baton_gateway::{Egress, Policy, Tasks};
+use baton_agents::{BATON_PROGRAM, PROGRAMS_FOLDER};
+use baton_gateway::{Egress, Policy};
 use baton_proto::v1::SandboxSpec;
-use baton_sandbox::{Command, HOME, HostUser, MAX_LISTENERS, Mount, Plan, Sandbox};
+use baton_sandbox::{Command, HOME, MAX_LISTENERS, Mount, Plan, Sandbox};
 
 pub(crate) use self::running::Running;
+pub(crate) use self::terminal::open_terminal;
 use crate::error::{Error, Result, blocking};
 use crate::host::{Host, InUse};
 
@@ -26,7 +28,6 @@ const PROXY_PORT: u16 = 61_080;
 pub(crate) const MODEL_PORT: u16 = 61_081;
 pub(crate) const TOOLS_PORT: u16 = 61_082;
 pub(crate) const API_PORT: u16 = 61_083;
-const BIN: &str = "/baton/bin";
 
 /// A writable folder: its name in the cell's folder, and its path in the sandbox.
 #[derive(Clone, Copy)]
@@ -96,9 +97,9 @@ impl Cell {
         cell.mounts.extend(view.mounts);
         // The program's file is gone if it was replaced while the runner ran.
         if let Some(program) = std::env::current_exe().ok().filter(|program| program.exists()) {
-            cell.add_program("baton", program);
+            cell.mounts.push(Mount::read_only(program, BATON_PROGRAM));
         }
-        cell.env.entry("PATH".to_owned()).or_default().insert_str(0, &format!("{BIN}:"));
+        cell.env.entry("PATH".to_owned()).or_default().insert_str(0, &format!("{PROGRAMS_FOLDER}:"));
         cell.env.extend(proxy_variables());
         Ok(cell)
     }
@@ -107,13 +108,26 @@ impl Cell {
         self.folder.join(place.name)
     }
 
+    /// In bytes, of all its writable folders.
+    pub async fn disk_use(&self) -> Result<u64> {
+        disk::use_of(self.folders()).await
+    }
+
+    fn folders(&self) -> Vec<PathBuf> {
+        PLACES.map(|place| self.path_of(place)).into()
+    }
+
+    pub fn egress(&self) -> Egress {
+        Egress::new(self.policy.clone(), self.host.outside.clone())
+    }
+
     pub fn has_image(&self) -> bool {
         !self.spec.image.is_empty()
     }
 
     /// Puts a program of the host's first on the sandbox's PATH.
     pub fn add_program(&mut self, name: &str, file: PathBuf) {
-        self.mounts.push(Mount::read_only(file, Path::new(BIN).join(name)));
+        self.mounts.push(Mount::read_only(file, Path::new(PROGRAMS_FOLDER).join(name)));
     }
 
     pub fn command(&self, argv: Vec<String>) -> Command {
@@ -127,9 +141,9 @@ impl Cell {
     }
 
     /// The same for a path below `root` and the folders on the way to it, and nothing in them.
-    pub fn give_path(&self, root: &Path, relative: &Path) -> Result<()> {
+    pub fn give_path(&self, root: &Path, relative: &Path) -> std::io::Result<()> {
         let (uid, gid) = self.host.user.ids();
-        Ok(relative.ancestors().try_for_each(|path| lchown(root.join(path), Some(uid), Some(gid)))?)
+        relative.ancestors().try_for_each(|path| lchown(root.join(path), Some(uid), Some(gid)))
     }
 
     /// `name` is unique among the runner's sandboxes.
@@ -158,9 +172,9 @@ impl Cell {
             listener.set_nonblocking(true)?;
             tokio::net::TcpListener::from_std(listener)
         };
-        let disk = disk::Allowance::new(self.spec.disk_bytes, PLACES.map(|place| self.path_of(place)).into());
-        let egress = Arc::new(Egress::new(self.policy.clone(), self.host.outside.clone()));
-        let running = Running::new(sandbox.stopper(), Tasks::default(), egress.clone(), limits, disk);
+        let disk = disk::Allowance::new(self.spec.disk_bytes, self.folders());
+        let egress = Arc::new(self.egress());
+        let running = Running::new(sandbox.stopper(), egress.clone(), limits, disk);
         egress.clone().serve_proxy(&running.gateways, next_listener()?);
         let ports = if is_agent { Some(AgentPorts { model: next_listener()?, tools: next_listener()? }) } else { None };
         if let Some(address) = &self.control_plane {
@@ -173,13 +187,9 @@ impl Cell {
     }
 }
 
-/// A terminal's outer side, and the one for a sandbox of this user.
-pub(crate) fn open_terminal(user: HostUser) -> std::io::Result<(OwnedFd, OwnedFd)> {
-    let nix::pty::OpenptyResult { master, slave } = nix::pty::openpty(None, None)?;
-    // `echo > /dev/stderr` opens it anew.
-    fchown(&slave, Some(user.ids().0), None)?;
-    // Unlike these, their copies are not inherited by the programs that the runner starts.
-    Ok((master.try_clone()?, slave.try_clone()?))
+/// Where a sandbox sees the objects of one of its repositories.
+pub(crate) fn objects_of(number: usize) -> PathBuf {
+    format!("/baton/objects/{number}").into()
 }
 
 fn proxy_variables() -> Vec<(String, String)> {

@@ -32,15 +32,9 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(super) fn new(
-        stopper: Stopper,
-        gateways: Tasks,
-        egress: Arc<Egress>,
-        limits: Limits,
-        disk: Option<Allowance>,
-    ) -> Self {
+    pub(super) fn new(stopper: Stopper, egress: Arc<Egress>, limits: Limits, disk: Option<Allowance>) -> Self {
         Self {
-            gateways,
+            gateways: Tasks::default(),
             stopper,
             egress,
             limits,
@@ -75,11 +69,11 @@ impl Running {
         let (exit, aftermath) =
             ended.unwrap_or_else(|_| (Err(Error::Failed("the runner crashed".into())), Default::default()));
         let footprint = Footprint {
-            prompt: Vec::new(),
             peak_memory_bytes: aftermath.usage.peak_memory_bytes,
             cpu_time: aftermath.usage.cpu_time.try_into().ok(),
             refused_hosts: self.egress.refused(),
             warnings: self.egress.failed_forwards(),
+            ..Footprint::default()
         };
         (self.blame_limit(exit, aftermath.limit_hit), footprint)
     }
@@ -131,8 +125,8 @@ impl Running {
     }
 
     /// The sandbox is frozen after this time, until the next call.
-    pub fn run_for(&self, time: Duration) {
-        self.stopper.run_for(time);
+    pub fn freeze_after(&self, time: Duration) {
+        self.stopper.freeze_after(time);
     }
 
     pub async fn stop_on_error<T>(&self, work: impl Future<Output = Result<T>>) -> Option<T> {

@@ -1,13 +1,11 @@
 //! The images that this runner may use, and has.
 
 use std::fs;
-use std::path::Path;
 
+use baton_gateway::Outside;
 use baton_images::{Request, Route};
 use baton_sandbox::View;
-use baton_workspace::files;
 
-use super::shelf::IMAGES;
 use super::{Host, InUse};
 
 /// A root has `sh` in one of them.
@@ -27,18 +25,12 @@ impl Host {
             return Err(format!("is a path on the runner's disk, which only an admin's run may name: {remedy}"));
         }
         let name = &self.permitted(name)?;
-        let route = Route {
-            proxy: self.outside.proxy.clone(),
-            no_proxy: Some(self.outside.no_proxy.clone()),
-            certificates: self.outside.certificates.clone(),
-        };
-        // Projects share none, so that one project's credentials never serve another.
-        let cache = self.folder.join(IMAGES).join(project);
+        let cache = self.shelf.images(project);
         // Which of them it is, is not known before it is fetched.
         let _all = self.shelf.borrow(&cache);
-        let _turn = self.lock(&cache.join(name.trim_start_matches('/'))).await;
+        let _turn = self.shelf.lock(&cache.join(name.trim_start_matches('/'))).await;
         let credentials = Some(credentials).filter(|credentials| !credentials.is_empty());
-        let request = Request { name, credentials, route: &route, cache: &cache, owner: self.user.ids() };
+        let request = Request { name, credentials, route: &self.to_registries, cache: &cache, owner: self.user.ids() };
         let image = baton_images::fetch(request).await.map_err(|error| error.to_string())?;
 
         let has_shell = |folder: &&str| fs::symlink_metadata(image.root.join(folder).join("sh")).is_ok();
@@ -74,15 +66,10 @@ impl Host {
         }
         Ok(digest.map_or(place.clone(), |digest| format!("{place}@{digest}")))
     }
+}
 
-    pub(super) fn remove_unfinished_images(&self) {
-        let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
-        for image in entries(&self.folder.join(IMAGES)).flat_map(|project| entries(&project.path())) {
-            if image.file_name().to_string_lossy().starts_with(baton_images::DRAFT_PREFIX) {
-                let _ = files::remove_tree(&image.path());
-            }
-        }
-    }
+pub(super) fn route_through(outside: &Outside) -> Route {
+    Route { proxy: outside.proxy.clone(), no_proxy: outside.direct(), certificates: outside.certificates.clone() }
 }
 
 /// A prefix ends where a folder or a repository does: `debian` allows `debian:12`, and not `debian.test/x`.

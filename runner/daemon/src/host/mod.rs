@@ -7,7 +7,7 @@ pub(crate) mod remedies;
 mod room;
 mod shelf;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,16 +16,14 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use baton_agents::Runtime;
 use baton_gateway::Outside;
+use baton_images::Route;
 use baton_proto::private_file;
 use baton_proto::v1::SandboxSpec;
 use baton_sandbox::{Additions, Cgroups, HostUser, Launcher, Limit, Limits, Plan, Sandbox, Spare, Toolchains, View};
-use baton_workspace::{Mirror, files};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use self::room::is_short;
-use self::shelf::Shelf;
-pub(crate) use self::shelf::{InUse, age_of};
+pub(crate) use self::shelf::{InUse, Shelf, age_of};
 use crate::SandboxSettings;
 
 /// Stops a fork bomb, and is far above what a parallel build needs.
@@ -51,15 +49,13 @@ pub(crate) struct Host {
     pub view: View,
     pub cgroups: Cgroups,
     pub outside: Outside,
+    to_registries: Route,
     pub shelf: Shelf,
     additions: Additions,
     memory_bytes: u64,
     pub has_overlays: bool,
     spare: Mutex<Option<Spare>>,
     launcher: Launcher,
-    /// Each remembers which commits it has.
-    mirrors: Mutex<HashMap<PathBuf, Mirror>>,
-    locks: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 impl Host {
@@ -79,9 +75,11 @@ impl Host {
         let user = HostUser::for_this_runner();
         let memory_bytes =
             nix::sys::sysinfo::sysinfo()?.ram_total().min(cgroups.own_memory_limit().unwrap_or(u64::MAX));
-        let locks = Mutex::default();
-        let mut host = Self {
-            shelf: Shelf::new(&folder),
+        let shelf = Shelf::new(&folder);
+        shelf.clear_last_start().context("cannot remove what the last start left")?;
+        Ok(Self {
+            has_overlays: settings.overlays && overlay::works_in(&folder.join("trial")),
+            to_registries: images::route_through(&outside),
             runtimes: baton_agents::runtimes(&settings.runtimes).map_err(anyhow::Error::msg)?,
             folder,
             data_folder,
@@ -93,18 +91,10 @@ impl Host {
             outside,
             additions,
             memory_bytes,
-            has_overlays: false,
+            shelf,
             spare: Mutex::default(),
             launcher: Launcher::new(OWN_PROGRAM, user),
-            mirrors: Mutex::default(),
-            locks,
-        };
-        files::remove_tree(&host.attempts()).context("cannot remove what the last start left")?;
-        host.remove_unfinished_images();
-        // They are never synced, so a power cut may have damaged them.
-        files::remove_tree(&host.folder.join(shelf::BASES)).context("cannot remove what the last start left")?;
-        host.has_overlays = host.settings.overlays && overlay::works_in(&host.folder.join("trial"));
-        Ok(host)
+        })
     }
 
     /// Fails, with the remedy, unless a real sandbox can be built here.
@@ -140,20 +130,6 @@ impl Host {
         }
     }
 
-    /// Only one caller at a time may open a path.
-    pub fn open_mirror(&self, path: &Path) -> baton_workspace::Result<Mirror> {
-        let mut mirrors = self.mirrors.lock().unwrap_or_else(PoisonError::into_inner);
-        match mirrors.get(path).filter(|mirror| mirror.exists()) {
-            Some(mirror) => Ok(mirror.clone()),
-            None => {
-                let mirror = Mirror::open(path)?;
-                mirrors.retain(|_, mirror| mirror.exists());
-                mirrors.insert(path.to_owned(), mirror.clone());
-                Ok(mirror)
-            }
-        }
-    }
-
     pub fn enforced_limits(&self) -> Vec<String> {
         self.cgroups.enforced().map(Limit::name).chain(LIMITS_WITHOUT_CGROUP).map(str::to_owned).collect()
     }
@@ -171,33 +147,6 @@ impl Host {
             cpu_millis: Some(spec.cpu_millis).filter(|&millis| millis > 0),
             pids: Some(spec.pids).filter(|&pids| pids > 0).or(enforces(Limit::Pids).then_some(DEFAULT_PIDS)),
         }
-    }
-
-    pub fn attempts(&self) -> PathBuf {
-        self.folder.join("attempts")
-    }
-
-    /// Projects share no mirror, because a sandbox can read all of its own.
-    pub fn mirror(&self, project: &str, repository: &str) -> PathBuf {
-        self.folder.join(shelf::MIRRORS).join(project).join(repository)
-    }
-
-    pub fn bases(&self, project: &str) -> PathBuf {
-        self.folder.join(shelf::BASES).join(project)
-    }
-
-    pub fn cache(&self, project: &str, key: &str) -> PathBuf {
-        self.folder.join(shelf::CACHES).join(project).join(key)
-    }
-
-    /// The turn to create a folder or to add to it.
-    pub async fn lock(&self, path: &Path) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
-            locks.retain(|_, lock| Arc::strong_count(lock) > 1);
-            locks.entry(path.to_owned()).or_default().clone()
-        };
-        lock.lock_owned().await
     }
 }
 

@@ -50,6 +50,7 @@ impl Attempts {
                     self.started.insert(self.tasks.spawn(attempt.run()).id(), (lease, control));
                 }
                 Step::Stop(lease) => self.controls_of(&lease).for_each(Control::stop),
+                Step::Recall(lease) => self.controls_of(&lease).for_each(Control::recall),
                 Step::Kill(lease) => self.controls_of(&lease).for_each(Control::revoke),
                 Step::RunUntil(time) => {
                     self.started.values().for_each(|(_, control)| control.extend(self.epoch + time))

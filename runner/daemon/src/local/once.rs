@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{Read, Seek};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,15 +10,14 @@ use baton_sandbox::{Mount, Streams};
 use baton_workspace::{GitDir, files};
 
 use super::{Executed, Execution};
-use crate::cell::{Cell, WORKSPACE};
+use crate::cell::{Cell, WORKSPACE, objects_of};
 use crate::error::Error;
 use crate::host::Host;
 
-const OBJECTS: &str = "/baton/objects/0";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a command prints. If it fails, that or the reason is the error.
-pub(crate) async fn output_of(host: &Arc<Host>, command: &str, spec: SandboxSpec) -> Result<String, String> {
+pub(crate) async fn output_of(host: &Arc<Host>, argv: &[&str], spec: SandboxSpec) -> Result<String, String> {
     let run = async {
         let mut printed = tempfile::tempfile()?;
         let streams = Streams {
@@ -28,7 +26,7 @@ pub(crate) async fn output_of(host: &Arc<Host>, command: &str, spec: SandboxSpec
             stderr: printed.try_clone()?.into(),
         };
         let execution =
-            Execution { spec, argv: command.split(' ').map(str::to_owned).collect(), ..Execution::default() };
+            Execution { spec, argv: argv.iter().map(ToString::to_string).collect(), ..Execution::default() };
         let code = execute_with(host, execution, streams, tokio::time::sleep(PATIENCE)).await?.code?;
         let mut text = String::new();
         printed.rewind().and_then(|()| printed.read_to_string(&mut text))?;
@@ -44,7 +42,7 @@ pub(super) async fn execute_with(
     interruption: impl Future<Output = ()>,
 ) -> anyhow::Result<Executed> {
     let executed = run_in_cell(host, execution, streams, interruption).await;
-    files::remove_tree(&host.attempts())?;
+    files::remove_tree(&host.shelf.attempts())?;
     executed
 }
 
@@ -55,13 +53,14 @@ async fn run_in_cell(
     interruption: impl Future<Output = ()>,
 ) -> anyhow::Result<Executed> {
     let Execution { project, spec, repository, subfolder, argv, env } = execution;
-    let mut cell = Cell::prepare(host.clone(), &host.attempts(), &project, spec, "").await?;
+    let mut cell = Cell::prepare(host.clone(), &host.shelf.attempts(), &project, spec, "").await?;
     let workspace = cell.path_of(WORKSPACE);
     if let Some(repository) = repository {
         repository.copy_files(&workspace).await?;
-        repository.add_git_dir_to(&workspace, GitDir { objects: Path::new(OBJECTS), refs: &[] }).await?;
-        let objects = repository.objects_to_lend(&host.attempts().join("objects")).await?;
-        cell.mounts.push(Mount::read_only(objects, OBJECTS));
+        let inside = objects_of(0);
+        repository.add_git_dir_to(&workspace, GitDir { objects: &inside, refs: &[] }).await?;
+        let objects = repository.objects_to_lend(&host.shelf.attempts().join("objects")).await?;
+        cell.mounts.push(Mount::read_only(objects, inside));
         std::fs::create_dir_all(workspace.join(&subfolder))?;
         cell.give(workspace).await?;
     }

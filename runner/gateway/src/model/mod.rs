@@ -6,30 +6,35 @@ mod protocol;
 mod refusal;
 #[cfg(test)]
 mod tests;
+mod trial;
+mod windows;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use baton_proto::v1::{ModelAccess, TokenUsage, Trouble};
+use baton_proto::v1::{ModelAccess, TokenUsage, Trouble, UsageWindow};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use http::{HeaderMap, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Limited, StreamBody};
-use hyper::body::{Frame, Incoming};
+use hyper::body::{Body as _, Frame, Incoming};
 use tokio::net::TcpListener;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, SemaphorePermit, mpsc};
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 
 use self::meter::Meter;
 use self::protocol::{Route, refuse};
 pub use self::refusal::Refusal;
+pub use self::trial::{Trial, try_account};
 use crate::Tasks;
 use crate::server::{Body, remove_hop_by_hop, respond};
 
 /// Anthropic's own limit.
 const MAX_REQUEST_BYTES: usize = 32 << 20;
+/// Of all requests that wait for an answer. They are in the runner's memory, which no limit of the sandbox covers.
+const MAX_HELD_BYTES: usize = 8 * MAX_REQUEST_BYTES;
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const OVERLOADS_BEFORE_HOLD: u32 = 3;
 const PIECES_IN_FLIGHT: usize = 16;
@@ -40,13 +45,14 @@ const PAUSES: [Duration; 4] =
 const PATIENCE: Duration = Duration::from_secs(90);
 
 /// What one request used.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Usage {
     /// Counts the attempt's requests from 1.
     pub request: u32,
     pub model: String,
     pub requested_model: String,
     pub tokens: TokenUsage,
+    pub windows: Vec<UsageWindow>,
 }
 
 /// The attempt and its control plane, as a gateway sees them. Where the attempt is to be interrupted, `permit`
@@ -71,6 +77,8 @@ pub struct ModelGateway<L> {
     access: ModelAccess,
     ledger: Arc<L>,
     tasks: Tasks,
+    /// One permit for each byte of a request that may yet be held.
+    room: Semaphore,
     requests: AtomicU32,
     /// How many streams in a row have ended with an overload.
     overloads: AtomicU32,
@@ -97,6 +105,7 @@ impl<L: Ledger> ModelGateway<L> {
             access,
             ledger,
             tasks: tasks.clone(),
+            room: Semaphore::new(MAX_HELD_BYTES),
             requests: AtomicU32::new(0),
             overloads: AtomicU32::new(0),
         });
@@ -108,6 +117,7 @@ impl<L: Ledger> ModelGateway<L> {
         let Some(route) = Route::of(self.access.provider(), &head.method, &head.uri) else {
             return refuse(StatusCode::NOT_FOUND, "the gateway passes on this provider's model requests only");
         };
+        let _room = self.room_for(&body).await;
         let Ok(body) = Limited::new(body, MAX_REQUEST_BYTES).collect().await else {
             return refuse(StatusCode::PAYLOAD_TOO_LARGE, "the request is too large, or broke off");
         };
@@ -128,7 +138,7 @@ impl<L: Ledger> ModelGateway<L> {
             let tried = self.send(&route, &head.headers, body.clone()).await;
             unanswered.meter = None;
             let refusal = match tried {
-                Tried::Answered(reply) => return self.relay(reply, meter),
+                Tried::Answered(reply) => return self.clone().relay(reply, meter),
                 Tried::Faulted(response) => return response,
                 Tried::Refused(refusal) => refusal,
             };
@@ -143,6 +153,12 @@ impl<L: Ledger> ModelGateway<L> {
         }
     }
 
+    /// A body of unknown length counts as the largest.
+    async fn room_for(&self, body: &Incoming) -> SemaphorePermit<'_> {
+        let bytes = body.size_hint().upper().unwrap_or(u64::MAX).min(MAX_REQUEST_BYTES as u64);
+        self.room.acquire_many(bytes as u32).await.expect("the semaphore is never closed")
+    }
+
     async fn send(&self, route: &Route, headers: &HeaderMap, body: Bytes) -> Tried {
         let request = self.client.post(format!("{}{}", self.access.base_url, route.path)).headers(headers.clone());
         let sent = request.body(body).send().await;
@@ -152,9 +168,8 @@ impl<L: Ledger> ModelGateway<L> {
             Ok(reply) => reply,
             Err(error) => return Tried::Refused(Refusal::unreachable(&error)),
         };
-        let (head, body) = Response::<reqwest::Body>::from(reply).into_parts();
-        let body = Limited::new(body, MAX_ERROR_BYTES).collect().await.unwrap_or_default().to_bytes();
-        let body = self.without_key(&body);
+        let (head, body) = read_error(reply).await;
+        let body = without_key(&body, &self.access);
         if head.status.is_server_error() {
             self.ledger.provider_failed();
         }
@@ -182,6 +197,7 @@ impl<L: Ledger> ModelGateway<L> {
         pieces: mpsc::Sender<reqwest::Result<Bytes>>,
         closing: CancellationToken,
     ) {
+        let windows = windows::windows_in(reply.headers());
         let mut stream = reply.bytes_stream();
         while let Some(mut piece) = closing.run_until_cancelled(stream.next()).await.flatten() {
             self.ledger.heard();
@@ -191,10 +207,10 @@ impl<L: Ledger> ModelGateway<L> {
             if let Some(meter) = meter.take_if(|meter| meter.has_ended()) {
                 if meter.has_failed() {
                     self.ledger.provider_failed();
-                    piece = piece.map(|bytes| self.without_key(&bytes).into());
+                    piece = piece.map(|bytes| without_key(&bytes, &self.access).into());
                 }
                 let refusal = self.reason_to_hold(meter.refusal());
-                self.record(meter).await;
+                self.record(meter, windows.clone()).await;
                 if let Some(refusal) = refusal {
                     closing.run_until_cancelled(self.ledger.hold(refusal)).await;
                 }
@@ -205,7 +221,7 @@ impl<L: Ledger> ModelGateway<L> {
         }
         drop(stream);
         if let Some(meter) = meter {
-            self.record(meter).await;
+            self.record(meter, windows).await;
         }
     }
 
@@ -217,19 +233,14 @@ impl<L: Ledger> ModelGateway<L> {
         };
         let is_lasting = refusal.trouble != Trouble::Overload
             || self.overloads.fetch_add(1, Ordering::Relaxed) + 1 >= OVERLOADS_BEFORE_HOLD;
-        is_lasting.then(|| Refusal { words: self.without_key(refusal.words.as_bytes()), ..refusal })
+        is_lasting.then(|| Refusal { words: without_key(refusal.words.as_bytes(), &self.access), ..refusal })
     }
 
-    /// Some servers quote the key that they were given.
-    fn without_key(&self, error: &[u8]) -> String {
-        String::from_utf8_lossy(error).replace(&self.access.credential, "***")
-    }
-
-    async fn record(&self, meter: Meter) {
+    async fn record(&self, meter: Meter, windows: Vec<UsageWindow>) {
         let requested_model = meter.requested_model.clone();
         if let Some((model, tokens)) = meter.finish() {
             let request = self.requests.fetch_add(1, Ordering::Relaxed) + 1;
-            self.ledger.record(Usage { request, model, requested_model, tokens }).await;
+            self.ledger.record(Usage { request, model, requested_model, tokens, windows }).await;
         }
     }
 }
@@ -238,9 +249,19 @@ impl<L: Ledger> Drop for Unanswered<L> {
     fn drop(&mut self) {
         if let Some(meter) = self.meter.take() {
             let gateway = self.gateway.clone();
-            self.gateway.tasks.spawn_to_end(|_| async move { gateway.record(meter).await });
+            self.gateway.tasks.spawn_to_end(|_| async move { gateway.record(meter, Vec::new()).await });
         }
     }
+}
+
+async fn read_error(reply: reqwest::Response) -> (http::response::Parts, Bytes) {
+    let (head, body) = Response::<reqwest::Body>::from(reply).into_parts();
+    (head, Limited::new(body, MAX_ERROR_BYTES).collect().await.unwrap_or_default().to_bytes())
+}
+
+/// Some servers quote the key that they were given.
+fn without_key(error: &[u8], access: &ModelAccess) -> String {
+    String::from_utf8_lossy(error).replace(&access.credential, "***")
 }
 
 fn as_upstream(mut response: Response<Body>, mut headers: HeaderMap) -> Response<Body> {

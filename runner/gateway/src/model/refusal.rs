@@ -2,11 +2,13 @@
 //!
 //! Compatible servers borrow from all three providers, so one set of rules is for all.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use baton_proto::v1::Trouble;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
+
+use super::windows::time_until;
 
 /// A throttle passes sooner than this.
 const LONGEST_THROTTLE: Duration = Duration::from_secs(60);
@@ -117,20 +119,17 @@ impl Reply<'_> {
         let in_header = self.header("anthropic-ratelimit-unified-reset").and_then(|time| time.parse().ok());
         let time = in_header.or(self.error["resets_at"].as_u64());
         let time = time.and_then(|seconds| UNIX_EPOCH.checked_add(Duration::from_secs(seconds)));
-        self.error["resets_in_seconds"].as_u64().map(Duration::from_secs).or(time.map(|time| self.until(time)))
+        self.error["resets_in_seconds"]
+            .as_u64()
+            .map(Duration::from_secs)
+            .or(time.map(|time| time_until(time, self.headers)))
     }
 
     fn retry_delay(&self) -> Option<Duration> {
         let seconds = |text: &str| Duration::try_from_secs_f64(text.trim_end_matches('s').parse().ok()?).ok();
-        let date = |text: &str| httpdate::parse_http_date(text).ok().map(|time| self.until(time));
+        let date = |text: &str| httpdate::parse_http_date(text).ok().map(|time| time_until(time, self.headers));
         let in_header = self.header("retry-after").and_then(|text| seconds(text).or_else(|| date(text)));
         in_header.or_else(|| self.details().find_map(|detail| seconds(detail["retryDelay"].as_str()?)))
-    }
-
-    /// By the provider's own clock, if it tells it.
-    fn until(&self, time: SystemTime) -> Duration {
-        let now = self.header("date").and_then(|date| httpdate::parse_http_date(date).ok());
-        time.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default()
     }
 
     fn header(&self, name: &str) -> Option<&str> {

@@ -55,7 +55,7 @@ pub(super) fn serve(control: &UnixStream) -> Result<()> {
             }
             // It fails only if the command has just ended.
             Some((Request::EndCommand, _)) => drop(init.current.map(|command| killpg(command, Signal::SIGKILL))),
-            Some((Request::RunFor(time), _)) => init.freezer.run_for(time),
+            Some((Request::FreezeAfter(time), _)) => init.freezer.freeze_after(time),
             None => return Ok(()),
         }
     }

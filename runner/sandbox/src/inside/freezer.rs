@@ -33,7 +33,7 @@ impl Freezer {
         }
     }
 
-    pub fn run_for(&mut self, time: Duration) {
+    pub fn freeze_after(&mut self, time: Duration) {
         self.due = Some(Instant::now() + time);
         if !time.is_zero() && std::mem::take(&mut self.is_frozen) {
             thaw();

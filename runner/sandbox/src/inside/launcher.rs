@@ -13,8 +13,9 @@ use nix::unistd::{Pid, dup2_stdin, setgroups};
 
 use super::seccomp;
 use crate::error::{Result, Step};
+use crate::plan::UID;
 use crate::wire::{self, Notice};
-use crate::{Error, HostUser, UID};
+use crate::{Error, HostUser};
 
 const NAMESPACES: CloneFlags = CloneFlags::CLONE_NEWUSER
     .union(CloneFlags::CLONE_NEWPID)

@@ -6,8 +6,8 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{Gid, Uid, setresgid, setresuid, setsid};
 
-use crate::UID;
 use crate::error::{Result, Step};
+use crate::plan::UID;
 
 const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
 

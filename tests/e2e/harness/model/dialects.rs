@@ -81,6 +81,14 @@ impl Dialect {
     }
 }
 
+pub fn window(used: f64, seconds: u64) -> [(&'static str, String); 2] {
+    let reset = UNIX_EPOCH.elapsed().unwrap().as_secs() + seconds;
+    [
+        ("anthropic-ratelimit-unified-5h-utilization", used.to_string()),
+        ("anthropic-ratelimit-unified-5h-reset", reset.to_string()),
+    ]
+}
+
 fn messages(id: &str, answer: Answer) -> Vec<Value> {
     let (block, delta, stop_reason) = match answer {
         Answer::Text(text) => {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
@@ -17,6 +17,8 @@ use tokio::sync::SetOnce;
 use self::dialects::{Answer, Dialect};
 use super::site::Server;
 use super::{World, tool, until};
+
+const LOOPBACK: &str = "127.0.0.1";
 
 /// The answer to one turn of the agent.
 #[derive(Clone)]
@@ -36,6 +38,8 @@ pub enum Step {
     Break(&'static str),
     /// A usage limit as the provider words it, with the seconds until its reset.
     Limit(u64),
+    /// The step, with Anthropic's word that this share is used of a window that resets in so many seconds.
+    InWindow(f64, u64, Box<Step>),
     /// The step, once the test has called [`Model::open_gate`].
     Gated(Box<Step>),
 }
@@ -58,8 +62,8 @@ struct Script {
     gate: Arc<SetOnce<()>>,
 }
 
-/// Given a request as JSON, the steps of its whole conversation.
-type Rule = dyn Fn(&str) -> Vec<Step> + Send;
+/// The answer to a request.
+type Rule = dyn FnMut(&Value) -> Step + Send;
 
 pub struct Model {
     server: Server,
@@ -87,24 +91,33 @@ impl Model {
     pub const OUTPUT_TOKENS: u64 = 50;
 
     pub fn start(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::serve(LOOPBACK, Script { steps: steps.into_iter().collect(), ..Script::default() })
+    }
+
+    fn serve(ip: &str, script: Script) -> Self {
         // Else a runner would find whatever agents the machine has.
         tool("node_modules/.bin/claude");
-        let script = Arc::new(Mutex::new(Script { steps: steps.into_iter().collect(), ..Script::default() }));
-        let routes = Router::new().fallback(post(answer)).layer(DefaultBodyLimit::disable());
-        Self { server: Server::start("127.0.0.1", routes.with_state(script.clone())), script }
+        let script = Arc::new(Mutex::new(script));
+        let routes = Router::new()
+            .route("/v1/models", get(list_models))
+            .fallback(post(answer))
+            .layer(DefaultBodyLimit::disable());
+        Self { server: Server::start(ip, routes.with_state(script.clone())), script }
     }
 
     pub fn by_prompt(parts: Vec<(&'static str, Vec<Step>)>) -> Self {
-        let model = Self::start([]);
-        model.script.lock().unwrap().by_prompt = parts;
-        model
+        Self::serve(LOOPBACK, Script { by_prompt: parts, ..Script::default() })
     }
 
-    /// Past the steps that the rule gives, it says that it is done.
+    /// The rule is given a request as JSON, and names the steps of its whole conversation. Past those, it is done.
     pub fn by_rule(rule: impl Fn(&str) -> Vec<Step> + Send + 'static) -> Self {
-        let model = Self::start([]);
-        model.script.lock().unwrap().rule = Some(Box::new(rule));
-        model
+        Self::by_request(LOOPBACK, move |request| {
+            rule(&request.to_string()).get(answers_in(request)).cloned().unwrap_or(Step::Say("Done."))
+        })
+    }
+
+    pub fn by_request(ip: &str, rule: impl FnMut(&Value) -> Step + Send + 'static) -> Self {
+        Self::serve(ip, Script { rule: Some(Box::new(rule)), ..Script::default() })
     }
 
     pub fn url(&self) -> String {
@@ -135,6 +148,14 @@ impl Model {
     }
 }
 
+async fn list_models(headers: HeaderMap) -> Response {
+    if headers.values().any(|value| value.as_bytes().ends_with(Model::KEY.as_bytes())) {
+        return Json(json!({ "data": [{ "id": "claude-haiku-4-5" }] })).into_response();
+    }
+    let error = json!({ "type": "error", "error": { "type": "authentication_error", "message": "invalid x-api-key" } });
+    (StatusCode::UNAUTHORIZED, Json(error)).into_response()
+}
+
 async fn answer(
     State(script): State<Arc<Mutex<Script>>>,
     uri: Uri,
@@ -148,8 +169,10 @@ async fn answer(
         let step = script.next_step(&request).unwrap_or(Step::Refuse(StatusCode::BAD_REQUEST, "the script is over"));
         (format!("turn_{}", script.turns.len()), step, script.gate.clone())
     };
+    let mut window = None;
     let answer = loop {
         match step {
+            Step::InWindow(used, seconds, behind) => (window, step) = (Some(dialects::window(used, seconds)), *behind),
             Step::Gated(behind) => {
                 gate.wait().await;
                 step = *behind;
@@ -173,21 +196,17 @@ async fn answer(
             Step::Call(name, input) => break Answer::call(name, input),
         }
     };
-    ([(header::CONTENT_TYPE, "text/event-stream")], dialect.stream(&id, answer)).into_response()
+    ([(header::CONTENT_TYPE, "text/event-stream")], window, dialect.stream(&id, answer)).into_response()
 }
 
 impl Script {
     /// A conversation shows how far it is. A reviewer starts a new one in each round, so its steps are used up,
     /// as a limit is.
     fn next_step(&mut self, request: &Value) -> Option<Step> {
-        let text = request.to_string();
-        // Claude Code makes one up where it resumes after a request that got no answer.
-        let is_ours =
-            |message: &&Value| message["role"] == "assistant" && !message.to_string().contains("No response requested");
-        let answered = request["messages"].as_array().into_iter().flatten().filter(is_ours).count();
-        if let Some(rule) = &self.rule {
-            return Some(rule(&text).get(answered).cloned().unwrap_or(Step::Say("Done.")));
+        if let Some(rule) = &mut self.rule {
+            return Some(rule(request));
         }
+        let (text, answered) = (request.to_string(), answers_in(request));
         let Some((_, steps)) = self.by_prompt.iter_mut().find(|(words, _)| text.contains(words)) else {
             return self.steps.pop_front();
         };
@@ -199,6 +218,13 @@ impl Script {
         }
         Some(step)
     }
+}
+
+fn answers_in(request: &Value) -> usize {
+    // Claude Code makes one up where it resumes after a request that got no answer.
+    let is_ours =
+        |message: &&Value| message["role"] == "assistant" && !message.to_string().contains("No response requested");
+    request["messages"].as_array().into_iter().flatten().filter(is_ours).count()
 }
 
 impl Turn {

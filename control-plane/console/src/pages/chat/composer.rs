@@ -90,7 +90,9 @@ pub async fn mentions(Session { api, project, .. }: Session) -> Result<Markup> {
     let definitions = api.catalog(&project).await?.into_iter().flat_map(|entry| entry.definition);
     let definitions = definitions.filter(|definition| definition.kind() != DefinitionKind::Project);
     let mut names: Vec<_> = definitions.map(|definition| (definition.kind().word(), definition.name)).collect();
-    names.extend(api.remotes(&project).await?.into_iter().map(|remote| ("repository".to_owned(), remote.name)));
+    names.extend(
+        api.repositories(&project).await?.into_iter().map(|repository| ("repository".to_owned(), repository.name)),
+    );
     let tasks = api.tasks_since(&project, Some(days_ago(7))).await?;
     names.extend(tasks.into_iter().rev().take(TASKS_OFFERED).map(|task| (task.title, task.key)));
     let runs = api.runs().list_runs(ListRunsRequest { project, page_size: RUNS_OFFERED, ..Default::default() }).await?;
@@ -104,7 +106,9 @@ pub async fn begin(session: Session, form: Multipart) -> Result<Redirect> {
     let mut form = Filled::read(form).await?;
     let sources = source::chosen(form.take("repository"), String::new());
     let request = CreateChatRequest {
-        run: Some(CreateRunRequest { project: session.project, sources, ..Default::default() }),
+        project: session.project,
+        request_id: String::new(),
+        run: Some(CreateRunRequest { sources, ..Default::default() }),
         runtime: form.take("runtime"),
         model: form.take("model"),
         shared: form.fields.contains_key("shared"),

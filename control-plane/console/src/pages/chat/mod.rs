@@ -15,10 +15,10 @@ use baton_proto::v1::{
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::task_form::dialog;
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
+use crate::view::forms::dialog;
 use crate::view::paths;
 
 const SAVE_AS_SOP: &str = "Save this as an SOP.";

@@ -85,14 +85,15 @@ async fn delivery(session: &Session, chat: &Chat) -> Result<Markup> {
     let found = session.api.task(&chat.task).await?;
     let (task, mut asked) = (found.task.unwrap_or_default(), session.api.inbox(&chat.project).await?);
     asked.retain(|item| item.task == task.key && item.kind() == InboxKind::Approval);
-    let deliveries = if task.run.is_empty() { Vec::new() } else { session.api.run(&task.run).await?.0.deliveries };
+    let deliveries =
+        if task.run.is_empty() { Vec::new() } else { session.api.run_without_nodes(&task.run).await?.deliveries };
     Ok(html! {
         section.panel.ask[!asked.is_empty()] #delivery {
             h2 { a.key href=(paths::task(&task.key)) { (task.key) } " " (task.title) " " span.badge { (task.column) } }
             @for item in &asked { (consent(item)) }
             @if let Some(block) = task.block.filter(|_| asked.is_empty()) { p.blocked { (sentence(&block.reason)) } }
             @for pull in &found.pull_requests {
-                p { (outside_link(&pull.url, &format!("Pull request {}#{}", pull.remote, pull.number))) " " (badge(pull.state())) }
+                p { (outside_link(&pull.url, &format!("Pull request {}#{}", pull.repository, pull.number))) " " (badge(pull.state())) }
             }
             @if let Some(delivery) = deliveries.last() {
                 p.muted {

@@ -10,9 +10,9 @@ use serde::Deserialize;
 
 use super::{Named, Sort};
 use crate::layout::{Area, Page};
-use crate::pages::task_form;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
+use crate::view::forms::dialog;
 use crate::view::{paths, table, time};
 
 const SORTS: [(Sort, &str, &str); 3] =
@@ -42,7 +42,7 @@ pub async fn page(session: Session) -> Result<Markup> {
         @for (sort, title, new) in SORTS {
             (list(sort, title))
             @if may_publish {
-                (task_form::dialog(&format!("new-{sort}"), new, ("Open", "/designer"), fields(sort, of_sort(sort).map(|it| it.0))))
+                (dialog(&format!("new-{sort}"), new, ("Open", "/designer"), fields(sort, of_sort(sort).map(|it| it.0))))
             }
         }
         @if of_sort(Sort::Project).count() > 0 { (list(Sort::Project, "The project's file")) }

@@ -11,9 +11,9 @@ use serde::Deserialize;
 
 use super::inspector::{self, Change};
 use super::{Named, Sort, Tab, text_of};
-use crate::pages::task_form;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
+use crate::view::forms::lines;
 use crate::view::{empty, markdown, sentence, time};
 
 const NEW_SOP: &str = "name: new
@@ -38,7 +38,7 @@ pub struct Origin {
 
 #[derive(Deserialize)]
 pub struct Draft {
-    #[serde(deserialize_with = "task_form::lines")]
+    #[serde(deserialize_with = "lines")]
     text: String,
     /// The one that is chosen on the graph.
     node: String,

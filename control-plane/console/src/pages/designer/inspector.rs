@@ -6,8 +6,8 @@ use baton_sop::{Edit, EditError, Kind, Outline, OutlinedNode};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use crate::pages::task_form;
 use crate::problem::{Problem, Result};
+use crate::view::forms::lines;
 use crate::view::graph::{self, Flow, Vertex};
 
 /// Of the chosen node. A control's `data-` attributes are its fields.
@@ -32,7 +32,7 @@ pub enum Change {
     },
     Set {
         key: String,
-        #[serde(deserialize_with = "task_form::lines")]
+        #[serde(deserialize_with = "lines")]
         value: String,
     },
 }
@@ -47,15 +47,16 @@ pub enum Switch {
 impl Change {
     /// Returns the new text, and the node to choose in it.
     pub fn apply(self, text: String, id: String) -> Result<(String, String)> {
-        if matches!(self, Self::Look) {
-            return Ok((text, id));
-        }
-        let (outline, mut chosen) = (Outline::of(text.as_bytes()).ok_or(EditError::NotYaml)?, id.clone());
+        // A text that is no YAML yet can still be looked at.
+        let outline = || Outline::of(text.as_bytes()).ok_or(EditError::NotYaml);
+        let mut chosen = id.clone();
         let given = |value: String| Some(value).filter(|value| !value.is_empty());
         let edit = match self {
-            Self::Look | Self::Remove => Edit::Remove { id },
+            Self::Look => return Ok((text, id)),
+            Self::Remove => Edit::Remove { id },
             Self::Add { kind } => {
                 let kind = kind.parse().map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "there is no such kind"))?;
+                let outline = outline()?;
                 chosen = free_name(&outline, kind);
                 let before = outline.node(&id).or(outline.nodes.first().filter(|_| outline.nodes.len() == 1));
                 Edit::Add { id: chosen.clone(), kind, needs: Vec::from_iter(before.map(|node| node.id.clone())) }
@@ -65,7 +66,7 @@ impl Change {
                 Edit::Rename { id, to: chosen.clone() }
             }
             Self::Need { other, value } => {
-                let mut needs = outline.node(&id).map(|node| node.needs.clone()).unwrap_or_default();
+                let mut needs = outline()?.node(&id).map(|node| node.needs.clone()).unwrap_or_default();
                 needs.retain(|need| *need != other);
                 needs.extend((value == Switch::True).then_some(other));
                 Edit::SetNeeds { id, needs }

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::paths;
+use crate::view::{paths, tab_link};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -85,7 +85,7 @@ impl Named {
             header { h1 { a href=(session.link("/designer")) { "Designer" } " / " (self.name) } (beside) }
             nav.tabs aria-label="Views" hidden[tab == Tab::Unpublished] {
                 @for (other, name, path) in tabs.into_iter().filter(|(it, ..)| *it != Tab::Run || may_run) {
-                    a href=(session.link(&(self.path() + path))) aria-current=[(other == tab).then_some("page")] { (name) }
+                    (tab_link(name, &session.link(&(self.path() + path)), other == tab))
                 }
             }
             (body)

@@ -12,7 +12,8 @@ use super::lessons::standing;
 use super::{Tab, share, show, uses};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{act, paths, time, who, words};
+use crate::view::forms::act;
+use crate::view::{paths, time, who, words};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]

@@ -11,7 +11,8 @@ use serde::Deserialize;
 use super::{Tab, share, show};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{badge, choice, empty, paths, table, words};
+use crate::view::forms::choice;
+use crate::view::{badge, empty, paths, table, words};
 
 const STATES: [LessonState; 4] =
     [LessonState::Active, LessonState::Proposed, LessonState::Retired, LessonState::Revoked];

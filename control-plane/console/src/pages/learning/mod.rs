@@ -12,7 +12,7 @@ use maud::{Markup, html};
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{badge, empty, paths, table, time};
+use crate::view::{badge, empty, paths, tab_link, table, time};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Tab {
@@ -31,7 +31,7 @@ fn show(session: &Session, tab: Tab, title: &str, body: Markup) -> Markup {
     let content = html! {
         header { h1 { (title) } }
         nav.tabs aria-label="Learning" {
-            @for (other, name, path) in TABS { a href=(session.link(path)) aria-current=[(other == tab).then_some("page")] { (name) } }
+            @for (other, name, path) in TABS { (tab_link(name, &session.link(path), other == tab)) }
         }
         (body)
     };

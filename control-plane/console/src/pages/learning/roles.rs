@@ -60,6 +60,6 @@ fn model_row(ModelScore { kind, role, model, score, best }: &ModelScore) -> Mark
         td { (role) }
         td { (model) @if *best { " " span.badge data-is="passed" { "best for the money" } } }
         td { (share(score.first_pass)) }
-        td { (score.usd_for_each_accepted.map(usd).unwrap_or_default()) }
+        td { (score.usd_per_accepted.map(usd).unwrap_or_default()) }
     }
 }

@@ -9,7 +9,8 @@ use maud::{Markup, html};
 use super::adding;
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{act, choice, empty, table, time, who, words};
+use crate::view::forms::{act, choice};
+use crate::view::{empty, table, time, who, words};
 
 const ROLES: [UserRole; 3] = [UserRole::Viewer, UserRole::Member, UserRole::Maintainer];
 

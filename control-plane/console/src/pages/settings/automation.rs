@@ -1,14 +1,17 @@
 //! What ties a project to the world outside. The command line has more options for each.
 
 use baton_proto::v1::trigger_terms::Occasion;
-use baton_proto::v1::{Forge, ListNotifiersRequest, ListTriggersRequest, Medium, Notifier, Remote, Trigger, UserRole};
+use baton_proto::v1::{
+    Forge, ListNotifiersRequest, ListTriggersRequest, Medium, Notifier, Repository, Trigger, UserRole,
+};
 use maud::{Markup, html};
 
 use super::adding;
 use crate::pages::source;
 use crate::problem::Result;
 use crate::session::Session;
-use crate::view::{act, choice, empty, paths, table, time, words};
+use crate::view::forms::{act, choice};
+use crate::view::{empty, paths, table, time, words};
 
 const MEDIA: [Medium; 8] = [
     Medium::Slack,
@@ -29,8 +32,8 @@ fn remove(action: &str, name: &str) -> Markup {
     act("Remove", action, name, Some(format!("Remove {name}?")))
 }
 
-pub async fn all_remotes(session: &Session) -> Result<Vec<Remote>> {
-    Ok(session.api.remotes(&session.project).await?)
+pub async fn all_repositories(session: &Session) -> Result<Vec<Repository>> {
+    Ok(session.api.repositories(&session.project).await?)
 }
 
 pub async fn all_triggers(session: &Session) -> Result<Vec<Trigger>> {
@@ -44,14 +47,14 @@ pub async fn all_notifiers(session: &Session) -> Result<Vec<Notifier>> {
 }
 
 pub async fn repositories(session: &Session) -> Result<Markup> {
-    let remotes = all_remotes(session).await?;
+    let repositories = all_repositories(session).await?;
     let may_change = session.is(UserRole::Maintainer);
-    let row = |remote: &Remote| {
+    let row = |repository: &Repository| {
         html! {
-            (named(&remote.name, &remote.problem))
-            td { code { (remote.url) } }
-            td { (remote.default_branch) @if remote.follow { span.muted { ", whose .baton/ is followed" } } }
-            td { @if may_change { (remove("remove_repository", &remote.name)) } }
+            (named(&repository.name, &repository.problem))
+            td { code { (repository.url) } }
+            td { (repository.default_branch) @if repository.follow { span.muted { ", whose .baton/ is followed" } } }
+            td { @if may_change { (remove("remove_repository", &repository.name)) } }
         }
     };
     let if_none = empty("No repository is registered. It takes one for pull requests, and for tasks from here.", "");
@@ -71,7 +74,7 @@ pub async fn repositories(session: &Session) -> Result<Markup> {
         p.muted { code { "baton repo add" } " also takes SSH keys, and can follow .baton/ there." }
     };
     Ok(html! {
-        (table("Repositories", &["Name", "URL", "Default branch", "Action"], remotes.iter().map(row), if_none))
+        (table("Repositories", &["Name", "URL", "Default branch", "Action"], repositories.iter().map(row), if_none))
         @if may_change { (adding("Register a repository", "add_repository", fields)) }
     })
 }
@@ -98,7 +101,7 @@ pub async fn triggers(session: &Session) -> Result<Markup> {
                 } @else if may_change {
                     (act("Fire", "fire", &trigger.name, None)) " " (act("Pause", "pause", &trigger.name, None))
                 }
-                @if may_change && !trigger.of_profile { " " (remove("remove_trigger", &trigger.name)) }
+                @if may_change && trigger.managed_by.is_empty() { " " (remove("remove_trigger", &trigger.name)) }
             }
         }
     };

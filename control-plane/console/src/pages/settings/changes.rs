@@ -4,17 +4,19 @@ use axum::http::StatusCode;
 use baton_proto::v1::trigger_terms::Occasion;
 use baton_proto::v1::{
     CreateRunRequest, CreateTokenRequest, Cron, FireTriggerRequest, InviteUserRequest, ListUsersRequest,
-    PauseTriggerRequest, PutNotifierRequest, PutRemoteRequest, PutTriggerRequest, RemoveMemberRequest,
-    RemoveNotifierRequest, RemoveRemoteRequest, RemoveSecretRequest, RemoveTriggerRequest, RevokeTokenRequest,
-    SetMemberRequest, SetPasswordRequest, SetSecretRequest, TestNotifierRequest, TriggerTerms, create_run_request,
+    PauseTriggerRequest, PutNotifierRequest, PutRepositoryRequest, PutTriggerRequest, RemoveMemberRequest,
+    RemoveNotifierRequest, RemoveRepositoryRequest, RemoveSecretRequest, RemoveTriggerRequest, ResumeTriggerRequest,
+    RevokeTokenRequest, SetMemberRequest, SetPasswordRequest, SetSecretRequest, TestNotifierRequest, TriggerTerms,
+    create_run_request,
 };
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::automation::{all_notifiers, all_remotes, all_triggers};
-use crate::pages::{source, task_form};
+use super::automation::{all_notifiers, all_repositories, all_triggers};
+use crate::pages::source;
 use crate::problem::{Problem, Result};
 use crate::session::Session;
+use crate::view::forms::lines;
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
@@ -45,7 +47,7 @@ pub enum Change {
     },
     SetSecret {
         name: String,
-        #[serde(deserialize_with = "task_form::lines")]
+        #[serde(deserialize_with = "lines")]
         value: String,
         protected: Option<String>,
     },
@@ -161,7 +163,7 @@ impl Change {
             Self::RemoveMember { name } => {
                 api.projects().remove_member(RemoveMemberRequest { project, user: name }).await.map(drop)
             }
-            Self::RevokeToken { name } => api.users().revoke_token(RevokeTokenRequest { id: name }).await.map(drop),
+            Self::RevokeToken { name } => api.users().revoke_token(RevokeTokenRequest { token: name }).await.map(drop),
             Self::SetSecret { name, value, protected } => {
                 let (name, protected) = (name.trim().to_owned(), protected.map(|_| true));
                 api.secrets().set_secret(SetSecretRequest { project, name, value, protected }).await.map(drop)
@@ -170,16 +172,14 @@ impl Change {
                 api.secrets().remove_secret(RemoveSecretRequest { project, name }).await.map(drop)
             }
             Self::RemoveRepository { name } => {
-                api.integrations().remove_remote(RemoveRemoteRequest { project, name }).await.map(drop)
+                api.integrations().remove_repository(RemoveRepositoryRequest { project, name }).await.map(drop)
             }
             Self::Fire { name } => {
                 api.triggers().fire_trigger(FireTriggerRequest { project, name, ..Default::default() }).await.map(drop)
             }
-            Self::Pause { name } => {
-                api.triggers().pause_trigger(PauseTriggerRequest { project, name, paused: true }).await.map(drop)
-            }
+            Self::Pause { name } => api.triggers().pause_trigger(PauseTriggerRequest { project, name }).await.map(drop),
             Self::Resume { name } => {
-                api.triggers().pause_trigger(PauseTriggerRequest { project, name, paused: false }).await.map(drop)
+                api.triggers().resume_trigger(ResumeTriggerRequest { project, name }).await.map(drop)
             }
             Self::RemoveTrigger { name } => {
                 api.triggers().remove_trigger(RemoveTriggerRequest { project, name }).await.map(drop)
@@ -215,13 +215,13 @@ impl NewRepository {
     async fn add(self, session: &Session) -> Result<Option<Markup>> {
         let Self { name, url, forge: Number(forge), token } = self;
         let mut request =
-            PutRemoteRequest { project: session.project.clone(), name, url, forge, token, ..Default::default() };
+            PutRepositoryRequest { project: session.project.clone(), name, url, forge, token, ..Default::default() };
         // To enter it again is how it gets a new token.
-        if let Some(old) = all_remotes(session).await?.into_iter().find(|old| old.name == request.name) {
+        if let Some(old) = all_repositories(session).await?.into_iter().find(|old| old.name == request.name) {
             if old.url != request.url {
                 return Err(taken("repository", &old.name, ANOTHER_NAME));
             }
-            request = PutRemoteRequest {
+            request = PutRepositoryRequest {
                 forge: old.forge,
                 api: old.api,
                 host_key: old.host_key,
@@ -229,7 +229,7 @@ impl NewRepository {
                 ..request
             };
         }
-        let put = session.api.integrations().put_remote(request).await?.into_inner();
+        let put = session.api.integrations().put_repository(request).await?.into_inner();
         let what = "To have Baton hear of changes at once, add a webhook there, with this address and secret.";
         Ok(put.webhook.map(|webhook| shown_once(what, &format!("{}\n{}", webhook.url, webhook.secret))))
     }
@@ -242,9 +242,10 @@ impl NewSchedule {
         let terms =
             TriggerTerms { occasion: Some(Occasion::Cron(Cron { expression: cron, zone })), ..Default::default() };
         PutTriggerRequest {
+            project,
             name,
             terms: Some(terms),
-            run: Some(CreateRunRequest { project, sop, sources, ..Default::default() }),
+            run: Some(CreateRunRequest { sop, sources, ..Default::default() }),
         }
     }
 }

@@ -15,6 +15,7 @@ use self::changes::Change;
 use crate::layout::{Area, Page};
 use crate::problem::Result;
 use crate::session::Session;
+use crate::view::tab_link;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::Display, strum::EnumIter)]
 #[serde(rename_all = "snake_case")]
@@ -58,7 +59,7 @@ impl Section {
             header { h1 { "Settings" } span.muted { (session.project) } }
             nav.tabs aria-label="Sections" {
                 @for other in Self::iter() {
-                    a href=(session.link(&other.path())) aria-current=[(other == self).then_some("page")] { (other) }
+                    (tab_link(other.to_string(), &session.link(&other.path()), other == self))
                 }
             }
             #section data-region { (news) (body?) }

@@ -37,7 +37,7 @@ impl Site {
     }
 
     fn start(dialect: Dialect, kind: ForgeKind) -> Self {
-        let (mock, connector) = (MockForge::new(dialect), Connector::new().unwrap());
+        let (mock, connector) = (MockForge::new(dialect), Connector::default());
         mock.set_page_size(2);
         let forge = connector.forge(&address(&mock.git_url(), kind), TOKEN).unwrap();
         Self { kind, mock, connector, forge }

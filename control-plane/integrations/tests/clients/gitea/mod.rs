@@ -55,5 +55,5 @@ impl Site {
 
 fn client(gitea: &Gitea, repository: &str, token: &str) -> Box<dyn Forge> {
     let address = ForgeAddress::of(&gitea.http_url(repository), Some(ForgeKind::Gitea), None).unwrap().unwrap();
-    Connector::new().unwrap().forge(&address, token).unwrap()
+    Connector::default().forge(&address, token).unwrap()
 }

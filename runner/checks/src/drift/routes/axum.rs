@@ -1,7 +1,7 @@
 //! Axum. Each call in a chain is a router that holds the one before it, so a layer covers only what came earlier.
 
 use super::signs::Signs;
-use super::{ANY_METHOD, Declared, Endpoint, Name, Vocabulary, prefix_in};
+use super::{ANY_METHOD, Declared, Endpoint, Name, Vocabulary, id_of, prefix_in};
 use crate::source::{Node, Source, Syntax};
 use crate::spec::openapi::METHODS;
 
@@ -91,10 +91,6 @@ fn read_verbs(call: &Node<'_>, path: &str, verbs: &Node<'_>, vocabulary: &Vocabu
             layers = layers | vocabulary.signs_in_all(&arguments);
         }
     }
-}
-
-fn id_of(call: &Node<'_>) -> String {
-    format!("@{}", call.range().end)
 }
 
 impl Variables {

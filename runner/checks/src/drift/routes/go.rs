@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::signs::Signs;
-use super::{ANY_METHOD, Declared, Endpoint, Name, Vocabulary, line_of, prefix_in};
+use super::{ANY_METHOD, Declared, Endpoint, Name, Vocabulary, id_of, line_of, prefix_in};
 use crate::pattern;
 use crate::source::{Node, Source, Syntax};
 use crate::spec::openapi::METHODS;
@@ -37,10 +37,6 @@ pub(super) fn read(source: &Source<'_>, vocabulary: &Vocabulary, declared: &mut 
             }
         }
     }
-}
-
-fn id_of(call: &Node<'_>) -> String {
-    format!("@{}", call.range().end)
 }
 
 fn is_group(node: &Node<'_>) -> bool {

@@ -163,3 +163,8 @@ impl Name {
         arguments.iter().chain(&wrapped).filter_map(Self::of).collect()
     }
 }
+
+/// A name for the router that a call makes.
+fn id_of(call: &Node<'_>) -> String {
+    format!("@{}", call.range().end)
+}

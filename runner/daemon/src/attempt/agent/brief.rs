@@ -2,13 +2,14 @@
 
 use std::io::{Read, Seek};
 
+use baton_agents::BATON_PROGRAM;
 use baton_agents::brief::{Brief, Request};
 use baton_sandbox::{Command, Sandbox, Streams};
 
 use super::turns::Turns;
 use crate::attempt::{Error, Result};
 
-const COMMAND: [&str; 3] = ["/baton/bin/baton", "brief", "--for-runner"];
+const COMMAND: [&str; 3] = [BATON_PROGRAM, "brief", "--for-runner"];
 const MAX_BRIEF_BYTES: u64 = 8 << 20;
 const MAX_PROBLEM_BYTES: u64 = 500;
 

@@ -49,6 +49,12 @@ struct Packer<'a> {
     folder: &'a Path,
 }
 
+/// What came of one part. It has all of its files, or none.
+enum Packed {
+    Files(usize),
+    Refused(String),
+}
+
 impl Process<'_> {
     pub(super) async fn restore_conversation(&self, agent: &Agent) -> Result<Earlier> {
         let Some(conversation) = &agent.conversation else { return Ok(Earlier::default()) };
@@ -67,7 +73,7 @@ impl Process<'_> {
     }
 
     fn move_in(&self, part: &Path, root: &Path) -> Result<Vec<PathBuf>> {
-        let paths = files_below(part, Path::new(""));
+        let paths: Vec<_> = files_below(part, Path::new("")).collect();
         for path in &paths {
             self.place_in(root, path, |target| fs::rename(part.join(path), target))?;
         }
@@ -87,19 +93,21 @@ impl Process<'_> {
             let packer = Packer { secrets: &secrets, folder: spare.path() };
             fs::write(spare.path().join(SUMMARY), summary.0)?;
             let of_home = packer.add(HOME_PART, &home, &globs)?;
-            let of_out =
-                if occasion == Occasion::Checkpoint { packer.add(OUT_PART, &out, &["**".to_owned()])? } else { Ok(0) };
+            let of_out = match occasion {
+                Occasion::Checkpoint => packer.add(OUT_PART, &out, &["**".to_owned()])?,
+                Occasion::End => Packed::Files(0),
+            };
             files::pack(spare.path(), &archive)?;
             Ok((archive, of_home, of_out))
         };
         let (archive, of_home, of_out) = blocking(pack).await?;
         for (what, kept) in [("its conversation", &of_home), ("/baton/out", &of_out)] {
-            if let Err(problem) = kept {
+            if let Packed::Refused(problem) = kept {
                 desk.warn(format!("{what} was not kept for its next attempt: {problem}"));
             }
         }
         Ok(Conversation {
-            session: session.filter(|_| of_home.is_ok_and(|count| count > 0)).unwrap_or_default(),
+            session: session.filter(|_| matches!(of_home, Packed::Files(1..))).unwrap_or_default(),
             digest: self.attempt.remote.upload(&archive).await?.digest,
             runtime: desk.traits.name.clone(),
             last_words: if self.agent().is_some_and(|(agent, _)| agent.converses) { last_words } else { String::new() },
@@ -108,10 +116,12 @@ impl Process<'_> {
 }
 
 impl Packer<'_> {
-    /// Adds all of the files that match, or none. Returns their number, or why none was added.
-    fn add(&self, part: &str, root: &Path, globs: &[String]) -> Result<std::result::Result<usize, String>> {
+    fn add(&self, part: &str, root: &Path, globs: &[String]) -> Result<Packed> {
         let (paths, mut room) = (matching(root, globs)?, MAX_BYTES);
-        let refuse = |problem: String| Ok(files::remove_tree(&self.folder.join(part)).map(|()| Err(problem))?);
+        let refuse = |problem: String| {
+            files::remove_tree(&self.folder.join(part))?;
+            Ok(Packed::Refused(problem))
+        };
         if paths.len() > MAX_FILES {
             return refuse(format!("it has more than {MAX_FILES} files"));
         }
@@ -128,7 +138,7 @@ impl Packer<'_> {
                 return refuse(format!("`{}` holds the secret {secret}", path.display()));
             }
         }
-        Ok(Ok(paths.len()))
+        Ok(Packed::Files(paths.len()))
     }
 
     /// Text is masked. Other files, such as a database, would not survive that.
@@ -150,6 +160,7 @@ impl Packer<'_> {
     }
 }
 
+/// Stops a little past [`MAX_FILES`].
 fn matching(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for pattern in globs {
@@ -157,15 +168,30 @@ fn matching(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
         let glob = glob.map_err(|error| Error::Failed(error.to_string()))?.compile_matcher();
         // HOME may hold large caches, so the search begins as deep as it can.
         let start: PathBuf = pattern.split('/').take_while(|name| !name.contains(['*', '?', '[', '{'])).collect();
-        paths.extend(files_below(root, &start).into_iter().filter(|path| glob.is_match(path)));
+        paths.extend(files_below(root, &start).filter(|path| glob.is_match(path)).take(MAX_FILES + 1));
     }
     Ok(paths)
 }
 
-/// The regular files at or below `start`, by their paths from `root`. Stops a little past [`MAX_FILES`].
-fn files_below(root: &Path, start: &Path) -> Vec<PathBuf> {
-    let Ok(start) = files::beneath(root, start) else { return Vec::new() };
-    let entries = WalkDir::new(start).follow_root_links(false).into_iter().flatten();
+/// The regular files at or below `start`, by their paths from `root`.
+fn files_below(root: &Path, start: &Path) -> impl Iterator<Item = PathBuf> {
+    let walk = files::beneath(root, start).map(|start| WalkDir::new(start).follow_root_links(false));
+    let entries = walk.into_iter().flatten().filter_map(walkdir::Result::ok);
     let regular = entries.filter(|entry| entry.file_type().is_file());
-    regular.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())).take(MAX_FILES + 1).collect()
+    regular.filter_map(move |entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_that_do_not_match_hide_none_that_does() {
+        let home = tempfile::tempdir().unwrap();
+        for number in 0..MAX_FILES {
+            File::create(home.path().join(format!("{number}.jsonl"))).unwrap();
+            File::create(home.path().join(format!("{number}.cache"))).unwrap();
+        }
+        assert_eq!(matching(home.path(), &["**/*.jsonl".to_owned()]).unwrap().len(), MAX_FILES);
+    }
 }

@@ -12,6 +12,7 @@ use baton_proto::v1::{Agent, Checkpoint, PromptPart, Trouble};
 use baton_sandbox::Exit;
 use tokio::sync::{Mutex, MutexGuard, Notify, SetOnce, watch};
 
+use crate::attempt::process::MAX_WARNINGS;
 use crate::attempt::{Error, Remote, Result};
 
 /// A process in the sandbox could forge an event, so what only that reports is soon tried again.
@@ -100,7 +101,7 @@ impl Desk {
 
     pub fn warn(&self, warning: String) {
         self.story.send_if_modified(|story| {
-            if !story.warnings.contains(&warning) {
+            if story.warnings.len() < MAX_WARNINGS && !story.warnings.contains(&warning) {
                 story.warnings.push(warning);
             }
             false

@@ -62,7 +62,7 @@ impl<'a> EventRecorder<'a> {
         }
         let (mut said, mut warnings) = (None, Vec::new());
         self.desk.story.send_modify(|story| {
-            (said, warnings) = (story.progress.said(), std::mem::take(&mut story.progress.warnings));
+            (said, warnings) = (story.progress.take_message(), std::mem::take(&mut story.progress.warnings));
         });
         warnings.into_iter().for_each(|warning| self.desk.warn(warning));
         self.write(said.into_iter().collect()).await

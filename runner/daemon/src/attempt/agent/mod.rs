@@ -4,6 +4,7 @@ mod brief;
 mod conversation;
 mod desk;
 mod events;
+mod hang_up;
 mod lines;
 mod task;
 mod turns;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 
 use baton_agents::brief::{Brief, Request, Section, Span};
 use baton_agents::{Invocation, Launch, OWN_SERVER, Reads, SYSTEM_PROMPT_FILE, Traits, prompt};
-use baton_gateway::{Tools, may_ask, memory_tools, task_tools};
+use baton_gateway::{ASK, SUBMIT_VERDICT, Tools, may_ask, memory_tools, task_tools};
 use baton_proto::v1::{Agent, McpServer};
 use baton_sandbox::Mount;
 use baton_workspace::{files, live};
@@ -24,6 +25,7 @@ use baton_workspace::{files, live};
 pub(super) use self::conversation::Occasion;
 pub(super) use self::desk::Desk;
 pub(super) use self::events::{EventRecorder, TurnEnds};
+pub(super) use self::hang_up::until_hang_up;
 pub(super) use self::turns::Turns;
 pub(super) use self::watchdog::watch_over;
 use super::process::Process;
@@ -34,7 +36,7 @@ impl Process<'_> {
     /// Also gives the process its desk.
     pub(super) async fn prepare_agent(&mut self, agent: &Agent) -> Result<Turns> {
         let unknown = || Error::Failed(format!("this runner does not know the runtime `{}`", agent.runtime));
-        let runtime = self.attempt.host.runtime(&agent.runtime).ok_or_else(unknown)?;
+        let runtime = self.attempt.host().runtime(&agent.runtime).ok_or_else(unknown)?;
         let traits = runtime.traits();
         let launch = self.launch(agent, &traits);
         self.footprint.warnings.extend(traits.check(&launch).map_err(Error::Failed)?);
@@ -47,7 +49,7 @@ impl Process<'_> {
             self.add_file(&prompt::skill_path(skill), &skill.instructions);
         }
 
-        let verdict_tool = traits.tool("submit_verdict");
+        let verdict_tool = traits.tool(SUBMIT_VERDICT);
         let mut sections: Vec<_> = agent.prompt.iter().map(|it| Section::of(it.clone(), Span::Task)).collect();
         if !traits.takes_system_prompt {
             sections.insert(0, prompt::role_section(&launch.system_prompt));
@@ -86,7 +88,7 @@ impl Process<'_> {
         let own_server = McpServer { url: format!("http://127.0.0.1:{TOOLS_PORT}/mcp"), ..McpServer::default() };
         let mut mcp_servers = agent.mcp_servers.clone();
         mcp_servers.insert(OWN_SERVER.to_owned(), own_server);
-        let ask_tool = traits.tool("ask").filter(|_| may_ask(agent));
+        let ask_tool = traits.tool(ASK).filter(|_| may_ask(agent));
         let system_prompt = prompt::system_prompt(&agent.role_prompt, &agent.skills, ask_tool.as_deref());
         let unless_empty = |text: &String| Some(text.clone()).filter(|text| !text.is_empty());
         Launch {
@@ -119,14 +121,19 @@ impl Process<'_> {
         }
     }
 
-    /// Gives the sandbox the runtime's program and settings.
-    fn install(&mut self, invocation: &Invocation, traits: &Traits) -> Result<()> {
+    /// An image is given the host's.
+    pub(super) fn add_program_of(&mut self, traits: &Traits) {
         let from_host = traits.program.as_deref().filter(|name| self.cell.has_image() && !name.contains('/'));
         if let Some(name) = from_host
-            && let Some(file) = self.attempt.host.toolchains.find(name).filter(|file| !is_script(file))
+            && let Some(file) = self.attempt.host().toolchains.find(name).filter(|file| !is_script(file))
         {
             self.cell.add_program(name, file);
         }
+    }
+
+    /// Gives the sandbox the runtime's program and settings.
+    fn install(&mut self, invocation: &Invocation, traits: &Traits) -> Result<()> {
+        self.add_program_of(traits);
         for (path, content) in &invocation.files {
             if path.starts_with('/') {
                 self.add_file(path, content);
@@ -155,7 +162,7 @@ impl Process<'_> {
     fn place_in(&self, root: &Path, relative: &Path, write: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
         let in_the_way = |error| Error::Failed(format!("the place for `{}` {error}", relative.display()));
         write(&files::make_way(root, relative).map_err(in_the_way)?)?;
-        self.cell.give_path(root, relative)
+        Ok(self.cell.give_path(root, relative)?)
     }
 }
 

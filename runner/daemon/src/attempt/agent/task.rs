@@ -3,17 +3,22 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use baton_gateway::ToolLine;
+use baton_gateway::{Asked, ToolLine};
 use baton_proto::v1::use_tool_request::Tool;
 use baton_secrets::Secrets;
 use tokio::runtime::Handle;
 
-use crate::attempt::script::Stage;
+use crate::attempt::sequence::Stage;
 use crate::attempt::{Error, Remote, Result};
 
 pub(super) fn line(remote: Remote, secrets: Arc<Secrets>) -> Arc<ToolLine> {
     let calls = AtomicU32::new(1);
-    Arc::new(move |mut tool| {
+    Arc::new(move |asked| {
+        // In the API, a request without a tool reads the task.
+        let mut tool = match asked {
+            Asked::ReadTask => None,
+            Asked::Call(tool) => Some(tool),
+        };
         let unmasked = tool.clone();
         for text in tool.iter_mut().flat_map(texts_of) {
             *text = secrets.mask(text);

@@ -14,7 +14,7 @@ use baton_workspace::live;
 use super::conversation::Earlier;
 use super::desk::{Desk, Turn};
 use super::task::Thread;
-use crate::attempt::script::Stage;
+use crate::attempt::sequence::Stage;
 use crate::attempt::{Error, Result};
 
 const NOT_RESUMED: &str = "its conversation could not be resumed, so a new one began from a summary";

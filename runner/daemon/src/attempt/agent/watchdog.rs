@@ -26,8 +26,8 @@ pub(in crate::attempt) async fn watch_over(desk: &Desk, silence: Duration, term:
         tokio::select! {
             _ = moved_on => {}
             _ = heard.changed() => {}
-            () = term.run_for(silence), if is_running && !is_lingering => return Error::Silent(silence),
-            () = term.run_for(silence.min(LINGER)), if is_lingering => {
+            () = term.sleep(silence), if is_running && !is_lingering => return Error::Silent(silence),
+            () = term.sleep(silence.min(LINGER)), if is_lingering => {
                 desk.story.send_modify(|story| story.turn = Turn::Reaped);
                 running.end_command();
             }
