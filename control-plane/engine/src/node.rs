@@ -1,6 +1,7 @@
 //! The record of one node, or of one instance.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use baton_sop::{Panel, Voter};
 use serde::{Deserialize, Serialize};
@@ -109,8 +110,10 @@ pub(crate) struct Merging {
     pub merged: Option<Workspace>,
     /// How often they did.
     pub moves: u32,
-    /// How often the forge has not merged it.
+    /// How often the forge has not merged it since.
     pub refusals: u32,
+    /// The pauses after all refusals, added up.
+    pub refused_for: Duration,
     /// Set from when it has taken in a push to its pull request until that has met what a wait before it asked for.
     pub unwatched: bool,
 }

@@ -11,6 +11,8 @@ use crate::services::gitea::Gitea;
 /// Long enough for a daemon that shares two cores with six agents.
 const LEASE_SECONDS: u64 = 15;
 const SLOTS: u32 = 2;
+/// Else Gitea checks every open pull request after each merge, which takes both cores for most of the night.
+const CHECK_ON_DEMAND: &str = "[repository.pull-request]\nDELAY_CHECK_FOR_INACTIVE_DAYS = 0\n";
 
 pub struct Office {
     /// By number.
@@ -35,7 +37,8 @@ pub fn name_of(person: usize) -> String {
 impl Office {
     pub fn open(users: usize) -> Self {
         let cluster = Cluster::start(Terms { lease_seconds: LEASE_SECONDS, slots: SLOTS, skews: [None; 5] });
-        let (admin, team, (model, counts)) = (&cluster.world, Team::on(Gitea::start_on(HUB, ""), &[]), work::model());
+        let (admin, team) = (&cluster.world, Team::on(Gitea::start_on(HUB, CHECK_ON_DEMAND), &[]));
+        let (model, counts) = work::model();
         admin.register(&team.gitea.http_url(&team.repository), "gitea", &team.bot, &[]);
         for name in ["first", "second"] {
             model.add_account_as(admin, name, "anthropic", &["--pool", "shared"]);

@@ -1,19 +1,25 @@
 //! A merge whose target, or whose pull request, has moved.
 
+use std::time::Duration;
+
 use super::finish::pause_after;
 use super::step::{Step, Stepped};
 use crate::{NodeKey, Workspace};
 
 /// A branch that moves faster than its checks run would keep a merge going for ever.
 const MAX_MOVES: u32 = 5;
-/// With the pauses between them, about an hour.
-const MAX_REFUSALS: u32 = 18;
+const MAX_REFUSED_FOR: Duration = Duration::from_hours(1);
+/// A forge refuses a new head while it looks at it. A merge that gave way then would find the target moved, push a
+/// new head, and be refused again. With the pauses between them, these are about a minute.
+const REFUSALS_IN_TURN: u32 = 6;
 
 impl Step<'_> {
     /// `merged` is the node's input with what others have pushed.
     pub fn catch_up(&mut self, key: NodeKey, merged: Workspace) -> Stepped {
         let merging = self.round_mut(key)?.merging.get_or_insert_default();
-        (merging.merged, merging.moves) = (Some(merged), merging.moves + 1);
+        merging.merged = Some(merged);
+        merging.moves += 1;
+        merging.refusals = 0;
         if merging.moves > MAX_MOVES {
             let reason = format!("others pushed {MAX_MOVES} times while its checks ran: retry it at a quieter time");
             return self.fail(key, reason);
@@ -48,12 +54,18 @@ impl Step<'_> {
 
     pub fn merge_later(&mut self, key: NodeKey, why: &str) -> Stepped {
         let merging = self.round_mut(key)?.merging.get_or_insert_default();
-        merging.refusals += 1;
-        let (reason, pause) = (format!("the forge does not merge it: {why}"), pause_after(merging.refusals));
-        if merging.refusals > MAX_REFUSALS {
+        let reason = format!("the forge does not merge it: {why}");
+        if merging.refused_for >= MAX_REFUSED_FOR {
             return self.fail(key, reason);
         }
-        self.give_way(key)?;
+        let pause = pause_after(merging.refusals);
+        merging.refusals += 1;
+        merging.refused_for += pause;
+        if merging.refusals > REFUSALS_IN_TURN {
+            // The merges that it lets pass do not count against it.
+            merging.moves = 0;
+            self.give_way(key)?;
+        }
         self.back_off(key, format!("{reason}; trying again in {}", humantime::format_duration(pause)), pause)
     }
 }

@@ -102,16 +102,46 @@ fn a_target_that_never_rests_ends_the_merge() {
 #[test]
 fn a_push_to_the_pull_request_is_approved_and_tested_before_the_forge_merges_it() {
     let mut run = at_the_merge("");
-    let left_to_forge = || Report::Delivered(Delivered { left_to_forge: vec![".".into()], ..pushed("theirs") });
-    run.report("ship", left_to_forge());
+    run.report("ship", left_to_forge("theirs"));
     assert_eq!((run.status("accept"), run.node("accept").work()), (NodeStatus::Waiting, &[files("theirs")][..]));
     assert!(run.locks.is_empty());
     run.decide("accept", Decision::Pass).unwrap();
     run.grant_lock("ship");
     run.exit("test", 0);
-    run.report("ship", left_to_forge());
+    run.report("ship", left_to_forge("theirs"));
     assert_eq!(run.requests[0].1, ForgeRequest::Merge { heads: [(".".into(), "theirs".into())].into() });
+}
 
-    run.reply("ship", ForgeReply::NotYet("it needs a review".into())).unwrap();
-    assert!(run.locks.is_empty() && run.node("ship").reason.contains("it needs a review"));
+fn left_to_forge(tree: &str) -> Report {
+    Report::Delivered(Delivered { left_to_forge: vec![".".into()], ..pushed(tree) })
+}
+
+/// Returns the seconds for which the merge kept its turn, and those for which it did not.
+fn refuse_until_it_gives_way(run: &mut Bench) -> (i64, i64) {
+    let mut in_turn = 0;
+    loop {
+        run.report("ship", left_to_forge("own"));
+        run.reply("ship", ForgeReply::NotYet("it needs a review".into())).unwrap();
+        assert!(run.node("ship").reason.contains("it needs a review"), "{}", run.node("ship").reason);
+        if run.status("ship") == NodeStatus::Failed {
+            return (in_turn, 0);
+        }
+        if run.locks.is_empty() {
+            return (in_turn, run.wake() / 1000);
+        }
+        in_turn += run.wake() / 1000;
+    }
+}
+
+#[test]
+fn a_refused_merge_keeps_its_turn_for_a_minute_with_each_head_and_tries_for_an_hour_however_many_pass_it() {
+    let mut run = at_the_merge("");
+    for passed in 0..28 {
+        assert_eq!(refuse_until_it_gives_way(&mut run), (63, 64));
+        run.grant_lock("ship");
+        run.report("ship", Report::Overtaken(files(&format!("after {passed}"))));
+        run.exit("test", 0);
+    }
+    refuse_until_it_gives_way(&mut run);
+    assert_eq!(run.state.status, RunStatus::Failed);
 }
