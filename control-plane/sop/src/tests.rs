@@ -69,6 +69,7 @@ fn a_mistake_in_a_node_has_its_column_its_cause_and_a_remedy() {
         ("{ run: ls, from: a }", 23, "does not come before it"),
         ("{ run: ls, needs: a, from: 'a[1]' }", 33, "`a` has no instances"),
         ("{ run: ls, outputs: { n: number } }", 31, "write `n: { type: number }`"),
+        ("{ run: ls, outputs: { n: { default: [1] } } }", 42, "change the default, or the `type`"),
         ("{ wait: soon }", 14, "with a unit"),
         ("{ call: cuont }", 14, "did you mean `count`?"),
         ("{ call: count }", 14, "needs the input `n`"),

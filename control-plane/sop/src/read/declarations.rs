@@ -31,7 +31,7 @@ fn declared(entry: &Entry, subject: &str, problems: &Problems) -> Option<Declare
 
 fn default_value(value: &Value, kind: ValueType) -> Result<serde_json::Value, Diagnostic> {
     let written = match (kind, &value.content) {
-        (ValueType::String, _) => scalars::text(value)?.into(),
+        (ValueType::String, Content::Scalar { .. }) => scalars::text(value)?.into(),
         (ValueType::List, Content::Scalar { text, .. }) if !text.starts_with('[') => [scalars::json(value)].into(),
         _ => scalars::json(value),
     };
