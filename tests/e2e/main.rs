@@ -33,6 +33,7 @@ mod learning;
 mod leases;
 mod local;
 mod loops;
+mod manual;
 mod mcp;
 mod merges;
 mod network;

@@ -3,11 +3,37 @@
 use serde_json::{Value, json};
 
 use super::{ASKS, text};
-use crate::harness::{World, assert_has, free_ports, tool, until, until_some};
+use crate::harness::{Background, World, assert_has, free_ports, tool, until, until_some};
 use crate::services::curl;
 
 fn incidents(world: &World) -> Vec<Value> {
     world.json(&["task", "list", "--all"]).as_array().unwrap().clone()
+}
+
+pub struct Alertmanager {
+    process: Background,
+    address: String,
+}
+
+impl Alertmanager {
+    pub fn start(world: &World, settings: &str) -> Self {
+        let address = format!("127.0.0.1:{}", free_ports::<1>()[0]);
+        // Debian's build has the path of its templates built in.
+        let script = r#"mount --bind "$0/share" /usr/share && exec "$0/bin/prometheus-alertmanager" "$@""#;
+        let mut command = world.program("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(tool("debian/usr"));
+        command.args(["--config.file", &world.write("alertmanager.yml", settings)]);
+        command.args(["--storage.path=data", "--cluster.listen-address=", "--web.listen-address", &address]);
+        Self { process: world.background(command), address }
+    }
+
+    pub fn post(&self, alert: Value) {
+        let (url, body) = (format!("http://{}/api/v2/alerts", self.address), Value::Array(vec![alert]).to_string());
+        until("Alertmanager", || {
+            assert!(!self.process.stderr().contains(" err="), "{}", self.process.stderr());
+            curl::send("POST", &url, &[], Some(body.as_bytes())).0 == 200
+        });
+    }
 }
 
 #[test]
@@ -22,24 +48,12 @@ fn alertmanager_opens_one_incident_for_each_fingerprint_and_says_when_it_is_over
         "route": { "receiver": "baton", "group_wait": "0s", "group_interval": "200ms", "repeat_interval": "200ms" },
         "receivers": [{ "name": "baton", "webhook_configs": [{ "url": added["webhook"]["url"], "http_config": sending }] }],
     });
-    let address = format!("127.0.0.1:{}", free_ports::<1>()[0]);
-    // Debian's build has the path of its templates built in.
-    let script = r#"mount --bind "$0/share" /usr/share && exec "$0/bin/prometheus-alertmanager" "$@""#;
-    let mut alertmanager = world.program("unshare");
-    alertmanager.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(tool("debian/usr"));
-    alertmanager.args(["--config.file", &world.write("alertmanager.yml", settings.to_string())]);
-    alertmanager.args(["--storage.path=data", "--cluster.listen-address=", "--web.listen-address", &address]);
-    let alertmanager = world.background(alertmanager);
+    let alertmanager = Alertmanager::start(&world, &settings.to_string());
     let post = |host: &str, ends: &str| {
         let labels = json!({ "alertname": "DiskFull", "instance": host, "severity": "critical" });
         let annotations = json!({ "summary": format!("{host} has no room") });
-        let alert =
-            json!({ "labels": labels, "annotations": annotations, "startsAt": "2020-01-01T00:00:00Z", "endsAt": ends });
-        let (url, body) = (format!("http://{address}/api/v2/alerts"), json!([alert]).to_string());
-        until("Alertmanager", || {
-            assert!(!alertmanager.stderr().contains(" err="), "{}", alertmanager.stderr());
-            curl::send("POST", &url, &[], Some(body.as_bytes())).0 == 200
-        });
+        let starts = "2020-01-01T00:00:00Z";
+        alertmanager.post(json!({ "labels": labels, "annotations": annotations, "startsAt": starts, "endsAt": ends }));
     };
 
     post("db1", "2100-01-01T00:00:00Z");

@@ -1,6 +1,6 @@
 //! What runs with nobody asking: triggers, notifications, releases and upkeep.
 
-mod alerts;
+pub mod alerts;
 mod chats;
 mod email;
 pub mod notifications;
