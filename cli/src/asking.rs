@@ -38,6 +38,12 @@ impl Asking {
         client.runs().answer_node(AnswerNodeRequest { run, node, text, question: self.question.number }).await.map(drop)
     }
 
+    /// A plea for help names its node itself.
+    pub fn sentence(&self) -> String {
+        let (node, text) = (format!("`{}`", self.node), &self.question.text);
+        if text.starts_with(&node) { text.clone() } else { format!("{node} asks: {text}") }
+    }
+
     pub fn how_to_reply(&self) -> String {
         let (run, node) = (&self.run, print::node_for_shell(&self.node));
         if self.question.wants_answer() {

@@ -104,3 +104,17 @@ fn the_stack_that_has_tests_wins() {
     );
     assert_eq!(stack_of(&[("notes.txt", "")])["stack"], "");
 }
+
+#[test]
+fn a_newcomers_first_mistakes_get_their_remedy() {
+    let world = World::new();
+    for goal in [&["Mend it"][..], &["--goal", "Mend it"]] {
+        assert_has(&world.baton(&[&["run", "fix"], goal].concat()).fails(2), "baton run fix --input goal=");
+    }
+    assert_has(&world.baton(&["task", "add", "Mend it"]).stderr, "this is no git repository");
+    assert_has(&world.baton(&["run", "fix", "--project", "wbe", "--input", "goal=x"]).fails(1), "project `wbe` has no");
+
+    let repo = world.repo(&[]);
+    world.write("user/.gitconfig", "");
+    assert_has(&repo.baton(&["task", "add", "Mend it"]).stderr, "git has no user.name");
+}

@@ -96,6 +96,8 @@ fn process_cases(runner: u32) -> Vec<Case> {
 fn system_call_cases() -> Vec<Case> {
     use Outside::*;
     vec![
+        // `file_getattr`, which kernels before 6.17 lack.
+        system_call("make-a-call-that-is-newer-than-the-filter", Nobody, 468, "-1, 0, 0, 0, 0"),
         system_call(
             "clone-a-user-namespace",
             Anyone,
@@ -219,7 +221,7 @@ fn no_case_gets_through(mut world: World) {
         |case: &Case| (case.name.to_owned(), json!({ "run": case.script, "sandbox": { "network": case.network } }));
     let nodes: serde_json::Map<_, _> = cases.iter().map(node).collect();
     let status = world.finish(&world.sop(&format!("nodes: {}", json!(nodes))), &repo.as_source());
-    assert_eq!(status.nodes.len(), 65);
+    assert_eq!(status.nodes.len(), 66);
     for node in &status.nodes {
         assert!(node.reason.starts_with("the script exited with code"), "`{}` got through: {node:?}", node.id);
         assert_lacks(&world.log(&status.id, &node.id), "command not found");

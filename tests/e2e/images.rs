@@ -15,8 +15,9 @@ use crate::harness::{
 /// bcrypt, for the password below.
 const HTPASSWD: &str = "builder:$2b$04$abcdefghijklmnopqrstuuO8vrMX5UCeOtULTSyYLg9ZZ23ypbNmq\n";
 const PASSWORD: &str = "dummy-password";
-const LOOK: &str =
-    "echo $FLAVOUR $(cat /etc/motd) $(ls /opt) $(id -un); test ! -e /usr/bin/perl; ! touch /opt/new 2> /dev/null";
+const LOOK: &str = "echo $FLAVOUR $(cat /etc/motd) $(ls /opt) $(id -un)
+    case $(set) in *dummy-pass[w]ord*) exit 1; esac
+    test ! -e /usr/bin/perl; ! touch /opt/new 2> /dev/null";
 
 struct TestImage {
     layers: Vec<ImageLayer>,

@@ -11,8 +11,8 @@ use crate::{print, view};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The node that made it
     node: String,
     /// Its name in the node's `artifacts`

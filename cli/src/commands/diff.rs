@@ -11,8 +11,8 @@ use crate::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// Show the change as this node has it [default: the furthest work of the run]
     node: Option<String>,
     /// Print only a line for each changed file

@@ -55,10 +55,20 @@ pub(super) fn paragraph(item: &InboxItem) -> String {
     };
     let (name, kind) = (if task.is_empty() { run } else { task }, item.kind().word());
     let unblocks = if item.unblocks == 0 { String::new() } else { format!(", unblocks {}", item.unblocks) };
-    let more = if item.text.trim().contains('\n') { " (and more)" } else { "" };
-    let text = print::one_line(item.text.lines().next().unwrap_or_default()) + more;
-    let (title, text) = (print::one_line(&item.title), console::truncate_str(&text, TEXT_WIDTH, "…"));
+    let (title, text) = (print::one_line(&item.title), beginning_of(item).join("\n  "));
     format!("{name}  {title}  ({kind}{unblocks})\n  {text}\n  {look}{act}\n")
+}
+
+/// A failure's second line is what its script printed last.
+fn beginning_of(item: &InboxItem) -> Vec<String> {
+    let mut lines = item.text.trim().lines();
+    let shown = lines.by_ref().take(if item.kind() == InboxKind::Failure { 2 } else { 1 });
+    let mut shown: Vec<_> =
+        shown.map(|line| console::truncate_str(&print::one_line(line), TEXT_WIDTH, "…").into_owned()).collect();
+    if let (Some(last), Some(_)) = (shown.last_mut(), lines.next()) {
+        *last += " (and more)";
+    }
+    shown
 }
 
 impl From<InboxItem> for Item {

@@ -12,8 +12,8 @@ use crate::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The node; without it, every script's and agent's log in turn
     node: Option<String>,
     /// The attempt [default: the latest]

@@ -53,10 +53,36 @@ pub mod usage;
 pub mod validate;
 
 use crate::arguments::{Arguments, Command};
+use crate::client::Client;
 use crate::context::Context;
 use crate::exit::usage;
 
-pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow::Result<()> {
+impl Command {
+    /// The run that it shows or steers.
+    fn run_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Status(status::Arguments { run, .. }) => run.as_mut(),
+            Self::Watch(run::WatchArguments { run })
+            | Self::Logs(logs::Arguments { run, .. })
+            | Self::Diff(diff::Arguments { run, .. })
+            | Self::Artifact(artifact::Arguments { run, .. })
+            | Self::Approve(steer::Approve { run, .. })
+            | Self::Reject(steer::Reject { run, .. })
+            | Self::Answer(steer::Answer { run, .. })
+            | Self::Cancel(steer::RunId { run })
+            | Self::Pause(steer::RunId { run })
+            | Self::Events(steer::RunId { run })
+            | Self::Resume(steer::Resume { run, .. })
+            | Self::Retry(steer::Retry { run, .. })
+            | Self::Signal(steer::Signal { run, .. })
+            | Self::Shell(shell::Arguments { run, .. })
+            | Self::Pull(pull::Arguments { run, .. }) => Some(run),
+            _ => None,
+        }
+    }
+}
+
+pub async fn dispatch(Arguments { mut command, json, project }: Arguments) -> anyhow::Result<()> {
     let context = &match command {
         Command::Gc(_) if project.is_some() => return Err(usage("`gc` is for all projects: leave `--project` out")),
         Command::Price(_) if project.is_some() => {
@@ -68,6 +94,10 @@ pub async fn dispatch(Arguments { command, json, project }: Arguments) -> anyhow
         Command::Down | Command::Completions(_) | Command::Man(_) => Context::without_settings()?,
         _ => Context::load(project, json)?,
     };
+    // A task's key has a hyphen, and no run's id has one.
+    if let Some(name) = command.run_mut().filter(|name| name.contains('-')) {
+        *name = task::run_of(&Client::connect(context)?, name.clone()).await?;
+    }
     match command {
         Command::Run(arguments) => run::run(context, arguments).await,
         Command::Watch(arguments) => run::watch(context, arguments).await,

@@ -7,7 +7,6 @@ use anyhow::{bail, ensure};
 use baton_proto::v1::{Checkout, Delivery, DiffRunRequest, Run};
 use baton_workspace::LocalRepository;
 
-use super::task;
 use crate::client::Client;
 use crate::context::Context;
 use crate::draft::source;
@@ -18,7 +17,7 @@ use crate::{print, view};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The run's id, or a task's key
-    run: String,
+    pub(super) run: String,
     /// The repository [default: the checkout around the current folder]
     #[arg(long, value_name = "PATH")]
     repo: Option<PathBuf>,
@@ -34,7 +33,7 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
     let no_repository = || usage("run this in a checkout of the run's repository, or pass --repo");
     let repository = source::repository(arguments.repo.as_deref()).await?.ok_or_else(no_repository)?;
     let client = Client::connect(context)?;
-    let run = client.run_without_nodes(&task::run_meant_by(&client, arguments.run).await?).await?;
+    let run = client.run_without_nodes(&arguments.run).await?;
     let base = own_base(&run, &repository).await?;
     fetch_base(&client, &run, base, &repository).await?;
 

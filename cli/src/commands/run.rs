@@ -10,6 +10,7 @@ use crate::arguments::{Level, pair};
 use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
 use crate::draft::{Draft, Options, source};
+use crate::exit::usage;
 use crate::local::connect_or_start;
 use crate::{follow, print};
 
@@ -27,6 +28,11 @@ pub struct Arguments {
     /// Give in advance every approval that you could give
     #[arg(long, short)]
     yes: bool,
+    // Two ways in which newcomers give a goal.
+    #[arg(hide = true)]
+    words: Vec<String>,
+    #[arg(long, hide = true)]
+    goal: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -41,11 +47,14 @@ pub struct Launch {
 
 #[derive(clap::Args)]
 pub struct WatchArguments {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
 }
 
 pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> {
+    if arguments.goal.is_some() || !arguments.words.is_empty() {
+        return Err(usage(format!("an SOP takes inputs by name: baton run {} --input goal=\"…\"", arguments.sop)));
+    }
     let mut draft = arguments.options.draft(context, |_| arguments.sop).await?;
     (draft.request.approve_in_advance, draft.request.priority) = (arguments.yes, arguments.priority as i32);
     arguments.launch.start(context, draft).await.map(drop)

@@ -30,8 +30,8 @@ const MOST_KEYS_AT_ONCE: usize = 16 << 10;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The node whose files, image and network the shell has
     #[arg(required_unless_present = "hand_over")]
     node: Option<String>,

@@ -6,6 +6,7 @@ use baton_proto::readable::elapsed;
 use baton_proto::v1::{ListRunsRequest, Node};
 use bytesize::ByteSize;
 
+use super::night::note_stops;
 use crate::asking::Asking;
 use crate::client::Client;
 use crate::context::Context;
@@ -15,8 +16,8 @@ use crate::view::{self, Word};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The run's id; without it, the latest runs are listed
-    run: Option<String>,
+    /// The run's id, or a task's key; without it, the latest runs are listed
+    pub(super) run: Option<String>,
     /// How many runs to list
     #[arg(long, default_value_t = 20, value_name = "N", conflicts_with = "run")]
     limit: usize,
@@ -45,9 +46,8 @@ pub async fn run(context: &Context, arguments: Arguments) -> anyhow::Result<()> 
         say!("\nDelivered {:.10} to the branch {}.", delivery.commit, branch_of(&run, delivery))?;
     }
     for asking in Asking::all_in(&run, &nodes) {
-        let Asking { node, question, .. } = &asking;
-        if question.wants_answer() || question.text.contains('\n') {
-            say!("\n`{node}` asks: {}", print::harmless(&question.text))?;
+        if asking.question.wants_answer() || asking.question.text.contains('\n') {
+            say!("\n{}", print::harmless(&asking.sentence()))?;
         }
         say!("\n{}", asking.how_to_reply())?;
     }
@@ -59,6 +59,9 @@ async fn list(context: &Context, client: &Client, limit: usize) -> anyhow::Resul
     let runs = first_items!(client.runs(), list_runs, request, runs, limit);
     if context.json {
         return print::json(&runs.iter().map(view::RunSummary::from).collect::<Vec<_>>());
+    }
+    if runs.iter().any(|run| run.end_time.is_none()) {
+        note_stops(client, context.project()?).await?;
     }
     let rows = runs.into_iter().map(|run| {
         let age = format!("{} ago", print::duration(elapsed(run.create_time, None)));

@@ -14,14 +14,14 @@ use crate::{print, view};
 
 #[derive(clap::Args)]
 pub struct RunId {
-    /// The run's id
+    /// The run's id, or a task's key
     pub run: String,
 }
 
 #[derive(clap::Args)]
 pub struct Approve {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The waiting node
     node: String,
     /// Why, for the record
@@ -31,8 +31,8 @@ pub struct Approve {
 
 #[derive(clap::Args)]
 pub struct Reject {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The waiting node
     node: String,
     /// What is wrong; it is the feedback for the next try
@@ -45,8 +45,8 @@ pub struct Reject {
 
 #[derive(clap::Args)]
 pub struct Answer {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The node whose agent asks
     node: String,
     /// The answer
@@ -56,8 +56,8 @@ pub struct Answer {
 
 #[derive(clap::Args)]
 pub struct Resume {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// A new cap, such as time=12h, usd=50 or NODE.usd=5; may be repeated
     #[arg(long, value_name = "K=V", value_parser = pair)]
     budget: Vec<(String, String)>,
@@ -65,8 +65,8 @@ pub struct Resume {
 
 #[derive(clap::Args)]
 pub struct Retry {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The node to start from [default: all that failed, were cancelled or ask for help]
     node: Option<String>,
     /// Feedback for the next try; with it, a node that had succeeded goes on from its own work
@@ -76,8 +76,8 @@ pub struct Retry {
 
 #[derive(clap::Args)]
 pub struct Signal {
-    /// The run's id
-    run: String,
+    /// The run's id, or a task's key
+    pub(super) run: String,
     /// The signal's name
     name: String,
 }

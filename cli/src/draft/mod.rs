@@ -82,7 +82,8 @@ impl Options {
         }
         let ProjectFile { settings, file: project_file } = found;
         let sop = choose(&settings);
-        let definitions = match self.applied || (is_elsewhere && !baton_sop::is_path(&sop)) {
+        let is_by_name = !baton_sop::is_path(&sop);
+        let definitions = match self.applied || (is_elsewhere && is_by_name) {
             true => only_applied(sop)?,
             false => CreateRunRequest { project_file, ..select(context, &sop, &folder, &project, &settings).await? },
         };
@@ -90,6 +91,10 @@ impl Options {
         let mut draft =
             Draft { request: CreateRunRequest { project, inputs, ..definitions }, sources: Vec::new(), settings };
         self.add_sources(places, &mut draft).await?;
+        // Whoever names a file knows what is in it.
+        if is_by_name && draft.sources.is_empty() && draft.request.sources.is_empty() {
+            note!("warning: this is no git repository, so the workspace starts empty: go into one, or pass --repo");
+        }
         Ok(draft)
     }
 
@@ -167,6 +172,9 @@ impl Draft {
             None if self.request.sources.is_empty() => None,
             None => baton_workspace::author_in(&source::folder(None)?).await,
         };
+        if author.is_none() && self.sources.iter().any(|source| source.is_own) {
+            note!("warning: git has no user.name and user.email here, so what is delivered gets a made-up author");
+        }
         self.request.author = author.map(|author| Author { name: author.name, email: author.email });
         Ok(())
     }

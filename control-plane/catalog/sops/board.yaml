@@ -90,7 +90,7 @@ nodes:
     column: In progress
     agent: >-
       {{ nodes.design.outputs.role
-        if nodes.design.outputs.role in ['backend-developer', 'frontend-developer', 'mobile-developer']
+        if nodes.design.outputs.role | default('') in ['backend-developer', 'frontend-developer', 'mobile-developer']
         else 'developer' }}
     permissions: [tasks, memory]
     setup: |
@@ -102,10 +102,10 @@ nodes:
 
       The architect's design:
 
-      {{ nodes.design.outputs.design }}
+      {{ nodes.design.outputs.design | default('There is none: a person passed that step.') }}
 
       The change must pass `{{ nodes.detect.outputs.test }}`
-      {%- if not (inputs.exempt or nodes.design.outputs.exempt) %}, with a new test that fails without it{% endif %}.
+      {%- if not (inputs.exempt or nodes.design.outputs.exempt | default('')) %}, with a new test that fails without it{% endif %}.
 
   proof:
     needs: [implement]
@@ -115,7 +115,7 @@ nodes:
     with:
       install: "{{ nodes.detect.outputs.install or 'true' }}"
       test: "{{ nodes.detect.outputs.test }}"
-      exempt: "{{ inputs.exempt or (nodes.design.outputs.exempt and nodes.design.outputs.exempt ~ ' (says the architect)') }}"
+      exempt: "{{ inputs.exempt or (nodes.design.outputs.exempt | default('') and nodes.design.outputs.exempt ~ ' (says the architect)') }}"
     on_reject: { to: implement, max: 3, then: ask }
 
   # After the proof, which costs no tokens.

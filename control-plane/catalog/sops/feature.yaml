@@ -49,7 +49,7 @@ nodes:
 
   confirm:
     needs: [clarify]
-    if: nodes.clarify.outputs.questions
+    if: nodes.clarify.outputs.questions | default([])
     approval: |
       Go on with these assumptions? To answer otherwise, reject with your answers.
       {% for question in nodes.clarify.outputs.questions %}
@@ -68,7 +68,7 @@ nodes:
       {{ inputs.goal }}
 
       It must meet these criteria:
-      {% for criterion in nodes.clarify.outputs.criteria %}
+      {% for criterion in nodes.clarify.outputs.criteria | default([]) %}
       - {{ criterion }}
       {%- endfor %}
 
@@ -86,7 +86,7 @@ nodes:
 
       Follow the design in /baton/inputs/design/design.md. The change must pass `{{ nodes.detect.outputs.test }}`, and
       meet these criteria:
-      {% for criterion in nodes.clarify.outputs.criteria %}
+      {% for criterion in nodes.clarify.outputs.criteria | default([]) %}
       - {{ criterion }}
       {%- endfor %}
 
@@ -113,7 +113,7 @@ nodes:
       {{ inputs.goal }}
 
       Its criteria:
-      {% for criterion in nodes.clarify.outputs.criteria %}
+      {% for criterion in nodes.clarify.outputs.criteria | default([]) %}
       - {{ criterion }}
       {%- endfor %}
     on_reject: { to: implement, max: 2, then: ask }

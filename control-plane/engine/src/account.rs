@@ -124,7 +124,8 @@ impl Account {
                  `baton account resume {name}` lets it go on"
             ),
             Trouble::BadKey => {
-                format!("the key of the account `{name}` was refused{words}: store another with `baton account add`")
+                let remedy = format!("store another with `baton account set-key {name}`");
+                format!("the key of the account `{name}` was refused{words}: {remedy}")
             }
             Trouble::NoCredit => {
                 format!("the account `{name}` has no credit left{words}: add some, then `baton account resume {name}`")

@@ -153,7 +153,9 @@ impl Template {
     /// Quotes the first line that has `mark` in it.
     fn error_at(&self, mark: &str, cause: String) -> RenderError {
         let first_line = self.source.lines().find(|line| line.contains(mark)).unwrap_or(&self.source);
-        RenderError { template: first_line.trim().chars().take(80).collect(), cause }
+        let quoted: String = first_line.trim().chars().take(80).collect();
+        let is_cut = quoted.matches("{{").count() > quoted.matches("}}").count();
+        RenderError { template: if is_cut { quoted + " …" } else { quoted }, cause }
     }
 }
 

@@ -138,8 +138,9 @@ impl Tools {
         {
             match submission.outputs.get(name) {
                 None if !required => {}
+                None => return Err(format!("`outputs.{name}` is missing: give it as a JSON {json_type}")),
                 Some(value) if type_of(value) == json_type => {}
-                _ => return Err(format!("`outputs.{name}` must be a JSON {json_type}")),
+                Some(_) => return Err(format!("`outputs.{name}` must be a JSON {json_type}")),
             }
         }
         *self.verdict() = Some(submission);

@@ -165,8 +165,11 @@ fn a_bad_key_holds_its_account_and_alerts_once_until_another_is_stored() {
         ["1"]
     );
 
-    model.add_account(&world, &[]);
+    assert_has(&world.baton(&["inbox"]).ok(), "`baton account set-key scripted`");
+    world.baton_with_stdin(&["account", "set-key", "scripted"], "another-dummy-key").ok();
     world.watch(&run);
+    assert_eq!(model.turns()[2].headers["x-api-key"], "another-dummy-key");
+    assert_eq!(world.baton(&["inbox"]).ok(), "");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Model, Step, World, assert_has, assert_lacks, until_some};
+use crate::harness::{Model, Step, World, assert_has, assert_lacks, until, until_some};
 
 const DONE: Step = Step::Say("Done.");
 
@@ -237,4 +237,23 @@ fn a_card_whose_account_is_held_says_so_though_its_agent_never_ran() {
     }
     world.baton(&["account", "resume", "scripted"]).ok();
     world.until_column("T-2", "Done");
+}
+
+#[test]
+fn a_design_that_a_person_passes_without_its_outputs_goes_on_to_a_developer() {
+    let world = World::new();
+    let repo = world.repo(&[("Makefile", "test:\n\ttrue\n")]);
+    let model = Model::by_prompt(vec![
+        ("You are the product manager", vec![Step::pass(json!({})), DONE]),
+        ("who implements it", vec![Step::pass(json!({ "design": "Without a role." })), DONE, DONE]),
+        ("a person passed that step", vec![DONE.gated()]),
+    ]);
+    model.add_account(&world, &[]);
+    let key = world.add_task("Greet", &["--criterion", "It greets.", "--repo", &repo.path, "--start"]);
+    let item = until_some("a plea for help", || world.json(&["inbox"]).get(0).cloned());
+    assert_has(item["text"].as_str().unwrap(), "It has not given its outputs");
+    assert_has(&model.turns().pop().unwrap().body, "`outputs.role` is missing");
+
+    world.baton(&["approve", &key, "design"]).ok();
+    until("the developer", || model.turns().pop().unwrap().body.contains("a person passed that step"));
 }

@@ -148,3 +148,17 @@ fn a_task_that_starts_anew_takes_in_its_blockers_work_anew() {
     world.accept(&second);
     assert_has(&repo.show("baton/T-2:T-1"), "More.");
 }
+
+#[test]
+fn a_tasks_key_stands_for_its_run() {
+    let world = World::up();
+    let key = world.start_card("First", &world.repo(&[]).as_source());
+    world.until_column(&key, "Acceptance");
+    assert_eq!(world.status(&key).id, world.run_of(&key));
+    assert_has(&world.baton(&["diff", &key]).ok(), "+T-1");
+    world.baton(&["approve", &key, "accept"]).ok();
+    world.watch(&key);
+
+    let idle = world.add_task("Second", &["--sop", &world.sop(CARD)]);
+    assert_has(&world.baton(&["logs", &idle]).fails(1), "T-2 has no run: it is in Backlog");
+}

@@ -55,6 +55,8 @@ impl Cluster {
         S3::KEYS.into_iter().for_each(|(name, value)| world.set(name, value));
         world.set("BATON_VAULT_KEY", "7".repeat(64));
         world.set("BATON_LEASE", format!("{lease_seconds}s"));
+        // Gitea checks a pull request anew when it is asked for it, and the soak has 180 open.
+        world.set("BATON_POLL_INTERVAL", "1h");
 
         let front = format!("{HUB}:{PORT}");
         let listen = ["server", "--listen", &format!("0.0.0.0:{PORT}"), "--advertise", &front].map(str::to_owned);

@@ -44,9 +44,10 @@ fn alertmanager_opens_one_incident_for_each_fingerprint_and_says_when_it_is_over
         "authorization": { "credentials": added["webhook"]["secret"] },
         "tls_config": { "ca_file": world.path("home/server/ca.pem") },
     });
+    let webhook = json!({ "url": added["webhook"]["url"], "http_config": sending });
     let settings = json!({
         "route": { "receiver": "baton", "group_wait": "0s", "group_interval": "200ms", "repeat_interval": "200ms" },
-        "receivers": [{ "name": "baton", "webhook_configs": [{ "url": added["webhook"]["url"], "http_config": sending }] }],
+        "receivers": [{ "name": "baton", "webhook_configs": [webhook] }],
     });
     let alertmanager = Alertmanager::start(&world, &settings.to_string());
     let post = |host: &str, ends: &str| {

@@ -13,7 +13,7 @@ const SHIPS: &str = "
       ship: { needs: implement, deliver: branch }
 ";
 const ASKS: &str = "nodes: { accept: { approval: Is it fine? } }";
-const FAILS: &str = "nodes: { test: { run: exit 3 } }";
+const FAILS: &str = "nodes: { test: { run: echo No such table; exit 3 } }";
 
 fn field<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap()).collect()
@@ -37,7 +37,10 @@ fn it_says_what_shipped_what_waits_for_me_what_failed_and_why_and_what_it_cost()
     assert_eq!(field(&digest["shipped"], "detail"), [format!("baton/{shipped}")]);
     assert_eq!(field(&digest["waiting"], "task"), [&mine]);
     assert_eq!(field(&digest["failed"], "task"), [&failed]);
-    assert_has(field(&digest["failed"], "detail")[0], "test: the script exited with code 3");
+    for text in [field(&digest["failed"], "detail")[0], &world.baton(&["inbox"]).ok()] {
+        assert_has(text, "the script exited with code 3");
+        assert_has(text, "`test` printed last: No such table");
+    }
     assert_eq!([&digest["tokens"], &digest["under_way"]], [2 * (Model::INPUT_TOKENS + Model::OUTPUT_TOKENS), 1]);
     assert_eq!(digest["usd"], world.status(&world.run_of(&shipped)).usd);
     assert_eq!(field(&ada.json(&["digest"])["waiting"], "task"), [&hers]);

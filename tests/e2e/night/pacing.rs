@@ -41,6 +41,7 @@ fn where_no_window_is_reported_the_allowance_binds_until_a_person_lifts_it() {
     model.add_account(&world, &[]);
     world.apply_hours(&format!("work: {}", hours_from_now(3, 11)));
     assert_has(&world.baton(&["account", "pace", "scripted", "--reserve", "30%"]).fails(2), "give `--allowance`");
+    assert_has(&world.baton(&["account", "pace", "scripted"]).fails(2), "required arguments were not provided");
     world.baton(&["account", "pace", "scripted", "--allowance", "2k"]).ok();
     model.add_account(&world, &[]);
 

@@ -25,6 +25,9 @@ fn a_stopped_agent_goes_on_with_its_files_and_its_conversation() {
     assert_has(&stopped.node("implement").reason, "(A bad prompt): `baton stop --all --undo`");
     assert_has(&world.baton(&["diff", &run, "implement"]).ok(), "+half");
     assert_eq!(model.turns().len(), 2);
+    for overview in ["status", "board"] {
+        assert_has(&world.baton(&[overview]).stderr, "`baton stop --all --undo`");
+    }
 
     assert_has(&world.baton(&["stop", "--undo"]).fails(1), "`baton stop --all --undo`");
     world.baton(&["stop", "--all", "--undo"]).ok();

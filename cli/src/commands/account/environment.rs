@@ -2,12 +2,12 @@
 
 use anyhow::bail;
 use baton_proto::v1::{Account, Provider};
+use baton_sop::names::project_or_default;
 
 use crate::client::Client;
+use crate::draft::without_credentials;
 
-const NO_ACCOUNT: &str = "this SOP has an agent, and there is no model account for it.
-
-With a Claude subscription:
+const WAYS_TO_AN_ACCOUNT: &str = "With a Claude subscription:
     claude setup-token
     baton account add claude --provider anthropic --subscription
 With an API key:
@@ -60,12 +60,16 @@ pub async fn add_from_environment(client: &Client, project: &str) -> anyhow::Res
     let value_of = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let found = SOURCES.into_iter().find_map(|source| Some((value_of(source.variable)?, source)));
     let Some((credential, Source { variable, url_variable, name, provider, subscription })) = found else {
-        bail!(NO_ACCOUNT)
+        let project = project_or_default(project);
+        bail!("this SOP has an agent, and the project `{project}` has no model account for it.\n\n{WAYS_TO_AN_ACCOUNT}")
     };
 
     // A key for a company's proxy is no use, and no secret to share, anywhere else.
     let base_url = value_of(url_variable).unwrap_or_default();
-    let place = if base_url.is_empty() { String::new() } else { format!(", with {url_variable}") };
+    let place = match without_credentials(&base_url) {
+        url if url.is_empty() => url,
+        url => format!(", for {url} from {url_variable}"),
+    };
     let account =
         Account { name: name.into(), provider: provider.into(), base_url, subscription, ..Account::default() };
     super::store(client, project, account, &credential).await?;

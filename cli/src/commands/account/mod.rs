@@ -3,6 +3,7 @@
 mod environment;
 mod pace;
 
+use anyhow::Context as _;
 use baton_proto::reason::Reason;
 use baton_proto::v1::{
     self, CreateRunRequest, PutAccountRequest, PutAccountResponse, RemoveAccountRequest, ResumeAccountRequest,
@@ -27,6 +28,8 @@ const NO_KEY: &str = "no-key-needed";
 pub enum Command {
     /// Store a model account; its key or subscription token comes from stdin
     Add(Add),
+    /// Replace an account's key or token with the one on stdin, and keep its options
+    SetKey(Name),
     /// List the project's accounts, and their holds
     List,
     /// Keep a part of an account for the project's work hours
@@ -136,6 +139,7 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
     let project = context.project()?;
     match command {
         Command::Add(arguments) => add(context, arguments).await?,
+        Command::SetKey(Name { name }) => set_key(context, &project, &name).await?,
         Command::List => list(context, project).await?,
         Command::Pace(arguments) => pace::run(context, arguments).await?,
         Command::Resume(Name { name }) => {
@@ -156,10 +160,11 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
-    let credential = hidden_input::read(if add.subscription { "Subscription token: " } else { "API key: " })?;
+/// A subscription's token makes the account a subscription: sent as an API key, it would only ever be refused.
+fn read_credential(account: &mut v1::Account) -> anyhow::Result<String> {
+    let credential = hidden_input::read(if account.subscription { "Subscription token: " } else { "API key: " })?;
     let credential = match credential.trim() {
-        "" if add.provider == Provider::OpenaiCompatible => {
+        "" if account.provider() == v1::Provider::OpenaiCompatible => {
             note!("No key came on stdin, so the server is taken to need none.");
             NO_KEY
         }
@@ -169,23 +174,38 @@ async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
         }
         given => given,
     };
-    // Sent as an API key, such a token would only ever be refused.
-    let subscription = add.subscription || credential.starts_with(SUBSCRIPTION_TOKEN_PREFIX);
-    let account = v1::Account {
+    account.subscription |= credential.starts_with(SUBSCRIPTION_TOKEN_PREFIX);
+    Ok(credential.to_owned())
+}
+
+async fn set_key(context: &Context, project: &str, name: &str) -> anyhow::Result<()> {
+    let client = Client::connect(context)?;
+    let found = client.all_accounts(project).await?.into_iter().find(|account| account.name == name);
+    let mut account =
+        found.with_context(|| format!("there is no account `{name}`: `baton account list` shows them"))?;
+    let credential = read_credential(&mut account)?;
+    store(&client, project, account, &credential).await?;
+    note!("`{name}` has the new key. Its nodes go on.");
+    Ok(())
+}
+
+async fn add(context: &Context, add: Add) -> anyhow::Result<()> {
+    let mut account = v1::Account {
         name: add.name.clone(),
         provider: add.provider as i32,
         base_url: add.base_url.unwrap_or_default(),
-        subscription,
+        subscription: add.subscription,
         pool: add.pool.unwrap_or_default(),
         max_running: add.max_running,
         model: add.model.unwrap_or_default(),
         ..v1::Account::default()
     };
-    let put = store(&connect_or_start(context).await?, &context.project()?, account, credential).await?;
+    let credential = read_credential(&mut account)?;
+    let kind = if account.subscription { "subscription" } else { "account" };
+    let put = store(&connect_or_start(context).await?, &context.project()?, account, &credential).await?;
     if context.json {
         return print::json(&Account::from(put.account.unwrap_or_default()));
     }
-    let kind = if subscription { "subscription" } else { "account" };
     match put.replaced {
         true => note!("Replaced the {kind} `{}`. It has only the options that were given now, and its pace.", add.name),
         false => note!("Added the {kind} `{}`.", add.name),

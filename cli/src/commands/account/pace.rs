@@ -7,10 +7,16 @@ use crate::client::Client;
 use crate::context::Context;
 
 #[derive(clap::Args)]
-#[group(id = "pace", required = true, multiple = true, args = ["reserve", "allowance", "off"])]
 pub struct Arguments {
     /// The account's name
     name: String,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+struct Terms {
     /// The share of each usage window to keep for work hours, such as 30%
     #[arg(long, value_name = "SHARE", value_parser = share)]
     reserve: Option<f64>,
@@ -28,7 +34,8 @@ pub struct Pace {
     allowance: Option<u64>,
 }
 
-pub async fn run(context: &Context, Arguments { name, reserve, allowance, off }: Arguments) -> anyhow::Result<()> {
+pub async fn run(context: &Context, Arguments { name, terms }: Arguments) -> anyhow::Result<()> {
+    let Terms { reserve, allowance, off } = terms;
     let pace = (!off).then_some(v1::Pace { reserve, allowance });
     let request = PaceAccountRequest { project: context.project()?, name: name.clone(), pace };
     Client::connect(context)?.accounts().pace_account(request).await?;

@@ -101,7 +101,10 @@ pub async fn run(context: &Context, Arguments { command, since }: Arguments) -> 
         false if stdout().is_terminal() && stdin().is_terminal() => {
             live::show(&Lifeline::new(context, client), &project, since, board).await
         }
-        false => board.print_plain(),
+        false => {
+            super::night::note_stops(&client, project).await?;
+            board.print_plain()
+        }
     }
 }
 

@@ -54,7 +54,7 @@ pub async fn run(context: &Context, Arguments { since }: Arguments) -> anyhow::R
     }
     let GetDigestResponse { shipped, waiting, failed, under_way, holds, usd, tokens, unpriced_tokens, since } = digest;
     let counts = format!("{} shipped, {} waiting for you, {} failed", shipped.len(), waiting.len(), failed.len());
-    say!("Since {}: {counts}, {under_way} under way", rfc3339(since).unwrap_or_default())?;
+    say!("Since {}: {counts}, {under_way} under way", print::minute(since))?;
     let unpriced =
         if unpriced_tokens == 0 { String::new() } else { format!(", {unpriced_tokens} of them without a price") };
     say!("It cost {} for {tokens} tokens{unpriced}.", print::usd(usd))?;

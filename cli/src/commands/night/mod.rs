@@ -4,6 +4,7 @@ mod digest;
 mod rehearse;
 mod stop;
 
+pub use self::stop::note_stops;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]

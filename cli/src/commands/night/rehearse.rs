@@ -61,22 +61,23 @@ pub async fn run(context: &Context, Arguments { timeout }: Arguments) -> anyhow:
     let request = RehearseRequest { project: context.project()?, request_id: new_request_id(), timeout };
     let client = Client::connect(context)?;
     note!("Rehearsing on the runners. Set-up scripts run for real, so this takes as long as they do.");
-    let rehearsal = Rehearsal::from(persistently(async || client.night().rehearse(request.clone()).await).await?);
+    note!("Its probes are a run of `rehearsal`, which `baton status` lists.");
+    let response = persistently(async || client.night().rehearse(request.clone()).await).await?;
+    let (until, rehearsal) = (print::minute(response.until_time), Rehearsal::from(response));
     if context.json {
         print::json(&rehearsal)?;
     } else {
-        rehearsal.show()?;
+        rehearsal.show(&until)?;
     }
     if rehearsal.aspects.iter().all(|aspect| aspect.problems.is_empty()) { Ok(()) } else { Err(Quiet::FAILED.into()) }
 }
 
 impl Rehearsal {
-    fn show(&self) -> std::io::Result<()> {
-        let until = self.until_time.as_deref().unwrap_or_default();
+    fn show(&self, until: &str) -> std::io::Result<()> {
         if self.queue.is_empty() {
-            say!("Nothing is queued until {until}. A task counts once it has left the backlog.")?;
+            say!("Nothing is queued to run before {until}. A task counts once it has left the backlog.")?;
         } else {
-            say!("Queued until {until}: {}\n", listed(&self.queue))?;
+            say!("What is queued to run before {until}: {}\n", listed(&self.queue))?;
         }
         self.aspects.iter().try_for_each(Checked::show)?;
         if !self.queue.is_empty() {

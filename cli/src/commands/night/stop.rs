@@ -77,8 +77,22 @@ async fn stop(context: &Context, client: &Client, scope: GetStopRequest, reason:
         let nodes = print::count(standing.running, "node");
         bail!("the stop holds, and {nodes} did not end in time: `baton fleet list` shows whether a runner is away");
     }
-    standing.stops.iter().for_each(|stop| note!("{}.", print::one_line(stop)));
+    standing.note_stops();
     Ok(())
+}
+
+/// For someone who wonders why nothing moves. A node may not ask, and would not be running.
+pub async fn note_stops(client: &Client, project: String) -> anyhow::Result<()> {
+    if std::env::var_os("BATON_RUN").is_none() {
+        standing_of(client, &GetStopRequest { project, all: false }).await?.note_stops();
+    }
+    Ok(())
+}
+
+impl Standing {
+    fn note_stops(&self) {
+        self.stops.iter().for_each(|stop| note!("{}.", print::one_line(stop)));
+    }
 }
 
 async fn lift(context: &Context, client: &Client, scope: GetStopRequest) -> anyhow::Result<()> {

@@ -19,7 +19,7 @@ pub enum Command {
     Create { name: String },
     /// List the projects in which you have a role
     List,
-    /// Remove a project that has no tasks, runs, definitions, accounts or secrets
+    /// Remove a project that holds nothing but its members
     Remove { name: String },
     /// List who has which role in the project
     Members,

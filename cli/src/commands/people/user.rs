@@ -96,7 +96,8 @@ async fn invite(
     let (LoginWord(introduction), user) = (invited.word.parse()?, User::from(invited.user.unwrap_or_default()));
     note!("{} ({}) can log in once with `baton login` and this word.", user.name, user.standing());
     if introduction.is_local() {
-        note!("It names {}, so it works only on the control plane's own machine: see `listen`.", introduction.server);
+        note!("It names {}, so it works only on the control plane's own machine.", introduction.server);
+        note!("For other machines, set `listen` and `advertise` in its baton.toml, and start it again.");
     }
     if context.json {
         let expire_time = view::rfc3339(invited.token.and_then(|token| token.expire_time));

@@ -116,7 +116,7 @@ impl Detail {
         let criteria: String = self.criteria.iter().zip(1..).map(line).collect();
         let mut all = Vec::from_iter((!criteria.is_empty()).then(|| format!("Criteria:{criteria}")));
         all.extend(self.findings.clone());
-        all.extend(self.questions.iter().map(|asking| format!("`{}` asks: {}", asking.node, asking.question.text)));
+        all.extend(self.questions.iter().map(Asking::sentence));
         all
     }
 

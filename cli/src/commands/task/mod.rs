@@ -176,12 +176,9 @@ async fn task(client: &Client, key: String) -> anyhow::Result<Task> {
     Ok(client.task(&key).await?.task.unwrap_or_default())
 }
 
-/// A run's id, or for a task's key, which no id looks like, that of its run.
-pub async fn run_meant_by(client: &Client, name: String) -> anyhow::Result<String> {
-    if !name.contains('-') {
-        return Ok(name);
-    }
-    let Task { key, run, column, .. } = task(client, name).await?;
+/// The id of a task's latest run.
+pub async fn run_of(client: &Client, key: String) -> anyhow::Result<String> {
+    let Task { key, run, column, .. } = task(client, key).await?;
     anyhow::ensure!(!run.is_empty(), "{key} has no run: it is in {column}");
     Ok(run)
 }

@@ -157,7 +157,10 @@ impl Step<'_> {
             Some(opinion) => self.flaw_in_pass(key, opinion, exit.has_executed)?,
             None => (self.owes_verdict(key) || self.round(key)?.must_execute).then(|| NO_VERDICT.to_owned()),
         };
-        if let Some(flaw) = flaw {
+        if let Some(mut flaw) = flaw {
+            if outputs.is_err() {
+                flaw += ". It has not given its outputs, so a later node that reads them may fail";
+            }
             result.outputs = outputs.unwrap_or(result.outputs);
             return Ok(Judgement::Undecided(result, flaw));
         }

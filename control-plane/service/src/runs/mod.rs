@@ -23,8 +23,8 @@ pub(crate) use self::selection::{Selection, no_skill};
 pub use create::NewRun;
 pub(crate) use deliveries::default_branch_objection;
 pub(crate) use pins::{Pinned, Pins};
-pub(crate) use read::why_it_failed;
 pub use read::{NodeView, RunView};
+pub(crate) use read::{why_it_failed, with_last_line};
 pub use selection::SopChoice;
 pub use steer::Decided;
 pub(crate) use transition::LockedRun;
@@ -39,7 +39,7 @@ pub(crate) async fn run_named(db: &mut Reader, id: &str) -> Result<Run> {
 pub(crate) fn no_run(id: &str) -> Error {
     // Only a task's key has a hyphen.
     let remedy = if id.contains('-') {
-        format!("`baton task show {id}` names a task's")
+        format!("`baton task show {id}` names the task's runs")
     } else {
         "`baton status` lists them".into()
     };

@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
-use baton_engine::board::{Cause, Stage};
+use baton_engine::board::{Block, Cause, Stage};
 use baton_engine::placement::Priority;
-use baton_engine::{BulletinKind, NodeState, Timestamp};
+use baton_engine::{Account, BulletinKind, NodeState, Timestamp};
 use baton_sop::{UserRole, Voter};
 use baton_store::Reader;
 
 use super::links;
 use crate::access::{Action, Right};
 use crate::integrations::problems_of;
-use crate::runs::run_named;
+use crate::runs::{run_named, with_last_line};
 use crate::{Caller, ControlPlane, Page, PageRequest, Result, Run, Task};
 
 const PROJECTS_READ: usize = 200;
@@ -24,7 +24,7 @@ pub enum InboxKind {
     Help,
     Budget,
     Failure,
-    /// With a repository, its definitions, a tracker, a trigger or a notifier.
+    /// With an account, a repository, its definitions, a tracker, a trigger or a notifier.
     Problem,
 }
 
@@ -65,7 +65,10 @@ impl ControlPlane {
         };
         let mut items = Vec::new();
         for project in &projects {
-            items.extend(self.waiting_for(&mut db, project, Audience::of(caller, project)).await?);
+            let audience = Audience::of(caller, project);
+            items.extend(self.waiting_for(&mut db, project, audience).await?);
+            // A digest has these among its holds.
+            items.extend(accounts_to_mend(&mut db, project, audience).await?);
         }
         sort(&mut items);
         let skipped = usize::try_from(page.number()?).unwrap_or(usize::MAX);
@@ -84,7 +87,7 @@ impl ControlPlane {
             return Ok(Vec::new());
         }
         let mut items = self.nodes_waiting_for(db, audience, project).await?;
-        items.extend(failed_tasks_of(db, audience, project).await?);
+        items.extend(self.failed_tasks_of(db, audience, project).await?);
         if audience.has(Right::ApplyDefinitions) {
             items.extend(lasting_problems_of(db, project).await?);
         }
@@ -127,6 +130,29 @@ impl ControlPlane {
                 Some(task) => InboxItem { run: item.run, node: item.node, ..item_of(db, task, kind, item.text).await? },
                 None => item,
             });
+        }
+        Ok(items)
+    }
+
+    async fn failed_tasks_of(&self, db: &mut Reader, audience: Audience<'_>, project: &str) -> Result<Vec<InboxItem>> {
+        let mut items = Vec::new();
+        for task in [db.tasks_in(project, Stage::Ready).await?, db.tasks_in(project, Stage::Started).await?].concat() {
+            let has_failed = |block: &Block| matches!(block.cause, Cause::Failure | Cause::Conflict);
+            let Some(block) = task.card.block.clone().filter(|it| has_failed(it) && audience.owns(&task)) else {
+                continue;
+            };
+            let text = match &task.run {
+                None => block.reason,
+                // A conflict in a run that goes on is a node's question, and is listed as that.
+                Some(id) => match db.run(id).await?.filter(|run| run.state.status.has_ended()) {
+                    None => continue,
+                    Some(run) => {
+                        let pinned = self.pins.of(db, &run).await?;
+                        with_last_line(db, &run, &pinned.procedure, block.reason).await?
+                    }
+                },
+            };
+            items.push(item_of(db, task, InboxKind::Failure, text).await?);
         }
         Ok(items)
     }
@@ -176,37 +202,39 @@ pub(crate) fn waits_for((name, role): (&str, UserRole), state: &NodeState, run: 
     if state.question().is_some() { state.calls_on(&voter, is_owner) } else { is_owner || voter.is_starter }
 }
 
-async fn failed_tasks_of(db: &mut Reader, audience: Audience<'_>, project: &str) -> Result<Vec<InboxItem>> {
-    let mut items = Vec::new();
-    for task in [db.tasks_in(project, Stage::Ready).await?, db.tasks_in(project, Stage::Started).await?].concat() {
-        let Some(block) = task.card.block.clone().filter(|_| audience.owns(&task)) else { continue };
-        // A conflict in a run that goes on is a node's question, and is listed as that.
-        let has_ended = match &task.run {
-            Some(run) => db.run(run).await?.is_some_and(|run| run.state.status.has_ended()),
-            None => true,
-        };
-        if has_ended && matches!(block.cause, Cause::Failure | Cause::Conflict) {
-            items.push(item_of(db, task, InboxKind::Failure, block.reason).await?);
-        }
-    }
-    Ok(items)
-}
-
 async fn lasting_problems_of(db: &mut Reader, project: &str) -> Result<Vec<InboxItem>> {
     let lasting = problems_of(db, project).await?.0.into_iter().filter(|problem| problem.lasts);
-    let items = lasting.map(|problem| InboxItem {
-        kind: InboxKind::Problem,
-        project: project.to_owned(),
-        task: None,
-        title: problem.troubled.to_string(),
-        run: None,
-        node: None,
-        text: problem.text,
-        unblocks: 0,
-        priority: Priority::High,
-        create_time: problem.time,
-    });
-    Ok(items.collect())
+    Ok(lasting.map(|it| InboxItem::problem(project, it.troubled.to_string(), it.text, it.time)).collect())
+}
+
+/// Those that are held until a person acts. A subscription waits for its owner, and a key for the maintainers.
+async fn accounts_to_mend(db: &mut Reader, project: &str, audience: Audience<'_>) -> Result<Vec<InboxItem>> {
+    let is_theirs = |account: &Account| match audience {
+        Audience::Person(name, _) if account.subscription => account.owner == name,
+        _ => audience.has(Right::ApplyDefinitions),
+    };
+    let item_of = |account: Account| {
+        let since = account.hold.as_ref().filter(|hold| hold.until.is_none())?.since;
+        Some(InboxItem::problem(project, format!("the account `{}`", account.name), account.hold_sentence()?, since))
+    };
+    Ok(db.accounts(project).await?.into_iter().map(|row| row.terms).filter(is_theirs).filter_map(item_of).collect())
+}
+
+impl InboxItem {
+    fn problem(project: &str, title: String, text: String, create_time: Timestamp) -> Self {
+        Self {
+            kind: InboxKind::Problem,
+            project: project.to_owned(),
+            task: None,
+            title,
+            run: None,
+            node: None,
+            text,
+            unblocks: 0,
+            priority: Priority::High,
+            create_time,
+        }
+    }
 }
 
 async fn item_of(db: &mut Reader, task: Task, kind: InboxKind, text: String) -> Result<InboxItem> {

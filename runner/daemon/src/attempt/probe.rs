@@ -101,7 +101,7 @@ fn flaw_of_account(name: &str, access: &ModelAccess, trial: Trial) -> Option<Fla
         // No provider promises that a subscription may list the models.
         Trial::Refused(Refusal { trouble: Trouble::BadKey, words, .. }) => (
             format!("it refused the key ({words:.200})"),
-            "store another with `baton account add`",
+            "store another with `baton account set-key`",
             !access.subscription,
         ),
         Trial::Refused(Refusal { trouble: Trouble::NoCredit, words, .. }) => {

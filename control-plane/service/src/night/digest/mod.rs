@@ -12,7 +12,7 @@ use baton_store::Reader;
 use super::{last_night, standstills};
 use crate::access::{Action, Right, project_or_default};
 use crate::bulletins::cannot_start;
-use crate::runs::why_it_failed;
+use crate::runs::{why_it_failed, with_last_line};
 use crate::tasks::Audience;
 use crate::{Caller, ControlPlane, InboxItem, InboxKind, Result, Run, Task};
 
@@ -102,7 +102,8 @@ impl ControlPlane {
 
     async fn cause_of_failure(&self, db: &mut Reader, run: &Run) -> Result<String> {
         let pinned = self.pins.of(db, run).await?;
-        why_it_failed(db, run, &pinned.procedure).await
+        let why = why_it_failed(db, run, &pinned.procedure).await?;
+        with_last_line(db, run, &pinned.procedure, why).await
     }
 }
 
