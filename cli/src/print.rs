@@ -117,12 +117,12 @@ pub fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// Empty for nothing spent.
 pub fn minute(time: Option<prost_types::Timestamp>) -> String {
     let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok()).unwrap_or_default();
     time.strftime("%a %F %H:%M UTC").to_string()
 }
 
+/// Empty for nothing spent.
 pub fn usd_if_any(amount: f64) -> String {
     if amount > 0.0 { usd(amount) } else { String::new() }
 }

@@ -61,7 +61,7 @@ impl Command {
     /// The run that it shows or steers.
     fn run_mut(&mut self) -> Option<&mut String> {
         match self {
-            Self::Status(status::Arguments { run, .. }) => run.as_mut(),
+            Self::Status(status::Arguments { run, .. }) | Self::Usage(usage::Arguments { run, .. }) => run.as_mut(),
             Self::Watch(run::WatchArguments { run })
             | Self::Logs(logs::Arguments { run, .. })
             | Self::Diff(diff::Arguments { run, .. })
@@ -96,7 +96,7 @@ pub async fn dispatch(Arguments { mut command, json, project }: Arguments) -> an
     };
     // A task's key has a hyphen, and no run's id has one.
     if let Some(name) = command.run_mut().filter(|name| name.contains('-')) {
-        *name = task::run_of(&Client::connect(context)?, name.clone()).await?;
+        *name = task::run_of(&Client::connect(context)?, name).await?;
     }
     match command {
         Command::Run(arguments) => run::run(context, arguments).await,

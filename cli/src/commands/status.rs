@@ -6,7 +6,7 @@ use baton_proto::readable::elapsed;
 use baton_proto::v1::{ListRunsRequest, Node};
 use bytesize::ByteSize;
 
-use super::night::note_stops;
+use super::night::stop_of;
 use crate::asking::Asking;
 use crate::client::Client;
 use crate::context::Context;
@@ -60,8 +60,10 @@ async fn list(context: &Context, client: &Client, limit: usize) -> anyhow::Resul
     if context.json {
         return print::json(&runs.iter().map(view::RunSummary::from).collect::<Vec<_>>());
     }
-    if runs.iter().any(|run| run.end_time.is_none()) {
-        note_stops(client, context.project()?).await?;
+    if runs.iter().any(|run| run.end_time.is_none())
+        && let Some(stop) = stop_of(client, &context.project()?).await?
+    {
+        note!("{stop}");
     }
     let rows = runs.into_iter().map(|run| {
         let age = format!("{} ago", print::duration(elapsed(run.create_time, None)));

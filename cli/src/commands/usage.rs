@@ -13,7 +13,7 @@ use crate::print;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Count only this run, with the runs that it called
-    run: Option<String>,
+    pub(super) run: Option<String>,
     /// What to sum by
     #[arg(long, value_name = "GROUP", default_value = "model")]
     by: Grouping,

@@ -166,7 +166,9 @@ fn a_bad_key_holds_its_account_and_alerts_once_until_another_is_stored() {
     );
 
     assert_has(&world.baton(&["inbox"]).ok(), "`baton account set-key scripted`");
-    world.baton_with_stdin(&["account", "set-key", "scripted"], "another-dummy-key").ok();
+    let set_key = ["account", "set-key", "scripted"];
+    assert_has(&world.baton_with_stdin(&set_key, "sk-ant-oat-dummy").fails(2), "takes an API key");
+    world.baton_with_stdin(&set_key, "another-dummy-key").ok();
     world.watch(&run);
     assert_eq!(model.turns()[2].headers["x-api-key"], "another-dummy-key");
     assert_eq!(world.baton(&["inbox"]).ok(), "");

@@ -161,4 +161,8 @@ fn a_tasks_key_stands_for_its_run() {
 
     let idle = world.add_task("Second", &["--sop", &world.sop(CARD)]);
     assert_has(&world.baton(&["logs", &idle]).fails(1), "T-2 has no run: it is in Backlog");
+    world.baton(&["task", "start", &idle]).ok();
+    world.until_column(&idle, "Acceptance");
+    world.baton(&["cancel", &idle]).ok();
+    assert_eq!(world.status(&idle).status, "cancelled");
 }

@@ -55,7 +55,7 @@ impl Cluster {
         S3::KEYS.into_iter().for_each(|(name, value)| world.set(name, value));
         world.set("BATON_VAULT_KEY", "7".repeat(64));
         world.set("BATON_LEASE", format!("{lease_seconds}s"));
-        // Gitea checks a pull request anew when it is asked for it, and the soak has 180 open.
+        // Gitea checks a pull request anew when it is asked for it, and the soak has 180 open. The fault run has none.
         world.set("BATON_POLL_INTERVAL", "1h");
 
         let front = format!("{HUB}:{PORT}");

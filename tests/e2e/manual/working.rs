@@ -38,7 +38,7 @@ fn night() {
     model.add_account_as(&world, "work", "anthropic", &[]);
     world.type_in(&pacing);
     let accounts = world.baton(&["account", "list"]).ok();
-    ["30%", "5"].iter().for_each(|pace| assert_has(&accounts, pace));
+    ["keeps 30%", "uses 5000000 tokens"].iter().for_each(|pace| assert_has(&accounts, pace));
 }
 
 #[test]

@@ -109,11 +109,11 @@ fn each_problem_names_its_task_and_its_remedy() {
     let job = |keys: &str| world.queue(&format!("nodes: {{ job: {{ {keys} }} }}"), &[]);
     let expected = [
         (job("run: 'true', runs_on: { gpu: yes }"), "sandbox", "start one with `--label`"),
-        (job("run: 'true', sandbox: { image: /no/such/root }"), "sandbox", "the image `/no/such/root`"),
+        (job("run: 'true', sandbox: { image: /no/such/root }"), "sandbox", "mend the node's `sandbox`"),
         (job("run: 'true', secrets: TOKEN"), "secrets", "`baton secret set TOKEN`"),
         (job("agent: developer, runtime: api"), "accounts", "(invalid x-api-key): store another"),
-        (job("agent: developer, runtime: cursor"), "runtimes", "the agent runtime `cursor`"),
-        (job("approval: Fine?, approvers: ada"), "approvers", "too few people"),
+        (job("agent: developer, runtime: cursor"), "runtimes", "runtime `cursor`: `baton fleet list` shows"),
+        (job("approval: Fine?, approvers: ada"), "approvers", "a viewer cannot decide, and `baton project members`"),
         (job("run: 'true', setup: echo No such package; exit 4"), "setup", "code 4 (No such package): mend `setup`"),
         (
             job(&format!(r#"run: 'true', setup: "{} -f""#, site.fetch("page"))),
@@ -123,9 +123,13 @@ fn each_problem_names_its_task_and_its_remedy() {
         (
             job(&format!("run: 'true', sandbox: {{ network: ['127.0.0.1:{closed_port}'] }}")),
             "network",
-            "cannot be reached",
+            "(os error 111): check its name and port",
         ),
-        (world.queue("nodes: { job: { run: 'true' } }", &["--repo", "web"]), "checkout", "origin.git"),
+        (
+            world.queue("nodes: { job: { run: 'true' } }", &["--repo", "web"]),
+            "checkout",
+            "exists: check it in `baton repo list`",
+        ),
     ];
     world.baton(&["secret", "remove", "TOKEN"]).ok();
     world.baton(&["user", "remove", "ada"]).ok();

@@ -13,6 +13,7 @@ use crate::harness::{Model, assert_has, assert_lacks};
 
 /// What the scripted model's answer costs. A budget is passed by one at most.
 const USD_PER_ANSWER: f64 = 0.00125;
+const TASKS_FOR_A_MEDIAN: usize = 50;
 
 pub fn inspect(office: &mut Office) {
     let listed = office.cluster.world.json(&["task", "list", "--all"]);
@@ -94,15 +95,15 @@ fn check_spend(Office { cluster, counts, .. }: &mut Office, cards: &[Value]) {
     let (answers, limits) = (counts.answers.load(Ordering::Relaxed), counts.limits.load(Ordering::Relaxed));
     let metered = cluster.count(&format!("model_requests WHERE output = {}", Model::OUTPUT_TOKENS)) as u64;
     // A runner that is killed takes the record of an answer in flight with it.
-    let lost =
-        cluster.count("attempts WHERE result -> 'ending' ->> 'outcome' IN ('lost', 'cancelled', 'failed')") as u64;
+    let was_cut_off = "result -> 'ending' ->> 'outcome' IN ('lost', 'cancelled', 'failed')";
+    let lost = cluster.count(&format!("attempts WHERE pick IS NOT NULL AND {was_cut_off}")) as u64;
     assert!(limits > 0 && (answers.saturating_sub(lost)..=answers).contains(&metered), "{metered} of {answers}");
     println!("${total:.2} in all, and ${highest:.4} at most for a task.");
     println!("{metered} of {answers} answers were metered. {limits} usage limits.");
 }
 
 /// The others must not wait behind the first person's half.
-fn check_fairness(Office { cluster, people, .. }: &mut Office) {
+fn check_fairness(Office { cluster, people, tasks, .. }: &mut Office) {
     let database = cluster.world.database();
     let starts = database.query(
         "SELECT started_by FROM attempts JOIN runs ON runs.id = run WHERE pick IS NOT NULL AND start_time IS NOT NULL
@@ -122,4 +123,5 @@ fn check_fairness(Office { cluster, people, .. }: &mut Office) {
     let (first, others) = (ends_of("="), ends_of("<>"));
     println!("Everyone had an agent among the first {latest}.");
     println!("The median task was merged after {first} s for the first person, and {others} s for the others.");
+    assert!(tasks.len() < TASKS_FOR_A_MEDIAN || others < first);
 }

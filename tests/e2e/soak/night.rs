@@ -49,6 +49,7 @@ pub fn pass(Office { cluster, .. }: &mut Office, patience: Duration) -> Vitals {
         }
     }
     println!("Mishaps: {counts:?}");
+    assert!(!vitals.is_of_a_long_night() || counts.values().all(|&hits| hits > 0));
     vitals
 }
 

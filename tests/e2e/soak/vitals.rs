@@ -26,6 +26,10 @@ impl Vitals {
         self.0.push(WATCHED.map(|(_, position)| Sample::of(cluster.daemons[position].process_id())));
     }
 
+    pub fn is_of_a_long_night(&self) -> bool {
+        self.0.len() >= SAMPLES_NEEDED
+    }
+
     /// The first quarter of the night is for warming up, and the last is held against the second.
     pub fn assert_flat(&self, cluster: &Cluster) {
         for (index, (name, position)) in WATCHED.into_iter().enumerate() {
@@ -36,7 +40,7 @@ impl Vitals {
             let (memory, descriptors) = (medians(|sample| sample.memory_mib), medians(|sample| sample.descriptors));
             let idle = Sample::of(cluster.daemons[position].process_id()).descriptors;
             println!("The {name}, by quarter: {memory:?} MiB, {descriptors:?} descriptors, and {idle} when idle");
-            if self.0.len() >= SAMPLES_NEEDED {
+            if self.is_of_a_long_night() {
                 assert!(memory[3] as f64 <= memory[1] as f64 * MEMORY_GROWTH, "the {name}'s memory grows");
                 assert!(
                     descriptors[3].max(idle) <= descriptors[1] + SPARE_DESCRIPTORS,

@@ -95,6 +95,9 @@ fn a_removed_user_loses_tokens_roles_and_subscriptions_for_good() {
     let ben = admin.colleague("ben", &[]);
     assert_has(&ben.baton_with_stdin(&subscription, "dummy-token").fails(1), "not their own");
     assert_has(&ben.baton(&["account", "remove", "adas"]).fails(1), "not their own");
+    let set_key = ["account", "set-key", "adas"];
+    assert_has(&admin.baton_with_stdin(&set_key, "another-dummy-token").fails(1), "a subscription of ada");
+    ada.baton_with_stdin(&set_key, "another-dummy-token").ok();
 
     admin.baton(&["user", "remove", "ada"]).ok();
     assert_eq!(admin.json(&["account", "list"]), json!([]));

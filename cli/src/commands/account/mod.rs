@@ -3,7 +3,7 @@
 mod environment;
 mod pace;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use baton_proto::reason::Reason;
 use baton_proto::v1::{
     self, CreateRunRequest, PutAccountRequest, PutAccountResponse, RemoveAccountRequest, ResumeAccountRequest,
@@ -183,8 +183,19 @@ async fn set_key(context: &Context, project: &str, name: &str) -> anyhow::Result
     let found = client.all_accounts(project).await?.into_iter().find(|account| account.name == name);
     let mut account =
         found.with_context(|| format!("there is no account `{name}`: `baton account list` shows them"))?;
+    let (was_subscription, owner) = (account.subscription, account.owner.clone());
+    // Whoever stores a subscription's token becomes its owner.
+    if was_subscription && client.caller().await?.user.is_none_or(|user| user.name != owner) {
+        bail!("`{name}` is a subscription of {owner}, who must give it the new token");
+    }
     let credential = read_credential(&mut account)?;
-    store(&client, project, account, &credential).await?;
+    if credential == NO_KEY || account.subscription != was_subscription {
+        return Err(usage(format!("`{name}` takes an API key: to make it another kind, use `baton account add`")));
+    }
+    let put = store(&client, project, account, &credential).await?;
+    if context.json {
+        return print::json(&Account::from(put.account.unwrap_or_default()));
+    }
     note!("`{name}` has the new key. Its nodes go on.");
     Ok(())
 }

@@ -109,7 +109,7 @@ fn footer(screen: &Screen, outage: Option<&str>, width: usize) -> Vec<Line<'stat
     let news = match outage {
         _ if !screen.message.is_empty() => screen.message.clone(),
         Some(why) => format!("The board is out of date: {why}"),
-        None => blocked.map(standing).unwrap_or_default(),
+        None => screen.board.stop.clone().or(blocked.map(standing)).unwrap_or_default(),
     };
     let keys = match screen.page.as_ref().map(|page| page.asking.as_ref()) {
         None => BOARD_KEYS,

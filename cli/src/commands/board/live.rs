@@ -16,6 +16,8 @@ use crate::exit;
 use crate::lifeline::{Lifeline, stream_ended};
 
 const PAUSE_AFTER_A_REFUSAL: Duration = Duration::from_secs(1);
+/// A stop changes no card, so no notice tells of it.
+const LOOK_FOR_A_STOP: Duration = Duration::from_secs(30);
 
 /// The board as it is now, or why it cannot be read.
 type Update = Result<Board, String>;
@@ -106,10 +108,12 @@ async fn send_changes(
     updates: &mpsc::Sender<Update>,
 ) -> anyhow::Result<Infallible> {
     let mut notices = client.board().watch_board(WatchBoardRequest { project: project.to_owned() }).await?.into_inner();
-    while notices.message().await?.is_some() {
+    loop {
+        if let Ok(notice) = tokio::time::timeout(LOOK_FOR_A_STOP, notices.message()).await {
+            notice?.ok_or_else(stream_ended)?;
+        }
         let _ = updates.send(Ok(Board::fetch(client, project, since).await?)).await;
     }
-    Err(stream_ended())
 }
 
 /// On a thread that nobody waits for, because a read from a terminal cannot be called off.

@@ -64,6 +64,7 @@ struct Board {
     columns: Vec<Column>,
     limit_per_person: Option<u32>,
     own_limits: BTreeMap<String, u32>,
+    stop: Option<String>,
 }
 
 struct Column {
@@ -102,7 +103,7 @@ pub async fn run(context: &Context, Arguments { command, since }: Arguments) -> 
             live::show(&Lifeline::new(context, client), &project, since, board).await
         }
         false => {
-            super::night::note_stops(&client, project).await?;
+            board.stop.iter().for_each(|stop| note!("{stop}"));
             board.print_plain()
         }
     }
@@ -125,7 +126,8 @@ impl Board {
             }
             Column { limit: column_limits.get(&name.to_lowercase()).copied(), name, cards }
         };
-        Ok(Self { columns: columns.into_iter().map(column).collect(), limit_per_person, own_limits })
+        let stop = super::night::stop_of(client, project).await?;
+        Ok(Self { columns: columns.into_iter().map(column).collect(), limit_per_person, own_limits, stop })
     }
 
     fn print_json(&self) -> anyhow::Result<()> {

@@ -4,7 +4,7 @@ mod digest;
 mod rehearse;
 mod stop;
 
-pub use self::stop::note_stops;
+pub use self::stop::stop_of;
 use crate::context::Context;
 
 #[derive(clap::Subcommand)]

@@ -77,22 +77,18 @@ async fn stop(context: &Context, client: &Client, scope: GetStopRequest, reason:
         let nodes = print::count(standing.running, "node");
         bail!("the stop holds, and {nodes} did not end in time: `baton fleet list` shows whether a runner is away");
     }
-    standing.note_stops();
+    standing.stops.iter().for_each(|stop| note!("{}.", print::one_line(stop)));
     Ok(())
 }
 
-/// For someone who wonders why nothing moves. A node may not ask, and would not be running.
-pub async fn note_stops(client: &Client, project: String) -> anyhow::Result<()> {
-    if std::env::var_os("BATON_RUN").is_none() {
-        standing_of(client, &GetStopRequest { project, all: false }).await?.note_stops();
+/// A sentence for someone who wonders why nothing moves, if the project is stopped.
+pub async fn stop_of(client: &Client, project: &str) -> anyhow::Result<Option<String>> {
+    // A node may not ask.
+    if std::env::var_os("BATON_RUN").is_some() {
+        return Ok(None);
     }
-    Ok(())
-}
-
-impl Standing {
-    fn note_stops(&self) {
-        self.stops.iter().for_each(|stop| note!("{}.", print::one_line(stop)));
-    }
+    let standing = standing_of(client, &GetStopRequest { project: project.to_owned(), all: false }).await?;
+    Ok(standing.stops.first().map(|stop| format!("{}.", print::one_line(stop))))
 }
 
 async fn lift(context: &Context, client: &Client, scope: GetStopRequest) -> anyhow::Result<()> {

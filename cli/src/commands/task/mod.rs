@@ -17,7 +17,7 @@ use crate::client::{Client, new_request_id, persistently};
 use crate::context::Context;
 use crate::exit::usage;
 use crate::print;
-use crate::view::Word;
+use crate::view::{Word, non_empty};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -177,10 +177,11 @@ async fn task(client: &Client, key: String) -> anyhow::Result<Task> {
 }
 
 /// The id of a task's latest run.
-pub async fn run_of(client: &Client, key: String) -> anyhow::Result<String> {
-    let Task { key, run, column, .. } = task(client, key).await?;
-    anyhow::ensure!(!run.is_empty(), "{key} has no run: it is in {column}");
-    Ok(run)
+pub async fn run_of(client: &Client, key: &str) -> anyhow::Result<String> {
+    let mut found = client.task(key).await?;
+    let Task { key, run, column, .. } = found.task.unwrap_or_default();
+    // A card follows no run once that is cancelled.
+    non_empty(run).or(found.runs.pop()).with_context(|| format!("{key} has no run: it is in {column}"))
 }
 
 fn report(context: &Context, task: &Task) -> anyhow::Result<()> {

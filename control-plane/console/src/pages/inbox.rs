@@ -26,6 +26,7 @@ pub async fn page(session: Session) -> Result<Markup> {
 fn row(item: &InboxItem, names_project: bool) -> Markup {
     let link = match item.kind() {
         InboxKind::Approval | InboxKind::Question | InboxKind::Help => paths::decision(&item.run, &item.node),
+        InboxKind::Problem if !item.account.is_empty() => format!("/fleet?project={}", item.project),
         InboxKind::Problem => format!("/settings/repositories?project={}", item.project),
         _ if item.run.is_empty() => paths::task(&item.task),
         _ => paths::run(&item.run),

@@ -149,6 +149,7 @@ impl ToProto for InboxItem {
             node,
             text: self.text,
             question,
+            account: self.account.unwrap_or_default(),
             unblocks: self.unblocks,
             priority: self.priority.into_proto(),
             create_time: Some(self.create_time.into_proto()),

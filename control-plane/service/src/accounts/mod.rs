@@ -58,7 +58,7 @@ impl ControlPlane {
         let project = project_or_default(project);
         caller.authorize(Action::In(project, Right::KeepOwnSubscription))?;
         // An address of one's own choice would be a way round the project's `network`.
-        if !new.subscription || !new.base_url.is_empty() {
+        if !new.subscription || !["", own_address(&new)].contains(&new.base_url.as_str()) {
             let right = Right::Maintain("add an account other than a subscription at its provider's own address");
             caller.authorize(Action::In(project, right))?;
         }
@@ -185,15 +185,20 @@ fn checked_credential(given: &str) -> Result<&str> {
     Ok(credential)
 }
 
+/// Empty for a provider that has none.
+fn own_address(new: &NewAccount) -> &'static str {
+    match new.provider {
+        Provider::Anthropic => "https://api.anthropic.com",
+        Provider::Openai if new.subscription => "https://chatgpt.com/backend-api/codex",
+        Provider::Openai => "https://api.openai.com",
+        Provider::Google => "https://generativelanguage.googleapis.com",
+        Provider::OpenaiCompatible => "",
+    }
+}
+
 /// As each provider's SDK takes it: with the version for OpenAI's protocols, and without for the others.
 fn checked_base_url(new: &NewAccount) -> Result<String> {
-    let given = match (new.base_url.as_str(), new.provider) {
-        ("", Provider::Anthropic) => "https://api.anthropic.com",
-        ("", Provider::Openai) if new.subscription => "https://chatgpt.com/backend-api/codex",
-        ("", Provider::Openai) => "https://api.openai.com",
-        ("", Provider::Google) => "https://generativelanguage.googleapis.com",
-        (given, _) => given,
-    };
+    let given = if new.base_url.is_empty() { own_address(new) } else { &new.base_url };
     let is_plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https") && [url.query(), url.fragment(), url.password()] == [None; 3]
     };

@@ -45,6 +45,7 @@ pub struct InboxItem {
     pub run: Option<String>,
     /// With the number of its question.
     pub node: Option<(String, u32)>,
+    pub account: Option<String>,
     pub text: String,
     pub unblocks: u32,
     pub priority: Priority,
@@ -119,6 +120,7 @@ impl ControlPlane {
                 project: project.to_owned(),
                 task: None,
                 node: Some((pinned.procedure.name(key), state.ticket)),
+                account: None,
                 text: state.reason,
                 unblocks: 0,
                 title: run.sop,
@@ -215,7 +217,9 @@ async fn accounts_to_mend(db: &mut Reader, project: &str, audience: Audience<'_>
     };
     let item_of = |account: Account| {
         let since = account.hold.as_ref().filter(|hold| hold.until.is_none())?.since;
-        Some(InboxItem::problem(project, format!("the account `{}`", account.name), account.hold_sentence()?, since))
+        let item =
+            InboxItem::problem(project, format!("the account `{}`", account.name), account.hold_sentence()?, since);
+        Some(InboxItem { account: Some(account.name), ..item })
     };
     Ok(db.accounts(project).await?.into_iter().map(|row| row.terms).filter(is_theirs).filter_map(item_of).collect())
 }
@@ -229,6 +233,7 @@ impl InboxItem {
             title,
             run: None,
             node: None,
+            account: None,
             text,
             unblocks: 0,
             priority: Priority::High,
@@ -250,6 +255,7 @@ async fn item_of(db: &mut Reader, task: Task, kind: InboxKind, text: String) -> 
         title: brief.title,
         run,
         node: None,
+        account: None,
         text,
         unblocks,
         priority,

@@ -45,7 +45,7 @@ impl ControlPlane {
         let patience = occasion.deadline.since(self.store.now());
         let fetching = tokio::time::timeout(patience, self.fetch_base(occasion.project, &mut scene.base));
         let too_slow = |_| Error::Refused("its repository was not fetched in time: raise `--timeout`".into());
-        fetching.await.map_err(too_slow)??;
+        fetching.await.map_err(too_slow)?.map_err(with_remedy)?;
         let mut work = self.begin().await?;
         let run = work.start_scene(occasion, scene).await?;
         work.commit().await.map(|()| run)
@@ -85,6 +85,16 @@ impl Work<'_> {
         self.apply(&mut run, caller.principal(), Event::Started).await?;
         self.post_at(project, &run.row.id, deadline, &Event::Cancelled).await.map(|()| run.row.id)
     }
+}
+
+/// For a repository that was not fetched. Git's own words name none.
+fn with_remedy(error: Error) -> Error {
+    if error.is_ours() {
+        return error;
+    }
+    let cause = error.to_string();
+    let remedy = "check it in `baton repo list`, and give a new address or token with `baton repo add`";
+    Error::Refused(format!("{}: {remedy}", cause.trim_end_matches('.')))
 }
 
 /// Turns the job of a rehearsal's instance into its probe.
