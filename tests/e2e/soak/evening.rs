@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::work::{self, Counts};
+use super::work::{self, Budget, Counts};
 use crate::cluster::{Cluster, HUB, Terms};
 use crate::forges::gitea::Team;
 use crate::harness::{Model, World};
@@ -43,7 +43,9 @@ impl Office {
         for name in ["first", "second"] {
             model.add_account_as(admin, name, "anthropic", &["--pool", "shared"]);
         }
-        admin.write(".baton/sops/night.yaml", work::SOP);
+        for budget in [work::ROOMY, work::TIGHT] {
+            admin.write(&format!(".baton/sops/{}.yaml", budget.sop), budget.sop_text());
+        }
         admin.baton(&["apply"]).ok();
         let people = (0..users).map(|person| admin.colleague(&name_of(person), &[])).collect();
         Self { tasks: Vec::new(), people, counts, _model: model, team, cluster }
@@ -56,14 +58,15 @@ impl Office {
         for number in 0..tasks {
             let person = if number < tasks / 2 { 0 } else { 1 + number % (self.people.len() - 1) };
             let goal = format!("goal={}", work::goal_of(number));
-            let options = ["--sop", "night", "--repo", "web", "--input", &goal, "--start"];
+            let options = ["--sop", Budget::of(number).sop, "--repo", "web", "--input", &goal, "--start"];
             let key = self.people[person].add_task(&format!("Chore {number}"), &options);
             self.tasks.push(Queued { key, person });
         }
         let rehearsal = admin.json(&["rehearse"]);
         assert_eq!(rehearsal["queue"].as_array().unwrap().len(), tasks);
         let worst_case = rehearsal["worst_case"]["usd"].as_f64().unwrap();
-        assert!((worst_case - tasks as f64 * work::RUN_BUDGET_USD).abs() < 1e-6, "{rehearsal:#}");
+        let budgets: f64 = (0..tasks).map(|number| Budget::of(number).usd).sum();
+        assert!((worst_case - budgets).abs() < 1e-6, "{rehearsal:#}");
         admin.baton(&["stop", "--all", "--undo"]).ok();
     }
 }

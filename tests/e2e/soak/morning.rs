@@ -7,12 +7,10 @@ use serde_json::Value;
 
 use super::evening::{Office, name_of};
 use super::vitals::median;
-use super::work::{Kind, RUN_BUDGET_USD};
+use super::work::{Budget, Kind};
 use crate::cluster::assert_nothing_is_left;
 use crate::harness::{Model, assert_has, assert_lacks};
 
-/// What the scripted model's answer costs. A budget is passed by one at most.
-const USD_PER_ANSWER: f64 = 0.00125;
 const TASKS_FOR_A_MEDIAN: usize = 50;
 
 pub fn inspect(office: &mut Office) {
@@ -89,7 +87,14 @@ fn check_digests(Office { people, tasks, .. }: &Office, merged: &BTreeSet<usize>
 fn check_spend(Office { cluster, counts, .. }: &mut Office, cards: &[Value]) {
     let costs: Vec<_> = cards.iter().map(|card| card["usd"].as_f64().unwrap()).collect();
     let (highest, total) = (costs.iter().copied().fold(0.0, f64::max), costs.iter().sum::<f64>());
-    assert!((RUN_BUDGET_USD..RUN_BUDGET_USD + USD_PER_ANSWER).contains(&highest), "{highest}");
+    for (number, (card, cost)) in cards.iter().zip(&costs).enumerate() {
+        let sql = format!(
+            "SELECT MAX(nano_usd) / 1e9 FROM model_requests WHERE family = '{}'",
+            card["run"].as_str().unwrap()
+        );
+        let dearest_request: f64 = cluster.world.database().query(&sql).parse().unwrap();
+        assert!(cost - dearest_request < Budget::of(number).usd, "{card:#}");
+    }
     assert!((cluster.world.json(&["digest"])["usd"].as_f64().unwrap() - total).abs() < 1e-6);
 
     let (answers, limits) = (counts.answers.load(Ordering::Relaxed), counts.limits.load(Ordering::Relaxed));

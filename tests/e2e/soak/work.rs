@@ -8,11 +8,12 @@ use serde_json::Value;
 use crate::cluster::HUB;
 use crate::harness::{Model, Step};
 
-pub const RUN_BUDGET_USD: f64 = 0.02;
-pub const SOP: &str = r#"
-name: night
+/// A request that is cut off costs an estimate from its real size, which is that of forty scripted answers.
+pub const ROOMY: Budget = Budget { sop: "roomy", usd: 1.0 };
+/// For an agent that never ends to use up.
+pub const TIGHT: Budget = Budget { sop: "tight", usd: 0.02 };
+const SOP_KEYS: &str = r#"
 inputs: { goal: { type: string } }
-budget: { usd: 0.02 }
 nodes:
   implement: { agent: developer, runtime: claude, account: shared, prompt: "{{ inputs.goal }}", retry: 2 }
   test:
@@ -44,10 +45,27 @@ pub enum Kind {
     Endless,
 }
 
+/// The night's SOP, by the budget that it has.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub sop: &'static str,
+    pub usd: f64,
+}
+
 #[derive(Default)]
 pub struct Counts {
     pub answers: AtomicU64,
     pub limits: AtomicU64,
+}
+
+impl Budget {
+    pub fn of(number: usize) -> Self {
+        if Kind::of(number) == Kind::Endless { TIGHT } else { ROOMY }
+    }
+
+    pub fn sop_text(self) -> String {
+        format!("name: {}\nbudget: {{ usd: {} }}{SOP_KEYS}", self.sop, self.usd)
+    }
 }
 
 impl Kind {
