@@ -131,4 +131,24 @@ mod as_root {
         assert_has(&printed, "may not reach 198.51.100.7:80");
         assert!(printed.ends_with("\nreached reached "), "{printed}");
     }
+
+    #[test]
+    fn a_refused_name_is_not_looked_up() {
+        let world = World::new();
+        world.write("resolv.conf", "nameserver 127.0.0.1\n");
+        // It notes each question, and sends it back with the flags that say "no such name".
+        let name_server = r#"$s = IO::Socket::IP->new(LocalHost => "127.0.0.1", LocalPort => 53, Proto => "udp"); exit if fork;
+            alarm 60; $| = 1; while ($s->recv($q, 512)) { print $q =~ tr/a-z/ /cr; substr($q, 2, 2) = "\x81\x83"; $s->send($q) }"#;
+        let script = format!(
+            "ip link set lo up; mount --bind resolv.conf /etc/resolv.conf
+            perl -MIO::Socket::IP -e '{name_server}' > questions 2>&1
+            $0 exec --network listed.test -- curl -s http://refused.test/ http://listed.test/"
+        );
+        let mut in_own_network = world.program("unshare");
+        in_own_network.args(["--net", "--mount", "bash", "-ec", &script, world.binary()]);
+        assert_has(&world.background(in_own_network).wait().ok(), "may not reach refused.test:80");
+        let questions = std::fs::read_to_string(world.path("questions")).unwrap();
+        assert_has(&questions, "listed test");
+        assert_lacks(&questions, "refused");
+    }
 }

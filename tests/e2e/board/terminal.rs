@@ -29,6 +29,15 @@ fn wide_and_long_titles_stay_inside_their_columns() {
 }
 
 #[test]
+fn a_stop_is_shown_below_the_columns() {
+    let world = World::up();
+    world.add_task("It", &["--sop", &world.sop(CARD)]);
+    world.baton(&["stop", "--reason", "A bad prompt"]).ok();
+    let terminal = Terminal::of_width(200, &world, &["board"]);
+    assert_has(&terminal.until_drawn("q quit").contents(), "(A bad prompt): `baton stop --project default --undo`");
+}
+
+#[test]
 fn a_card_is_started_rejected_moved_back_and_approved_from_the_board() {
     let world = World::up();
     let repo = world.repo(&[]);

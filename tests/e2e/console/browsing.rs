@@ -1,11 +1,12 @@
 //! What a reviewer does in a browser.
 
+use axum::http::StatusCode;
 use serde_json::json;
 
 use super::ENTER;
 use super::browser::Browser;
 use super::night::night;
-use crate::harness::{ANY_PORT, Site, World, assert_has, assert_lacks, until};
+use crate::harness::{ANY_PORT, Model, Site, Step, World, assert_has, assert_lacks, until};
 
 const SHIFT_AND_LEFT: &str = "\u{e008}\u{e012}";
 
@@ -257,6 +258,21 @@ fn a_task_is_edited_and_settings_are_changed_and_no_secret_is_shown() {
     browser.click("[value=drain]");
     browser.until_shown("#fleet", "drained");
     assert_has(&world.baton(&["fleet", "list"]).ok(), "drain");
+}
+
+#[test]
+fn a_refused_key_leads_from_the_inbox_to_its_account() {
+    let world = World::up();
+    let model = Model::start([Step::Refuse(StatusCode::UNAUTHORIZED, "invalid x-api-key"), Step::Say("Done.")]);
+    model.add_account(&world, &[]);
+    let run = world.start(&world.sop("nodes: { work: { agent: developer, runtime: api } }"), &[]);
+    world.until_node(&run, "work", "parked");
+
+    let browser = Browser::of(&world);
+    browser.click("#inbox li a");
+    browser.until_shown("#fleet", "invalid x-api-key");
+    browser.click("[value=resume_account]");
+    world.watch(&run);
 }
 
 #[test]

@@ -104,6 +104,20 @@ fn agent_that_rejects_a_version_has_it_rolled_back() {
 }
 
 #[test]
+fn agent_that_would_pass_anything_is_not_asked_about_a_version_that_the_checks_have_failed() {
+    let (world, site) = (World::up(), Site::start());
+    let model = Model::by_rule(|_| vec![Step::shell("cat /baton/inputs/*/evidence.json"), Step::pass(json!({}))]);
+    model.add_account(&world, &[]);
+    let mut profile = profile_for(&site);
+    profile["engineer"] = true.into();
+    let incident = incident_for(&world, &profile, "2 + 3");
+    assert_is_rolled_back(&world, &site, &incident);
+    let was_asked_about =
+        |version| model.turns().iter().any(|turn| turn.body.contains(&format!("{version} is deployed")));
+    assert_eq!(["0.1.0", "0.1.1"].map(was_asked_about), [true, false]);
+}
+
+#[test]
 fn a_first_release_has_nothing_to_go_back_to() {
     let (world, site) = (World::up(), Site::start());
     let repo = world.repo(&[("service.py", &SERVICE.replace("2 + 2", "5"))]);
