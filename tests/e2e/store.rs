@@ -317,7 +317,8 @@ async fn a_blob_is_whole_or_absent_and_goes_with_its_folder(blobs: Blobs) {
 }
 
 async fn a_merge_goes_before_the_looks_that_have_waited_longer(url: &str) {
-    let (ticket, request) = (Ticket { node: NodeKey(0), number: 1 }, ForgeRequest::Merge { heads: BTreeMap::new() });
+    let ticket = Ticket { node: NodeKey(0), number: 1 };
+    let request = ForgeRequest::Merge { heads: BTreeMap::new(), found_in: BTreeMap::new() };
     let merge = Errand::Answer { family: "r2".into(), run: "r2".into(), ticket, request: request.into() };
     let look = Errand::WatchPullRequests { family: "r1".into() };
     let store = open(url).await;

@@ -89,6 +89,8 @@ pub struct Delivered {
     pub branches: BTreeMap<String, String>,
     /// The paths whose commit went to the branch of an open pull request, for the forge to merge.
     pub left_to_forge: Vec<String>,
+    /// For those of them whose target has all their changes already: its commit.
+    pub found_in: BTreeMap<String, String>,
     pub conflicts: Vec<String>,
     /// The branch that they are with.
     pub conflicting_branch: String,

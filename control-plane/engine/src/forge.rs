@@ -14,8 +14,9 @@ pub enum ForgeRequest {
     Propose { branch: String, targets: BTreeMap<String, String>, title: String, pushed: Workspace },
     /// Report on the pull requests from these branches, again and again. Without any, on all of the run's family.
     Watch { branches: Vec<String> },
-    /// Merge the open pull requests whose heads are these commits, by path.
-    Merge { heads: BTreeMap<String, String> },
+    /// Merge the open pull requests whose heads are these commits, by path. One that is `found_in` a commit of its
+    /// target is only closed.
+    Merge { heads: BTreeMap<String, String>, found_in: BTreeMap<String, String> },
     /// Post the verdicts of these nodes on the pull request that the run was started on.
     Review { judges: Vec<NodeKey>, message: String },
 }

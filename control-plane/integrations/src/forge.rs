@@ -10,6 +10,7 @@ pub trait Forge: Tracker {
     async fn pull_request(&self, number: u64) -> Result<PullRequest>;
     async fn open_pull_request(&self, new: &NewPullRequest) -> Result<PullRequest>;
     async fn describe_pull_request(&self, number: u64, body: &str) -> Result<()>;
+    async fn close_pull_request(&self, number: u64) -> Result<()>;
     /// The latest result of each check of its head.
     async fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>>;
     /// Each reviewer's latest approval or request for changes, unless that was dismissed.

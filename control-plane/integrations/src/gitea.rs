@@ -170,6 +170,10 @@ impl Forge for Gitea {
         self.repository.describe_pull_request(number, body).await
     }
 
+    async fn close_pull_request(&self, number: u64) -> Result<()> {
+        self.repository.close_pull_request(number).await
+    }
+
     async fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
         let path = self.repository.path(&format!("commits/{}/status", segment(&pull.head)));
         let statuses = self.api().numbered_pages::<wire::CombinedStatus>(&path, &[], None).await?;

@@ -155,6 +155,37 @@ fn a_key_reaches_the_repository_by_ssh_and_the_servers_own_key_is_pinned() {
 }
 
 #[test]
+fn a_pull_request_whose_merge_gitea_has_pushed_and_not_noted_is_closed_as_merged() {
+    let team = Team::new(&[]);
+    let (Team { gitea, repository, rita, .. }, world) = (&team, World::up());
+    world.register(&gitea.http_url(repository), "gitea", &team.bot, &[]);
+    let sop = "
+        name: held
+        nodes:
+          make: { run: echo $BATON_RUN > $BATON_RUN }
+          open: { needs: make, deliver: pull_request }
+          accept: { needs: open, approval: Merge it?, column: Acceptance }
+          ship: { needs: accept, deliver: merge }";
+    world.write(".baton/sops/held.yaml", sop);
+    world.baton(&["apply"]).ok();
+    let url = gitea.http_url(repository).replace("://", &format!("://rita:{rita}@"));
+    world.shell(&format!("git clone {url} clone")).ok();
+
+    for (pull, way) in [(1, "merge --no-ff --no-edit"), (2, "cherry-pick -x")] {
+        let key = world.add_task("Chore", &["--sop", "held", "--repo", "web", "--start"]);
+        world.until_column(&key, "Acceptance");
+        let git = "git -C clone -c user.name=Rita -c user.email=rita@example.test";
+        world.shell(&format!("{git} fetch; {git} {way} origin/baton/{key}; {git} push")).ok();
+        let main = gitea.head_of(repository, "main").unwrap();
+
+        world.accept(&key);
+        team.until_closed(pull);
+        assert_has(&team.comments(pull)[0], &format!("`main` has all of this at {main}"));
+        assert_eq!((gitea.head_of(repository, "main"), &world.task(&key)["column"]), (Some(main), &json!("Done")));
+    }
+}
+
+#[test]
 fn the_review_sop_posts_its_findings_on_a_pull_request_once() {
     let team = Team::new(&[]);
     let (Team { gitea, repository, rita, .. }, world) = (&team, World::new());

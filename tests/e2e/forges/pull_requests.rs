@@ -85,6 +85,26 @@ fn a_limit_is_waited_out_and_a_lost_reply_opens_no_second_pull_request() {
     }
 }
 
+#[test]
+fn after_a_merge_that_broke_off_the_target_is_looked_at_again() {
+    let world = polling_world();
+    let (forge, _) = world.with_mock(Dialect::GitHub);
+    forge.fail("PUT /merge", usize::MAX, Fault::Bare(500, "nothing to commit"));
+    let sop = "
+        name: direct
+        nodes:
+          make: { run: touch x }
+          open: { needs: make, deliver: pull_request }
+          ship: { needs: open, deliver: merge }";
+    world.write(".baton/sops/direct.yaml", sop);
+    world.baton(&["apply"]).ok();
+    let run = world.start("direct", &WEB);
+    world.until_reason(&run, "ship", "nothing to commit");
+    forge.commit("main", "x", "");
+    assert_eq!(world.watch(&run).node("ship").outputs["commit"], forge.head_of("main").unwrap());
+    until("the pull request to be closed", || !forge.pulls()[0].is_open);
+}
+
 /// Its second round does not end by itself.
 fn in_its_second_round(world: &World, forge: &MockForge) -> (String, u64) {
     let sop = world.sop(

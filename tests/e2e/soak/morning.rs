@@ -59,15 +59,17 @@ fn check_repository(Office { team, tasks, cluster, .. }: &mut Office, merged: &B
     let pages = (1..).map(|page| team.list(&format!("pulls?state=all&limit=50&page={page}")));
     let pulls: Vec<_> = pages.take_while(|page| !page.is_empty()).flatten().collect();
     let delicate = (0..tasks.len()).filter(|&number| Kind::of(number) == Kind::Delicate).count();
-    assert_eq!(pulls.iter().filter(|pull| pull["merged"] == true).count(), merged.len());
+    let count = |key: &str, value: Value| pulls.iter().filter(|pull| pull[key] == value).count();
+    assert_eq!(count("state", "closed".into()), merged.len());
     assert_eq!(pulls.len(), merged.len() + delicate);
 
     let conflicts = cluster.count("attempts WHERE result -> 'ending' ->> 'reason' LIKE '%shared-%.txt%'");
     assert!(conflicts > 0);
     println!(
-        "Gitea has {} pull requests, {} of them merged. {conflicts} conflicts went back to their agents.",
+        "Gitea has {} pull requests. It merged {}, and {} more half-way. {conflicts} conflicts went back to their agents.",
         pulls.len(),
-        merged.len()
+        count("merged", true.into()),
+        merged.len() - count("merged", true.into())
     );
 }
 

@@ -34,6 +34,8 @@ enum Mishap {
 pub fn pass(Office { cluster, .. }: &mut Office, patience: Duration) -> Vitals {
     let (began, mut vitals) = (Instant::now(), Vitals::default());
     let (mut mishaps, mut counts) = (MISHAPS.into_iter().cycle(), BTreeMap::<_, u32>::new());
+    // Agents run for seconds at a time, so a strike at one waits for the next that starts.
+    let mut missed = None;
     for step in 1.. {
         std::thread::sleep(STEP);
         vitals.sample(cluster);
@@ -42,10 +44,14 @@ pub fn pass(Office { cluster, .. }: &mut Office, patience: Duration) -> Vitals {
             break;
         }
         assert!(began.elapsed() < patience, "it took too long:\n{}", cluster.world.baton(&["board"]).stdout);
-        if step % STEPS_PER_MISHAP == 2 {
-            let mishap = mishaps.next().unwrap();
-            *counts.entry(mishap.name()).or_default() += u32::from(mishap.strike(cluster));
+        let due = if step % STEPS_PER_MISHAP == 2 { mishaps.next() } else { missed.take() };
+        let Some(mishap) = due else { continue };
+        let hits = counts.entry(mishap.name()).or_default();
+        if mishap.strike(cluster) {
+            *hits += 1;
             println!("{:>5.0?}: {moving} tasks move; {mishap:?}", began.elapsed());
+        } else {
+            missed = Some(mishap);
         }
     }
     println!("Mishaps: {counts:?}");

@@ -24,7 +24,7 @@ impl Step<'_> {
     pub fn leave_to_forge(&self, delivered: &Delivered, result: Snapshot) -> Judgement {
         let mut heads = delivered.commits.clone();
         heads.retain(|path, _| delivered.left_to_forge.contains(path));
-        Judgement::Pushed { result, request: ForgeRequest::Merge { heads } }
+        Judgement::Pushed { result, request: ForgeRequest::Merge { heads, found_in: delivered.found_in.clone() } }
     }
 
     pub fn post_review(&mut self, key: NodeKey, deliver: &Deliver, workspace: Workspace) -> Stepped {

@@ -109,7 +109,8 @@ fn a_push_to_the_pull_request_is_approved_and_tested_before_the_forge_merges_it(
     run.grant_lock("ship");
     run.exit("test", 0);
     run.report("ship", left_to_forge("theirs"));
-    assert_eq!(run.requests[0].1, ForgeRequest::Merge { heads: [(".".into(), "theirs".into())].into() });
+    let heads = [(".".into(), "theirs".into())].into();
+    assert_eq!(run.requests[0].1, ForgeRequest::Merge { heads, found_in: [].into() });
 }
 
 fn left_to_forge(tree: &str) -> Report {

@@ -167,5 +167,6 @@ fn a_push_after_the_wait_has_passed_must_meet_its_terms_before_the_merge() {
     sight_at(&mut run, "ship", 1000, approved("theirs")).unwrap();
     run.grant_lock("ship");
     run.report("ship", left_to_forge());
-    assert_eq!(run.requests.last().unwrap().1, ForgeRequest::Merge { heads: [(".".into(), "theirs".into())].into() });
+    let heads = [(".".into(), "theirs".into())].into();
+    assert_eq!(run.requests.last().unwrap().1, ForgeRequest::Merge { heads, found_in: [].into() });
 }

@@ -116,6 +116,10 @@ impl Forge for GitHub {
         self.repository.describe_pull_request(number, body).await
     }
 
+    async fn close_pull_request(&self, number: u64) -> Result<()> {
+        self.repository.close_pull_request(number).await
+    }
+
     async fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
         checks::of_commit(&self.repository, &pull.head).await
     }

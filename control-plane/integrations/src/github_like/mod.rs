@@ -89,6 +89,11 @@ impl Repository {
     pub async fn describe_pull_request(&self, number: u64, body: &str) -> Result<()> {
         self.api.write(Method::PATCH, &self.path(&format!("pulls/{number}")), &wire::Body { body }).await.map(drop)
     }
+
+    pub async fn close_pull_request(&self, number: u64) -> Result<()> {
+        let closing = wire::Closing { state: "closed", state_reason: None };
+        self.api.write(Method::PATCH, &self.path(&format!("pulls/{number}")), &closing).await.map(drop)
+    }
 }
 
 /// The value for `since`. It is a second early, because GitHub promises only what changed after it.

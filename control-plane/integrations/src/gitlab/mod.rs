@@ -150,6 +150,11 @@ impl Forge for GitLab {
         self.api.write(Method::PUT, &self.request_path(number), &description).await.map(drop)
     }
 
+    async fn close_pull_request(&self, number: u64) -> Result<()> {
+        let closing = wire::StateEvent { state_event: "close" };
+        self.api.write(Method::PUT, &self.request_path(number), &closing).await.map(drop)
+    }
+
     async fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
         checks::of_head(self, pull).await
     }

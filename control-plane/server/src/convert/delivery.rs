@@ -63,7 +63,8 @@ pub(super) fn deliver_report(report: v1::DeliverReport) -> Result<Report, Status
         workspace: workspace.into_domain(),
         ..Delivered::default()
     };
-    for v1::DeliveredCommit { path, commit, branch, left_to_forge, .. } in commits {
+    for v1::DeliveredCommit { path, commit, branch, left_to_forge, found_in, .. } in commits {
+        delivered.found_in.extend(non_empty(found_in).map(|tip| (path.clone(), tip)));
         delivered.left_to_forge.extend(left_to_forge.then(|| path.clone()));
         delivered.branches.insert(path.clone(), branch);
         delivered.commits.insert(path, commit);

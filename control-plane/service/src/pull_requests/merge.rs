@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use baton_engine::ForgeReply;
-use baton_integrations::{Merging, PullRequest, PullState};
+use baton_integrations::{Error as Setback, Merging, PullRequest, PullState, Thread};
 
 use super::watch::heads_of;
 use crate::outbox::Trip;
 use crate::{Error, Pull, PullStanding, Result, RunView};
 
 const HEAD_MOVED: &str = "its head is not the commit that was checked";
+const FOUND_MARK: &str = "found-in-target";
 
 impl Trip<'_> {
     pub(super) async fn merge(
         &mut self,
         run: &RunView,
         heads: &BTreeMap<String, String>,
+        found_in: &BTreeMap<String, String>,
     ) -> Result<Option<ForgeReply>> {
         let mut db = self.db().await?;
         let (known, deliveries) = (db.pulls_of_family(&run.row.family).await?, db.deliveries(&run.row.family).await?);
@@ -25,7 +27,7 @@ impl Trip<'_> {
             let has_it = |pull: &&Pull| pull.path == *path && heads_of(pull, &deliveries).contains(head);
             let pull =
                 known.iter().rfind(has_it).ok_or_else(|| Error::Refused("its pull request is not known".into()))?;
-            match self.merge_one(pull, head).await? {
+            match self.merge_one(pull, head, found_in.get(path)).await? {
                 done @ ForgeReply::Done { .. } => first = first.or(Some(done)),
                 other => return Ok(Some(other)),
             }
@@ -33,25 +35,42 @@ impl Trip<'_> {
         Ok(first)
     }
 
-    async fn merge_one(&mut self, known: &Pull, head: &str) -> Result<ForgeReply> {
+    async fn merge_one(&mut self, known: &Pull, head: &str, found_in: Option<&String>) -> Result<ForgeReply> {
         let (pull, found) = self.refresh(known).await?;
-        let commit = match pull.state {
-            PullStanding::Merged => pull.merge_commit,
-            PullStanding::Closed => return Ok(ForgeReply::Failed(format!("{} was closed", pull.url))),
-            PullStanding::Open if found.into != known.target => {
-                return Ok(ForgeReply::Failed(format!("someone has pointed {} at `{}`", pull.url, found.into)));
+        Ok(match (pull.state, found_in) {
+            (PullStanding::Merged, _) => ForgeReply::Done { url: pull.url, commit: Some(pull.merge_commit) },
+            (PullStanding::Closed, _) => ForgeReply::Failed(format!("{} was closed", pull.url)),
+            _ if found.into != known.target => {
+                ForgeReply::Failed(format!("someone has pointed {} at `{}`", pull.url, found.into))
             }
-            PullStanding::Open if found.head != head => return Ok(ForgeReply::NotYet(HEAD_MOVED.into())),
-            PullStanding::Open => match self.forge(&pull.remote).await?.merge(&found).await? {
-                Merging::HeadMoved => return Ok(ForgeReply::NotYet(HEAD_MOVED.into())),
-                Merging::NotYet(why) => return Ok(ForgeReply::NotYet(why)),
-                Merging::Done(commit) => {
-                    self.note_sighting(&pull, &PullRequest { state: PullState::Merged(commit.clone()), ..found })
-                        .await?;
-                    commit
-                }
+            _ if found.head != head => ForgeReply::NotYet(HEAD_MOVED.into()),
+            (PullStanding::Open, Some(commit)) => self.close_as_merged(pull, found, commit).await?,
+            (PullStanding::Open, None) => match self.forge(&pull.remote).await?.merge(&found).await {
+                Ok(Merging::Done(commit)) => self.note_merged(pull, found, commit).await?,
+                Ok(Merging::HeadMoved) => ForgeReply::NotYet(HEAD_MOVED.into()),
+                // A merge that broke off may have moved the target, so a runner looks before the next.
+                Ok(Merging::NotYet(why)) | Err(Setback::Unavailable(why)) => ForgeReply::NotYet(why),
+                Err(setback) => return Err(setback.into()),
             },
-        };
+        })
+    }
+
+    /// Gitea leaves one open whose merge is cut off after its push, and then never merges it.
+    async fn close_as_merged(&mut self, pull: Pull, found: PullRequest, commit: &str) -> Result<ForgeReply> {
+        let (forge, number) = (self.forge(&pull.remote).await?, found.number);
+        let thread = Thread::PullRequest(number);
+        if !forge.comments(&thread).await?.iter().any(|comment| comment.mark.as_deref() == Some(FOUND_MARK)) {
+            let text = format!("`{}` has all of this at {commit}, so nothing is left to merge.", pull.target);
+            forge.add_comment(&thread, FOUND_MARK, &text).await?;
+        }
+        // First, since a close that is seen on the forge drops the task.
+        let reply = self.note_merged(pull, found, commit.to_owned()).await?;
+        forge.close_pull_request(number).await?;
+        Ok(reply)
+    }
+
+    async fn note_merged(&self, pull: Pull, found: PullRequest, commit: String) -> Result<ForgeReply> {
+        self.note_sighting(&pull, &PullRequest { state: PullState::Merged(commit.clone()), ..found }).await?;
         Ok(ForgeReply::Done { url: pull.url, commit: Some(commit) })
     }
 }

@@ -32,7 +32,7 @@ impl Trip<'_> {
                 self.propose(run, ticket.node, propose::Submission { branch, targets, title, pushed }).await
             }
             ForgeRequest::Watch { branches } => self.sight(run, branches).await,
-            ForgeRequest::Merge { heads } => self.merge(run, heads).await,
+            ForgeRequest::Merge { heads, found_in } => self.merge(run, heads, found_in).await,
             ForgeRequest::Review { judges, message } => {
                 self.post_review(run, ticket.node, judges, message).await.map(Some)
             }

@@ -45,13 +45,13 @@ impl Attempt {
         pushed: &mut BTreeMap<String, DeliveredCommit>,
     ) -> Result<bool> {
         for (parcel, step) in steps {
-            let Step::Ready { commit, previous, is_new } = step else { continue };
+            let Step::Ready(push) = step else { continue };
             // A push cannot be frozen, so none begins past the lease.
             self.term.until_valid().await;
-            if *is_new && !parcel.publish(commit, previous.as_deref()).await? {
+            if push.is_new && !parcel.publish(&push.commit, push.previous.as_deref()).await? {
                 return Ok(false);
             }
-            pushed.entry(parcel.input.path.clone()).or_insert_with(|| parcel.delivered(commit, previous.as_deref()));
+            pushed.entry(parcel.input.path.clone()).or_insert_with(|| parcel.delivered(push));
         }
         Ok(true)
     }
@@ -75,8 +75,8 @@ async fn report_of(
                 parcel.store_merge(with_markers).await?
             }
             Step::Unverified(merged) => parcel.store_merge(merged).await?,
-            Step::Ready { .. } if is_stopped => parcel.as_verified(),
-            Step::Ready { .. } | Step::Nothing => delivered.unwrap_or_else(|| parcel.input.clone()),
+            Step::Ready(_) if is_stopped => parcel.as_verified(),
+            Step::Ready(_) | Step::Nothing => delivered.unwrap_or_else(|| parcel.input.clone()),
         });
     }
     report.overtaken = is_stopped && report.conflicts.is_empty();

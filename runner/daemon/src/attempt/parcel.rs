@@ -23,11 +23,7 @@ pub(super) struct Parcel<'a> {
 
 pub(super) enum Step {
     Nothing,
-    Ready {
-        commit: String,
-        previous: Option<String>,
-        is_new: bool,
-    },
+    Ready(Push),
     Conflict {
         branch: String,
         files: Vec<String>,
@@ -35,6 +31,16 @@ pub(super) enum Step {
     },
     /// The target would get files that the checks have not seen.
     Unverified(Merge),
+}
+
+#[derive(Default)]
+pub(super) struct Push {
+    pub commit: String,
+    pub previous: Option<String>,
+    /// False if the branch is there already.
+    pub is_new: bool,
+    /// The target's commit, if a merge by the forge would add nothing to it.
+    found_in: Option<String>,
 }
 
 /// The work with a branch merged in.
@@ -86,30 +92,30 @@ impl<'a> Parcel<'a> {
     pub async fn prepare(&self) -> Result<Step> {
         if self.job.act() == DeliveryAct::TakeIn {
             let tip = self.tip_of(&self.job.branch).await?;
-            return Ok(tip.map_or(Step::Nothing, |commit| Step::Ready { commit, previous: None, is_new: false }));
+            return Ok(tip.map_or(Step::Nothing, |commit| Step::Ready(Push { commit, ..Push::default() })));
         }
-        let (commit, previous, is_new) = match self.prepare_commit().await? {
+        let push = match self.prepare_commit().await? {
             Prepared::Nothing => return Ok(Step::Nothing),
             Prepared::Conflicts { files, tree, tip } => {
                 let (branch, with_markers) = (self.branch().to_owned(), self.joined(&tree, tip).await?);
                 return Ok(Step::Conflict { branch, files, with_markers });
             }
-            Prepared::There { commit, previous } => (commit, previous, false),
-            Prepared::New { commit, tip } => (commit, tip, true),
+            Prepared::There { commit, previous } => Push { commit, previous, ..Push::default() },
+            Prepared::New { commit, tip } => Push { commit, previous: tip, is_new: true, found_in: None },
         };
         self.check_markers().await?;
         self.check_default_branch().await?;
-        let obstacle = match (self.job.act(), &previous) {
-            (DeliveryAct::Merge, _) if self.is_left_to_forge() => self.obstacle_for_forge(&commit).await?,
-            (DeliveryAct::Merge, Some(tip)) if is_new => self.obstacle_to_merge(&commit, tip).await?,
-            (DeliveryAct::Merge, None) if is_new => return Err(self.no_target()),
+        let obstacle = match (self.job.act(), &push.previous) {
+            (DeliveryAct::Merge, _) if self.is_left_to_forge() => return self.step_for_forge(push).await,
+            (DeliveryAct::Merge, Some(tip)) if push.is_new => self.obstacle_to_merge(&push.commit, tip).await?,
+            (DeliveryAct::Merge, None) if push.is_new => return Err(self.no_target()),
             (DeliveryAct::Propose, _) => {
-                let (step, _) = self.merge_with_target(&commit).await?;
+                let (step, _) = self.merge_with_target(&push.commit).await?;
                 step.filter(|_| self.job.minds_conflicts)
             }
             _ => None,
         };
-        Ok(obstacle.unwrap_or(Step::Ready { commit, previous, is_new }))
+        Ok(obstacle.unwrap_or(Step::Ready(push)))
     }
 
     async fn prepare_commit(&self) -> Result<Prepared> {
@@ -136,14 +142,22 @@ impl<'a> Parcel<'a> {
         }
     }
 
-    async fn obstacle_for_forge(&self, head: &str) -> Result<Option<Step>> {
+    async fn step_for_forge(&self, push: Push) -> Result<Step> {
+        let mirror = &self.history.mirror;
         // A person has pushed to the pull request. The run takes that in first, and then comes here again.
-        if self.history.mirror.tree_of(head).await? != self.input.tree {
-            return Ok(None);
+        if mirror.tree_of(&push.commit).await? != self.input.tree {
+            return Ok(Step::Ready(push));
         }
-        let (conflict, merged) = self.merge_with_target(head).await?;
-        let is_verified = self.is_verified(&self.history.mirror.tree_of(&merged.commit).await?);
-        Ok(conflict.or((!is_verified).then_some(Step::Unverified(merged))))
+        let (conflict, merged) = self.merge_with_target(&push.commit).await?;
+        if let Some(conflict) = conflict {
+            return Ok(conflict);
+        }
+        let tree = mirror.tree_of(&merged.commit).await?;
+        Ok(match &merged.new_base {
+            Some(tip) if mirror.tree_of(tip).await? == tree => Step::Ready(Push { found_in: merged.new_base, ..push }),
+            _ if self.is_verified(&tree) => Step::Ready(push),
+            _ => Step::Unverified(merged),
+        })
     }
 
     /// Also returns the conflict, if there is one.
@@ -230,13 +244,14 @@ impl<'a> Parcel<'a> {
         Ok(())
     }
 
-    pub fn delivered(&self, commit: &str, previous: Option<&str>) -> DeliveredCommit {
+    pub fn delivered(&self, Push { commit, previous, found_in, .. }: &Push) -> DeliveredCommit {
         DeliveredCommit {
             path: self.input.path.clone(),
-            commit: commit.to_owned(),
-            previous: previous.unwrap_or_default().to_owned(),
+            commit: commit.clone(),
+            previous: previous.clone().unwrap_or_default(),
             branch: self.branch().to_owned(),
             left_to_forge: self.is_left_to_forge(),
+            found_in: found_in.clone().unwrap_or_default(),
         }
     }
 

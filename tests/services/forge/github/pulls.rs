@@ -21,7 +21,10 @@ pub fn answer(forge: &mut Forge, request: &Request, path: &[&str]) -> Option<Rep
     Some(match (request.method.as_str(), path) {
         ("GET", []) => Reply::json(200, pull(forge, &found)),
         ("PATCH", []) => {
-            found.body = request.text("body").into();
+            match request.text("state") {
+                "closed" => found.is_open = false,
+                _ => found.body = request.text("body").into(),
+            }
             *forge.pull(found.number)? = found.clone();
             Reply::json(200, pull(forge, &found))
         }

@@ -16,7 +16,10 @@ pub fn answer(forge: &mut Forge, request: &Request, path: &[&str]) -> Option<Rep
     Some(match (request.method.as_str(), path) {
         ("GET", []) => Reply::json(200, in_full(forge, &pull)),
         ("PUT", []) => {
-            pull.body = request.text("description").into();
+            match request.text("state_event") {
+                "close" => pull.is_open = false,
+                _ => pull.body = request.text("description").into(),
+            }
             *forge.pull(pull.number)? = pull.clone();
             Reply::json(200, in_full(forge, &pull))
         }

@@ -49,7 +49,7 @@ async fn pull_requests_are_found_by_branch_in_any_state_but_not_from_forks(site:
     assert_fails!(site.forge.pull_request(99).await, NotFound, "/99");
 
     site.forge.describe_pull_request(1, "Proof").await.unwrap();
-    site.mock.close_pull(1);
+    site.forge.close_pull_request(1).await.unwrap();
     let closed = PullRequest { body: "Proof".into(), state: PullState::Closed, ..expected };
     assert_eq!(site.forge.pull_request(1).await.unwrap(), closed);
 
