@@ -113,6 +113,16 @@ pub fn one_line(text: &str) -> String {
 }
 
 /// For a noun whose plural ends in `s`.
+/// Each as `shown` makes it. The last one says if there are more.
+pub fn first_lines(text: &str, most: usize, shown: impl Fn(&str) -> String) -> Vec<String> {
+    let mut lines = text.trim().lines();
+    let mut first: Vec<_> = lines.by_ref().take(most).map(shown).collect();
+    if let (Some(last), Some(_)) = (first.last_mut(), lines.next()) {
+        *last += " (and more)";
+    }
+    first
+}
+
 pub fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -273,7 +273,7 @@ impl From<v1::Artifact> for Artifact {
 impl From<v1::Verdict> for Verdict {
     fn from(verdict: v1::Verdict) -> Self {
         let opinion = verdict.opinion.unwrap_or_default();
-        let criterion = |v1::Criterion { criterion, met, evidence }| Criterion { criterion, met, evidence };
+        let criterion = |v1::CriterionVerdict { criterion, met, evidence }| Criterion { criterion, met, evidence };
         Self {
             decision: opinion.decision().word(),
             by: verdict.principal,

@@ -61,14 +61,8 @@ pub(super) fn paragraph(item: &InboxItem) -> String {
 
 /// A failure's second line is what its script printed last.
 fn beginning_of(item: &InboxItem) -> Vec<String> {
-    let mut lines = item.text.trim().lines();
-    let shown = lines.by_ref().take(if item.kind() == InboxKind::Failure { 2 } else { 1 });
-    let mut shown: Vec<_> =
-        shown.map(|line| console::truncate_str(&print::one_line(line), TEXT_WIDTH, "…").into_owned()).collect();
-    if let (Some(last), Some(_)) = (shown.last_mut(), lines.next()) {
-        *last += " (and more)";
-    }
-    shown
+    let most = if item.kind() == InboxKind::Failure { 2 } else { 1 };
+    print::first_lines(&item.text, most, |line| console::truncate_str(&print::one_line(line), TEXT_WIDTH, "…").into())
 }
 
 impl From<InboxItem> for Item {

@@ -1,14 +1,15 @@
 -- Portable SQL. The words in braces stand for column types that databases name differently.
 -- Times are milliseconds since the Unix epoch.
 
--- People and runners belong to the installation. Every other row has a project.
+-- People, runners, prices, backups and the counters of task keys belong to the installation. Every other row has a
+-- project, which is empty for an audit entry, a stop or a lesson that concerns them all.
 
 CREATE TABLE installation (
     one BIGINT PRIMARY KEY CHECK (one = 1),
     id TEXT NOT NULL,
     ca_certificate TEXT NOT NULL,
     sealed_ca_key {BYTES} NOT NULL,
-    probes BIGINT NOT NULL DEFAULT 0
+    test_writes BIGINT NOT NULL DEFAULT 0
 );
 
 -- One who was removed keeps their row, since runs and the audit log name them.

@@ -21,7 +21,7 @@ impl Writer {
     /// Returns the one that the database has afterwards. Another control plane may have been quicker.
     pub async fn insert_installation(&mut self, new: &Installation) -> Result<Installation> {
         let sql = "INSERT INTO installation (one, id, ca_certificate, sealed_ca_key) VALUES (1, $1, $2, $3)
-            ON CONFLICT (one) DO UPDATE SET probes = installation.probes RETURNING *";
+            ON CONFLICT (one) DO UPDATE SET test_writes = installation.test_writes RETURNING *";
         Ok(rows!(self, fetch_one, sql, &new.id, &new.ca_certificate, &new.sealed_ca_key))
     }
 
@@ -41,7 +41,7 @@ impl Writer {
 
     /// A real write, so that the commit fails when a heartbeat's would.
     pub async fn probe(&mut self) -> Result<()> {
-        execute!(self, "UPDATE installation SET probes = probes + 1");
+        execute!(self, "UPDATE installation SET test_writes = test_writes + 1");
         Ok(())
     }
 }

@@ -122,7 +122,7 @@ impl Submission {
             line: finding.line.unwrap_or(0),
             detail: optional(finding.detail),
         };
-        let criterion = |Criterion { criterion, met, evidence }| v1::Criterion {
+        let criterion = |Criterion { criterion, met, evidence }| v1::CriterionVerdict {
             criterion: mask(&criterion),
             met,
             evidence: optional(evidence),

@@ -142,6 +142,17 @@ fn a_throttled_request_is_tried_again_without_the_agents_knowing() {
 }
 
 #[test]
+fn a_new_key_leaves_the_address_as_it_was() {
+    let world = World::up();
+    let url = "http://127.0.0.1:9";
+    let endpoint = format!("{url}/chat/completions");
+    let add = ["account", "add", "own", "--provider", "openai-compatible", "--base-url", &endpoint];
+    world.baton_with_stdin(&add, "dummy-key").ok();
+    world.baton_with_stdin(&["account", "set-key", "own"], "another-dummy-key").ok();
+    assert_eq!(world.json(&["account", "list"])[0]["base_url"], url);
+}
+
+#[test]
 fn a_bad_key_holds_its_account_and_alerts_once_until_another_is_stored() {
     let mut world = World::new();
     world.set("BATON_SLOTS", "2");

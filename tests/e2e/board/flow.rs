@@ -165,4 +165,9 @@ fn a_tasks_key_stands_for_its_run() {
     world.until_column(&idle, "Acceptance");
     world.baton(&["cancel", &idle]).ok();
     assert_eq!(world.status(&idle).status, "cancelled");
+
+    let blocker = world.add_task("Third", &["--sop", &world.sop(CARD)]);
+    world.baton(&["task", "edit", &idle, "--blocked-by", &blocker]).ok();
+    world.baton(&["task", "start", &idle]).ok();
+    assert_has(&world.baton(&["watch", &idle]).fails(1), "T-2 has not started yet");
 }

@@ -52,6 +52,29 @@ fn it_says_what_shipped_what_waits_for_me_what_failed_and_why_and_what_it_cost()
 }
 
 #[test]
+fn the_last_line_is_that_of_the_script_which_failed_the_run_however_deep() {
+    let world = World::up();
+    let parts = "{ name: parts, nodes: { part: { for_each: '[1, 2]', run: echo No such table; exit 3 } } }";
+    world.write("parts.yaml", parts);
+    let sop = "
+        name: whole
+        nodes:
+          lint: { run: echo Harmless; exit 1, on_failure: continue }
+          each: { needs: lint, for_each: '[1, 2, 3, 4]', call: ./parts.yaml }
+    ";
+    let key = world.add_task("Import", &["--sop", &world.write("whole.yaml", sop), "--start"]);
+    world.until_blocked(&key, "failure");
+    world.baton(&["watch", &key]).fails(1);
+
+    let [digest, inbox] = ["digest", "inbox"].map(|overview| world.baton(&[overview]).ok());
+    for text in [&digest, &inbox] {
+        assert_has(text, "`part[0]` printed last: No such table");
+        assert_lacks(text, "lint");
+    }
+    assert_has(&digest, "(and more)");
+}
+
+#[test]
 fn quiet_hours_hold_all_but_incidents_and_each_morning_has_one_digest() {
     let mut world = World::new();
     let receiver = Receiver::of(&mut world);

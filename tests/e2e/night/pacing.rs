@@ -35,6 +35,17 @@ fn a_window_that_reaches_into_the_morning_keeps_its_reserve_until_then() {
 }
 
 #[test]
+fn a_subscription_with_a_reserve_alone_does_not_become_a_key() {
+    let world = World::up();
+    Model::start([]).add_account(&world, &["--subscription"]);
+    world.apply_hours(&format!("work: {}", hours_from_now(3, 11)));
+    world.baton(&["account", "pace", "scripted", "--reserve", "30%"]).ok();
+    let as_key = ["account", "add", "scripted", "--provider", "anthropic", "--base-url", "http://127.0.0.1:9"];
+    assert_has(&world.baton_with_stdin(&as_key, "dummy-key").fails(1), "first give it an allowance");
+    assert_eq!(world.json(&["account", "list"])[0]["subscription"], true);
+}
+
+#[test]
 fn where_no_window_is_reported_the_allowance_binds_until_a_person_lifts_it() {
     let world = World::up();
     let model = Model::start([Step::shell("true"), Step::shell("true"), Step::shell("true"), Step::Say("Done.")]);
@@ -48,7 +59,9 @@ fn where_no_window_is_reported_the_allowance_binds_until_a_person_lifts_it() {
     let run = world.start(&world.sop("nodes: { implement: { agent: developer, runtime: api } }"), &[]);
     world.until_node(&run, "implement", "parked");
     assert_eq!(model.turns().len(), 2);
+    world.baton_with_stdin(&["account", "set-key", "scripted"], "another-dummy-key").ok();
     assert_has(&world.baton(&["account", "list"]).ok(), "its allowance of 2000 tokens is used");
+    assert_eq!(model.turns().len(), 2);
     world.baton(&["account", "resume", "scripted"]).ok();
     assert_eq!(world.watch(&run).outcomes("implement"), ["limited", "passed"]);
 }

@@ -185,6 +185,7 @@ fn the_built_in_board_has_its_install_its_implementers_and_its_delivery_tried() 
     let rehearsal = world.rehearse(&[], 1);
     assert_has(rehearsal.problem("setup", &uninstallable), "No registry");
     assert_has(rehearsal.problem("queue", &untested), "`detect` fails");
+    assert_has(rehearsal.problem("queue", &untested), "mend its script or its inputs");
     assert_has(rehearsal.problem("queue", &unproposable), "A pull request needs a forge");
     assert_eq!(rehearsal.of("delivery")["checked"], json!(["checks", "merge", "ship"]));
     assert_has(&rehearsal.of("runtimes")["problems"].to_string(), &unmergeable);

@@ -22,6 +22,7 @@ fn unpushed_commits_go_up_and_the_result_comes_home() {
     assert_lacks(&detached.stderr, "Uploading");
     let run = detached.ok().trim().to_owned();
     assert_has(&ada.baton(&["watch", &run]).ok(), &format!("baton pull {run}"));
+    assert_has(&ada.baton(&["digest"]).ok(), &format!("baton/{run} (to get it: baton pull {run})"));
     ada.baton(&["pull", &run, "--repo", &repo.path]).ok();
     assert_eq!(repo.show(&format!("baton/{run}:copy.txt")), "mine\n");
     assert!(!ada.path("home/server").exists(), "a control plane was started on the laptop");

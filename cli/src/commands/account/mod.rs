@@ -96,7 +96,7 @@ struct Account {
 #[derive(Serialize)]
 struct Hold {
     trouble: String,
-    reason: String,
+    sentence: String,
     /// The provider's own.
     words: String,
     start_time: Option<String>,
@@ -192,11 +192,14 @@ async fn set_key(context: &Context, project: &str, name: &str) -> anyhow::Result
     if credential == NO_KEY || account.subscription != was_subscription {
         return Err(usage(format!("`{name}` takes an API key: to make it another kind, use `baton account add`")));
     }
-    let put = store(&client, project, account, &credential).await?;
+    let stored = store(&client, project, account, &credential).await?.account.unwrap_or_default();
     if context.json {
-        return print::json(&Account::from(put.account.unwrap_or_default()));
+        return print::json(&Account::from(stored));
     }
-    note!("`{name}` has the new key. Its nodes go on.");
+    match stored.hold {
+        Some(hold) => note!("The key is replaced, and {}.", print::one_line(&hold.sentence)),
+        None => note!("`{name}` has the new key. Its nodes go on."),
+    }
     Ok(())
 }
 
@@ -247,8 +250,8 @@ async fn list(context: &Context, project: String) -> anyhow::Result<()> {
         account.pace.iter().try_for_each(|pace| say!("\n{}", pace.sentence(&account.name)))?;
     }
     for hold in accounts.iter().filter_map(|account| account.hold.as_ref()) {
-        say!("\n{}", print::one_line(&hold.reason))?;
-        if !hold.reason.contains(hold.words.trim_end_matches('.')) {
+        say!("\n{}", print::one_line(&hold.sentence))?;
+        if !hold.sentence.contains(hold.words.trim_end_matches('.')) {
             say!("  The provider said: {}", print::one_line(&hold.words))?;
         }
     }
@@ -274,7 +277,7 @@ impl From<v1::Account> for Account {
     fn from(account: v1::Account) -> Self {
         let hold = |hold: v1::AccountHold| Hold {
             trouble: hold.trouble().word(),
-            reason: hold.reason,
+            sentence: hold.sentence,
             words: hold.words,
             start_time: view::rfc3339(hold.start_time),
             reset_time: view::rfc3339(hold.reset_time),

@@ -82,14 +82,13 @@ fn line_of_shipped(entry: &DigestEntry) -> String {
 
 fn paragraph_of_failed(entry: &DigestEntry) -> String {
     let DigestEntry { task, run, detail, .. } = entry;
-    let reasons: String =
-        detail.lines().take(REASON_LINES).map(|line| format!("  {}\n", print::one_line(line))).collect();
+    let reasons = print::first_lines(detail, REASON_LINES, print::one_line).join("\n  ");
     let next = if run.is_empty() {
         format!("baton task show {task}")
     } else {
         format!("baton logs {run}, then: baton retry {run}")
     };
-    format!("{}\n{reasons}  {next}\n", headline(entry))
+    format!("{}\n  {reasons}\n  {next}\n", headline(entry))
 }
 
 impl From<GetDigestResponse> for Digest {

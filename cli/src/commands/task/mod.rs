@@ -6,9 +6,9 @@ pub mod write;
 
 use std::time::Duration;
 
-use anyhow::Context as _;
-use baton_proto::v1::{CommentOnTaskRequest, MoveTaskRequest, Task};
-use baton_sop::{DROPPED, is_same_column};
+use anyhow::{Context as _, bail};
+use baton_proto::v1::{BlockCause, CommentOnTaskRequest, MoveTaskRequest, Task};
+use baton_sop::{BACKLOG, DROPPED, is_same_column};
 
 use self::detail::Detail;
 use super::account;
@@ -179,7 +179,11 @@ async fn task(client: &Client, key: String) -> anyhow::Result<Task> {
 /// The id of a task's latest run.
 pub async fn run_of(client: &Client, key: &str) -> anyhow::Result<String> {
     let mut found = client.task(key).await?;
-    let Task { key, run, column, .. } = found.task.unwrap_or_default();
+    let Task { key, run, column, ready, block, .. } = found.task.unwrap_or_default();
+    // Its latest run is then a cancelled one, or the merge of its blockers' work.
+    if ready || (column == BACKLOG && block.is_some_and(|block| block.cause() == BlockCause::Dependency)) {
+        bail!("{key} has not started yet: `baton task show {key}` says what it waits for, and lists any earlier runs");
+    }
     // A card follows no run once that is cancelled.
     non_empty(run).or(found.runs.pop()).with_context(|| format!("{key} has no run: it is in {column}"))
 }

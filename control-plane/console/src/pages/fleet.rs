@@ -97,7 +97,7 @@ fn account_row(account: &Account, may_resume: bool) -> Markup {
         td { (account.running) @if let Some(most) = account.max_running { "/" (most) } }
         td.reason {
             @match &account.hold {
-                Some(hold) => { span.badge data-is="waiting" { "held" } " " (hold.reason) },
+                Some(hold) => { span.badge data-is="waiting" { "held" } " " (hold.sentence) },
                 None => span.badge data-is="succeeded" { "open" },
             }
         }

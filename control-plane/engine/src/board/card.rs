@@ -77,9 +77,14 @@ impl NodeState {
     pub(crate) fn is_current(&self) -> bool {
         match self.status {
             NodeStatus::Queued | NodeStatus::Running | NodeStatus::Waiting | NodeStatus::Parked => true,
-            NodeStatus::Failed => self.standing() == Some(Standing::Broken),
+            NodeStatus::Failed => self.is_broken(),
             NodeStatus::Pending | NodeStatus::Succeeded | NodeStatus::Skipped | NodeStatus::Cancelled => false,
         }
+    }
+
+    /// Whether it has failed, and no `on_failure: continue` bears that.
+    pub fn is_broken(&self) -> bool {
+        self.status == NodeStatus::Failed && self.standing() == Some(Standing::Broken)
     }
 
     /// Whether it goes on with nobody's help.
@@ -89,7 +94,7 @@ impl NodeState {
 
     /// What keeps it, other than the approval or the wait that it is there for.
     pub fn hindrance(&self) -> Option<Cause> {
-        let is_stuck = self.asks_for_help() || (self.status == NodeStatus::Failed && self.is_current());
+        let is_stuck = self.asks_for_help() || self.is_broken();
         match (self.status, &self.wait) {
             (NodeStatus::Parked, _) => Some(Cause::UsageLimit),
             (NodeStatus::Waiting, Some(Wait::Resume)) => Some(Cause::Budget),

@@ -45,14 +45,14 @@ impl ToProto for AccountView {
     type Message = v1::Account;
 
     fn into_proto(self) -> v1::Account {
-        let reason = self.account.hold_sentence().unwrap_or_default();
+        let sentence = self.account.hold_sentence().unwrap_or_default();
         let Account { name, provider, subscription, owner, pool, max_running, hold: held, pace, .. } = self.account;
         let hold = |AccountHold { trouble, words, since, until, .. }| v1::AccountHold {
             trouble: trouble.into_proto(),
             words,
             start_time: Some(since.into_proto()),
             reset_time: until.into_proto(),
-            reason,
+            sentence,
         };
         v1::Account {
             name,

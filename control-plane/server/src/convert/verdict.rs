@@ -12,7 +12,7 @@ same_variants!(Severity { Info, Low, Medium, High, Critical });
 pub(crate) fn opinion(message: v1::Opinion) -> Result<Opinion, Status> {
     let decision = Decision::from_number(message.decision)
         .ok_or_else(|| invalid("`decision` must be DECISION_PASS or DECISION_REJECT"))?;
-    let criterion = |v1::Criterion { criterion, met, evidence }| Criterion { criterion, met, evidence };
+    let criterion = |v1::CriterionVerdict { criterion, met, evidence }| Criterion { criterion, met, evidence };
     Ok(Opinion {
         decision,
         reason: message.reason,
@@ -33,7 +33,7 @@ impl ToProto for Verdict {
 
     fn into_proto(self) -> v1::Verdict {
         let Opinion { decision, reason, findings, criteria, evidence } = self.opinion;
-        let criterion = |Criterion { criterion, met, evidence }| v1::Criterion { criterion, met, evidence };
+        let criterion = |Criterion { criterion, met, evidence }| v1::CriterionVerdict { criterion, met, evidence };
         let criteria = criteria.into_iter().map(criterion).collect();
         let opinion = v1::Opinion {
             decision: decision.into_proto(),

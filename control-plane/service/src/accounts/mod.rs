@@ -62,8 +62,9 @@ impl ControlPlane {
             let right = Right::Maintain("add an account other than a subscription at its provider's own address");
             caller.authorize(Action::In(project, right))?;
         }
-        let base_url = checked_base_url(&new)?;
-        let NewAccount { name, provider, subscription, pool, max_running, model, credential, .. } = new;
+        let mut base_url = checked_base_url(&new)?;
+        let NewAccount { name, provider, subscription, pool, max_running, model, credential, base_url: given_url } =
+            new;
         if let Some(name) = pool.iter().chain([&name]).find(|name| !names::is_name(name)) {
             return Err(Error::Invalid(format!("`{name:.80}` cannot name an account or a pool: {}", names::NAME_RULE)));
         }
@@ -75,14 +76,17 @@ impl ControlPlane {
 
         let mut work = self.begin().await?;
         work.take_turn(Turn::Settings(project)).await?;
-        let accounts = work.db.accounts(project).await?.into_iter().map(|row| row.terms);
-        let (replaced, others): (Vec<_>, Vec<_>) = accounts.partition(|account| account.name == terms.name);
-        replaced.iter().try_for_each(|account| authorize_change(caller, project, account))?;
-        check_among(&terms, &others)?;
-        // A new token is no reason to spend the morning's share.
+        let accounts = work.db.accounts(project).await?.into_iter();
+        let (replaced, others): (Vec<_>, Vec<_>) = accounts.partition(|row| row.terms.name == terms.name);
         if let Some(earlier) = replaced.first() {
-            (terms.pace, terms.night) = (earlier.pace, earlier.night);
+            authorize_change(caller, project, &earlier.terms)?;
+            pacing::inherit_pace(&mut terms, &earlier.terms)?;
+            // An address that is sent back as it was stored needs no completing.
+            if earlier.terms.provider == provider && earlier.base_url == given_url {
+                base_url = given_url;
+            }
         }
+        check_among(&terms, &others.into_iter().map(|row| row.terms).collect::<Vec<_>>())?;
         work.ensure_project(caller, project).await?;
         let kind = if subscription { "a subscription" } else { "a key" };
         work.record(caller, project, Act::AccountSet, &terms.name, kind).await?;

@@ -1,6 +1,6 @@
 //! Keeps a part of an account for the project's work hours.
 
-use baton_engine::{Pace, UsageWindow};
+use baton_engine::{Account, Pace, Trouble, UsageWindow};
 use baton_store::attempts::{Attempt, Payer};
 
 use super::{authorize_change, no_account};
@@ -49,6 +49,19 @@ impl Work<'_> {
         account.terms.keep_pace(night, tokens, windows, self.now);
         Ok(self.db.put_account(&account).await?)
     }
+}
+
+/// A new token is no reason to spend the morning's share.
+pub(super) fn inherit_pace(account: &mut Account, earlier: &Account) -> Result<()> {
+    if earlier.pace.is_some_and(|pace| check_pace(pace, account.subscription).is_err()) {
+        let remedy = format!("first give it an allowance, with `baton account pace {} --allowance 5M`", account.name);
+        return Err(Error::Refused(format!(
+            "its pace is a reserve alone, which would keep nothing of a key: {remedy}"
+        )));
+    }
+    (account.pace, account.night) = (earlier.pace, earlier.night);
+    account.hold = earlier.hold.clone().filter(|hold| hold.trouble == Trouble::Paced);
+    Ok(())
 }
 
 fn check_pace(Pace { reserve, allowance }: Pace, is_subscription: bool) -> Result<()> {

@@ -104,8 +104,14 @@ impl ControlPlane {
         let mut db = self.store.read().await?;
         let mut view = StopView { stops: db.stops().await?, running: 0, finishing: 0 };
         view.stops.retain(|stop| scope.project().is_none_or(|project| stop.covers(project)));
+        // Every open board asks, and mostly there is none.
+        if view.stops.is_empty() {
+            return Ok(view);
+        }
         for attempt in db.attempts_on_runners().await? {
-            if attempt.hold.phase.is_under_way() && scope.project().is_none_or(|project| project == attempt.project) {
+            let is_asked_for = scope.project().is_none_or(|project| project == attempt.project);
+            let is_stopped = view.stops.iter().any(|stop| stop.covers(&attempt.project));
+            if attempt.hold.phase.is_under_way() && is_asked_for && is_stopped {
                 match self.fate_of(&mut db, &attempt).await? {
                     Fate::Untouched => {}
                     Fate::Recalled => view.running += 1,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use baton_engine::{Artifact, NodeKey, NodeState, NodeStatus, Procedure, Verdict};
-use baton_sop::{Node, NodeKind, Sop, names};
+use baton_engine::{Artifact, NodeKey, NodeState, Verdict};
+use baton_sop::{Node, Sop, names};
 use baton_store::Reader;
 use baton_store::specs::RunSpec;
 
@@ -14,8 +14,6 @@ use crate::access::{Action, Right, project_or_default};
 use crate::fleet::{self, Delay};
 use crate::retention::check_snapshots;
 use crate::{Caller, ControlPlane, Delivery, Error, NodeAttempt, Page, PageRequest, Result, Run};
-
-const FAILED_NODES_READ: usize = 200;
 
 /// A run as it was at one moment.
 pub struct RunView {
@@ -182,26 +180,4 @@ impl ControlPlane {
             }
         }
     }
-}
-
-/// A line for each node that has failed.
-pub(crate) async fn why_it_failed(db: &mut Reader, run: &Run, procedure: &Procedure) -> Result<String> {
-    let nodes = db.current_nodes(&run.id, FAILED_NODES_READ).await?.into_iter();
-    let failed = nodes.filter(|(_, state)| state.status == NodeStatus::Failed && state.instance_count().is_none());
-    let reasons = failed.map(|(key, state)| format!("{}: {}", procedure.name(key), state.reason));
-    Ok(reasons.chain([run.state.reason.clone()]).collect::<Vec<_>>().join("\n").trim().to_owned())
-}
-
-/// An exit code says little, so this adds what the first script that has failed printed last.
-pub(crate) async fn with_last_line(db: &mut Reader, run: &Run, procedure: &Procedure, why: String) -> Result<String> {
-    let is_failed_script = |(key, state): &(NodeKey, NodeState)| {
-        state.status == NodeStatus::Failed && matches!(procedure.node(*key).kind, NodeKind::Run { .. })
-    };
-    let nodes = db.current_nodes(&run.id, FAILED_NODES_READ).await?;
-    let Some((key, _)) = nodes.into_iter().find(is_failed_script) else { return Ok(why) };
-    let line = db.node_attempts(&run.id, key..=key).await?.pop().map(|last| last.attempt.last_line);
-    Ok(match line.filter(|line| !line.is_empty()) {
-        Some(line) => format!("{why}\n`{}` printed last: {line}", procedure.name(key)),
-        None => why,
-    })
 }

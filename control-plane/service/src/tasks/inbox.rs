@@ -11,7 +11,7 @@ use baton_store::Reader;
 use super::links;
 use crate::access::{Action, Right};
 use crate::integrations::problems_of;
-use crate::runs::{run_named, with_last_line};
+use crate::runs::run_named;
 use crate::{Caller, ControlPlane, Page, PageRequest, Result, Run, Task};
 
 const PROJECTS_READ: usize = 200;
@@ -148,10 +148,7 @@ impl ControlPlane {
                 // A conflict in a run that goes on is a node's question, and is listed as that.
                 Some(id) => match db.run(id).await?.filter(|run| run.state.status.has_ended()) {
                     None => continue,
-                    Some(run) => {
-                        let pinned = self.pins.of(db, &run).await?;
-                        with_last_line(db, &run, &pinned.procedure, block.reason).await?
-                    }
+                    Some(run) => self.with_last_line(db, &run, block.reason).await?,
                 },
             };
             items.push(item_of(db, task, InboxKind::Failure, text).await?);

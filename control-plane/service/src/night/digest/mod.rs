@@ -12,9 +12,9 @@ use baton_store::Reader;
 use super::{last_night, standstills};
 use crate::access::{Action, Right, project_or_default};
 use crate::bulletins::cannot_start;
-use crate::runs::{why_it_failed, with_last_line};
+use crate::runs::why_it_failed;
 use crate::tasks::Audience;
-use crate::{Caller, ControlPlane, InboxItem, InboxKind, Result, Run, Task};
+use crate::{Caller, ControlPlane, Delivery, InboxItem, InboxKind, Result, Run, Task};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const MAX_ENTRIES: usize = 500;
@@ -103,7 +103,7 @@ impl ControlPlane {
     async fn cause_of_failure(&self, db: &mut Reader, run: &Run) -> Result<String> {
         let pinned = self.pins.of(db, run).await?;
         let why = why_it_failed(db, run, &pinned.procedure).await?;
-        with_last_line(db, run, &pinned.procedure, why).await
+        self.with_last_line(db, run, why).await
     }
 }
 
@@ -136,7 +136,11 @@ async fn destinations_of(db: &mut Reader, run: &str) -> Result<String> {
     let deployed = db.deployments_of_family(run).await?.into_iter();
     places.extend(deployed.map(|deployment| format!("{} in {}", deployment.contents.version, deployment.environment)));
     if places.is_empty() {
-        places = db.deliveries(run).await?.into_iter().map(|delivery| delivery.branch).collect();
+        let place = |Delivery { branch, published, .. }| match published {
+            true => branch,
+            false => format!("{branch} (to get it: baton pull {run})"),
+        };
+        places = db.deliveries(run).await?.into_iter().map(place).collect();
         places.sort();
         places.dedup();
     }

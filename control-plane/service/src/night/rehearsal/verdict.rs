@@ -43,9 +43,10 @@ impl Played {
                     self.scene.note_checked(part, concern);
                     part.judge(attempt, concern);
                 }
-                (Some((Attempt { last_line, .. }, Outcome::Failed, reason)), Some(node)) => {
-                    concern
-                        .add(Aspect::Queue.problem(format!("`{node}` fails, since {reason}. {last_line}").trim_end()));
+                (Some((Attempt { last_line, .. }, Outcome::Failed | Outcome::Rejected, reason)), Some(node)) => {
+                    let cause = format!("`{node}` fails, since {reason}. {last_line}");
+                    let remedy = format!("mend its script or its inputs: see `baton logs {}`", self.run);
+                    concern.add(Aspect::Queue.problem(format!("{} ({remedy})", cause.trim_end())));
                 }
                 (Some((_, Outcome::Failed, reason)), None) => {
                     let remedy = "mend the node's `sandbox`, or run `baton doctor` on the runner";
