@@ -1,8 +1,23 @@
 //! Who is in a fleet: invites, certificates, draining and removal.
 
+use std::os::unix::net::UnixDatagram;
+
 use crate::harness::{ANY_PORT, Site, World, assert_has, assert_lacks, until};
 
 const TRIVIAL: &str = "nodes: { job: { run: 'true' } }";
+
+#[test]
+fn a_control_plane_answers_once_it_has_told_systemd_that_it_is_ready() {
+    let mut world = World::new();
+    let systemd = UnixDatagram::bind(world.path("systemd")).unwrap();
+    systemd.set_nonblocking(true).unwrap();
+    world.set("NOTIFY_SOCKET", world.path("systemd"));
+    let _server = world.background(world.command(&["server", "--listen", ANY_PORT]));
+    let mut message = [0; 8];
+    until("its word", || systemd.recv(&mut message).is_ok());
+    assert_eq!(&message, b"READY=1\n");
+    world.invite(&[]);
+}
 
 #[test]
 fn a_join_token_works_once_and_the_runner_remembers_who_it_is() {

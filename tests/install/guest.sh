@@ -10,7 +10,7 @@ as_admin() {
 
 dpkg --install /baton.deb
 systemctl enable --now baton-server
-until word=$(as_admin user invite ada --role admin); do sleep 1; done
+word=$(as_admin user invite ada --role admin)
 export HOME=/root
 baton login "$word"
 echo "BATON_JOIN=$(baton fleet invite)" >> /etc/baton/runner.env

@@ -106,6 +106,9 @@ pub async fn serve(config: Config, shutdown: impl Future<Output = ()>) -> anyhow
         .add_routes(doors.by_tls)
         .serve_with_incoming(tls.accept(listener, to_plain));
     tracing::info!(address = %bound, "the control plane is listening");
+    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+        tracing::warn!(%error, "systemd cannot be told that it is ready");
+    }
     tokio::select! {
         served = server => served.context("the server stopped")?,
         served = console => served.context("the console stopped")?,

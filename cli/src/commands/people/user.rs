@@ -97,7 +97,7 @@ async fn invite(
     note!("{} ({}) can log in once with `baton login` and this word.", user.name, user.standing());
     if introduction.is_local() {
         note!("It names {}, so it works only on the control plane's own machine.", introduction.server);
-        note!("For other machines, set `listen` and `advertise` in its baton.toml, and start it again.");
+        note!("For other machines, set BATON_LISTEN and BATON_ADVERTISE (or their keys in baton.toml) and restart it.");
     }
     if context.json {
         let expire_time = view::rfc3339(invited.token.and_then(|token| token.expire_time));
