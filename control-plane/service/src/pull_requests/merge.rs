@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use baton_engine::ForgeReply;
-use baton_integrations::{Error as Setback, Merging, PullRequest, PullState, Thread};
+use baton_integrations::{Error as Setback, Merging, PullRequest, PullState};
 
+use super::put_comment;
 use super::watch::heads_of;
 use crate::outbox::Trip;
 use crate::{Error, Pull, PullStanding, Result, RunView};
@@ -58,11 +59,8 @@ impl Trip<'_> {
     /// Gitea leaves one open whose merge is cut off after its push, and then never merges it.
     async fn close_as_merged(&mut self, pull: Pull, found: PullRequest, commit: &str) -> Result<ForgeReply> {
         let (forge, number) = (self.forge(&pull.remote).await?, found.number);
-        let thread = Thread::PullRequest(number);
-        if !forge.comments(&thread).await?.iter().any(|comment| comment.mark.as_deref() == Some(FOUND_MARK)) {
-            let text = format!("`{}` has all of this at {commit}, so nothing is left to merge.", pull.target);
-            forge.add_comment(&thread, FOUND_MARK, &text).await?;
-        }
+        let text = format!("`{}` has all of this at {commit}, so nothing is left to merge.", pull.target);
+        put_comment(&*forge, number, FOUND_MARK, &text).await?;
         // First, since a close that is seen on the forge drops the task.
         let reply = self.note_merged(pull, found, commit.to_owned()).await?;
         forge.close_pull_request(number).await?;

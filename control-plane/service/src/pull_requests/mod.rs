@@ -7,7 +7,7 @@ mod text;
 mod watch;
 
 use baton_engine::{Event, ForgeReply, ForgeRequest, Home, NodeKey, Principal, Ticket};
-use baton_integrations::{Error as Setback, Thread};
+use baton_integrations::{Error as Setback, Forge, Thread};
 
 use crate::night::is_stopped;
 use crate::outbox::{Next, Trip};
@@ -71,16 +71,23 @@ impl Trip<'_> {
             ));
         };
         let text = self.plane.review_text(&mut self.db().await?, run, judges, message).await?;
-        let (forge, thread) = (self.forge(&remote).await?, Thread::PullRequest(number));
+        let forge = self.forge(&remote).await?;
         let url = forge.pull_request(number).await?.url;
         let mark = format!("review/{}/{}", run.row.id, node.0);
         if let Some(text) = text {
-            match forge.comments(&thread).await?.iter().find(|comment| comment.mark.as_ref() == Some(&mark)) {
-                Some(comment) if comment.text.trim() == text.trim() => {}
-                Some(comment) => forge.edit_comment(&thread, comment, &text).await?,
-                None => forge.add_comment(&thread, &mark, &text).await?,
-            }
+            put_comment(&*forge, number, &mark, &text).await?;
         }
         Ok(ForgeReply::Done { url, commit: None })
     }
+}
+
+/// A pull request has one comment with each mark.
+async fn put_comment(forge: &dyn Forge, number: u64, mark: &str, text: &str) -> Result<()> {
+    let thread = Thread::PullRequest(number);
+    match forge.comments(&thread).await?.iter().find(|comment| comment.mark.as_deref() == Some(mark)) {
+        Some(comment) if comment.text.trim() == text.trim() => {}
+        Some(comment) => forge.edit_comment(&thread, comment, text).await?,
+        None => forge.add_comment(&thread, mark, text).await?,
+    }
+    Ok(())
 }
