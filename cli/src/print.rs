@@ -112,7 +112,6 @@ pub fn one_line(text: &str) -> String {
     baton_sop::one_line(&harmless(text))
 }
 
-/// For a noun whose plural ends in `s`.
 /// Each as `shown` makes it. The last one says if there are more.
 pub fn first_lines(text: &str, most: usize, shown: impl Fn(&str) -> String) -> Vec<String> {
     let mut lines = text.trim().lines();
@@ -123,6 +122,7 @@ pub fn first_lines(text: &str, most: usize, shown: impl Fn(&str) -> String) -> V
     first
 }
 
+/// For a noun whose plural ends in `s`.
 pub fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,7 +1,7 @@
 //! Tasks start by themselves, in order and within limits.
 
 use super::CARD;
-use crate::harness::{World, assert_has};
+use crate::harness::{ANY_PORT, World, assert_has};
 
 #[test]
 fn a_card_follows_its_run_and_a_blocked_one_starts_on_its_blockers_work() {
@@ -170,4 +170,20 @@ fn a_tasks_key_stands_for_its_run() {
     world.baton(&["task", "edit", &idle, "--blocked-by", &blocker]).ok();
     world.baton(&["task", "start", &idle]).ok();
     assert_has(&world.baton(&["watch", &idle]).fails(1), "T-2 has not started yet");
+}
+
+#[test]
+fn a_tasks_key_does_not_stand_for_the_merge_of_its_blockers_work() {
+    let world = World::new();
+    let _server = world.server(ANY_PORT);
+    let _runner = world.runner("only", &[]);
+    let repo = world.repo(&[]);
+    for title in ["First", "Second"] {
+        world.accept(&world.start_card(title, &repo.as_source()));
+    }
+    world.baton(&["fleet", "drain", "only", "--wait"]).ok();
+
+    let third = world.start_card("Third", &["--repo", &repo.path, "--blocked-by", "T-1,T-2"]);
+    assert_has(world.until_blocked(&third, "dependency")["reason"].as_str().unwrap(), "it takes in the work of");
+    assert_has(&world.baton(&["status", &third]).fails(1), "T-3 has not started yet");
 }

@@ -195,6 +195,24 @@ fn the_built_in_board_has_its_install_its_implementers_and_its_delivery_tried() 
 }
 
 #[test]
+fn an_opener_that_rejects_is_a_problem_of_its_task() {
+    let world = World::up();
+    world.baton(&["stop", "--all"]).ok();
+    let keys = r#"
+        nodes:
+          triage:
+            run: |
+              echo '{"decision": "reject", "reason": "the goal is empty"}' > $BATON_VERDICT
+            workspace: read
+            outputs: { size: { type: string } }"#;
+    let task = world.queue(keys, &[]);
+
+    let rehearsal = world.rehearse(&[], 1);
+    assert_has(rehearsal.problem("queue", &task), "the goal is empty");
+    assert_has(rehearsal.problem("queue", &task), "mend its script or its inputs");
+}
+
+#[test]
 fn a_full_runner_is_tried_too_and_a_probe_that_hangs_is_ended() {
     let mut world = World::new();
     world.set("BATON_SLOTS", "1");

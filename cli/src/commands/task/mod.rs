@@ -181,7 +181,7 @@ pub async fn run_of(client: &Client, key: &str) -> anyhow::Result<String> {
     let mut found = client.task(key).await?;
     let Task { key, run, column, ready, block, .. } = found.task.unwrap_or_default();
     // Its latest run is then a cancelled one, or the merge of its blockers' work.
-    if ready || (column == BACKLOG && block.is_some_and(|block| block.cause() == BlockCause::Dependency)) {
+    if ready || block.is_some_and(|block| block.from == BACKLOG && block.cause() == BlockCause::Dependency) {
         bail!("{key} has not started yet: `baton task show {key}` says what it waits for, and lists any earlier runs");
     }
     // A card follows no run once that is cancelled.
