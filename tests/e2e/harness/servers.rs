@@ -121,7 +121,10 @@ impl S3 {
         let server = Background::start(weed, folder.path());
         let s3 = Self { server, endpoint: format!("http://{host}:{}", ports[0]), _folder: folder };
         until("a bucket", || s3.request(&["--request", "PUT"], "bucket").is_some());
-        until("a volume to write to", || s3.request(&["--request", "PUT", "--data", "x"], "bucket/ready").is_some());
+        let takes_a_write = || s3.request(&["--request", "PUT", "--data", "x"], "bucket/ready").is_some();
+        until("a volume to write to", takes_a_write);
+        // With its first volume, SeaweedFS 4.18 starts a warm-up of 15 seconds, in which writes stall or fail.
+        until("the end of SeaweedFS's warm-up", takes_a_write);
         s3
     }
 
@@ -143,5 +146,16 @@ impl S3 {
         curl.args(["--user", &format!("{id}:{secret}"), "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
         let output = curl.args(options).arg(format!("{}/{path}", self.endpoint)).output().unwrap();
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
+    }
+}
+
+impl Drop for S3 {
+    /// Its answers say only "internal error", so a failed test needs the causes from its log.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let log = self.server.stderr();
+            let errors: Vec<_> = log.lines().filter(|line| line.starts_with('E')).collect();
+            eprintln!("== SeaweedFS\n{}", errors.join("\n"));
+        }
     }
 }
