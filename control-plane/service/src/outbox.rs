@@ -35,6 +35,7 @@ impl<'a> Trip<'a> {
         match &self.queued.errand {
             Errand::Answer { run, ticket, request, .. } => self.answer(run, *ticket, request).await,
             Errand::WatchPullRequests { family } => self.watch_family(family).await,
+            Errand::ClosePullRequest { remote, number, head } => self.close_pull_request(remote, *number, head).await,
             Errand::PollTracker { name } => self.poll_tracker(name).await,
             Errand::SyncIssue { task } => self.sync_issue(task).await,
             Errand::Follow { remote } => self.follow(remote).await,

@@ -20,6 +20,12 @@ pub enum Errand {
     WatchPullRequests {
         family: String,
     },
+    /// One that counts as merged, though its forge has not merged it.
+    ClosePullRequest {
+        remote: String,
+        number: u64,
+        head: String,
+    },
     PollTracker {
         name: String,
     },
@@ -78,6 +84,7 @@ impl Errand {
         match self {
             Self::Answer { run, ticket, .. } => format!("answer/{run}/{}/{}", ticket.node.0, ticket.number),
             Self::WatchPullRequests { family } => format!("pull-requests/{family}"),
+            Self::ClosePullRequest { remote, number, .. } => format!("close/{remote}/{number}"),
             Self::PollTracker { name } => format!("tracker/{name}"),
             Self::SyncIssue { task } => format!("issue/{task}"),
             Self::Follow { remote } => format!("follow/{remote}"),
@@ -98,6 +105,8 @@ impl Errand {
                 ForgeRequest::Propose { .. } | ForgeRequest::Review { .. } => 1,
                 ForgeRequest::Watch { .. } => 2,
             },
+            // Before the next delivery to its branch finds it open.
+            Self::ClosePullRequest { .. } => 0,
             _ => 2,
         }
     }

@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
-use axum::Router;
-use axum::body::Bytes;
+use axum::http::Method;
 use axum::http::request::Parts;
-use axum::http::{Method, header};
 use nix::sys::signal::Signal;
 use tokio::sync::oneshot;
 
 use super::gitea::Team;
+use super::proxy::{Call, proxy};
 use super::{LOOP, polling_world};
 use crate::harness::{ANY_PORT, Background, Server, World, assert_has, until};
 
@@ -42,23 +41,15 @@ impl Trap {
     }
 }
 
-fn proxy(target: String, trap: Arc<Mutex<Trap>>) -> Server {
-    baton_proto::dial::install_crypto_provider();
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    let forward = async move |mut request: Parts, body: Bytes| {
-        request.headers.remove(header::TRANSFER_ENCODING);
-        let call = client.request(request.method.clone(), format!("{target}{}", request.uri));
-        let reply = call.headers(request.headers.clone()).body(body).send().await.unwrap();
-        let (status, mut headers) = (reply.status(), reply.headers().clone());
-        headers.remove(header::TRANSFER_ENCODING);
-        let body = reply.bytes().await.unwrap();
-        let death = trap.lock().unwrap().spring(&request);
+fn deadly_proxy(forge: &str, trap: Arc<Mutex<Trap>>) -> Server {
+    proxy(forge, async move |call: Call| {
+        let reply = call.forward().await;
+        let death = trap.lock().unwrap().spring(&call.request);
         if let Some(death) = death {
             death.await.unwrap();
         }
-        (status, headers, body)
-    };
-    Server::start("127.0.0.1", Router::new().fallback(forward))
+        reply
+    })
 }
 
 /// Returns the control plane that is left, and how many were killed.
@@ -104,7 +95,7 @@ fn nothing_is_doubled_on_gitea_though_the_control_plane_dies_after_each_call() {
     let mut world = polling_world();
     world.set("BATON_LEASE", "6s");
     let trap = Arc::new(Mutex::new(Trap::default()));
-    let proxy = proxy(team.gitea.url.clone(), trap.clone());
+    let proxy = deadly_proxy(&team.gitea.url, trap.clone());
     let (server, _runner) = (world.server(ANY_PORT), world.runner("far", &[]));
     world.register(&format!("http://{}/{}.git", proxy.address, team.repository), "gitea", &team.bot, &["--follow"]);
     world.baton(&["tracker", "add", "issues", "--repo", "web", "--sop", "loop"]).ok();

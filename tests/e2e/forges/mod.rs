@@ -3,6 +3,7 @@
 mod crashes;
 mod following;
 pub mod gitea;
+mod proxy;
 mod pull_requests;
 mod registering;
 mod trackers;

@@ -67,7 +67,9 @@ pub(crate) async fn subject_of(db: &mut Reader, queued: &QueuedErrand) -> Result
         Errand::Answer { .. } | Errand::WatchPullRequests { .. } => {
             Troubled::Repository(remote_of_channel(&queued.channel).to_owned())
         }
-        Errand::Follow { remote } | Errand::FlagPullRequest { remote, .. } => Troubled::Repository(remote.clone()),
+        Errand::Follow { remote }
+        | Errand::ClosePullRequest { remote, .. }
+        | Errand::FlagPullRequest { remote, .. } => Troubled::Repository(remote.clone()),
         Errand::PollTracker { name } => Troubled::Tracker(name.clone()),
         Errand::SyncIssue { task } => {
             Troubled::Tracker(db.issue_of_task(task).await?.map(|issue| issue.tracker).unwrap_or_default())

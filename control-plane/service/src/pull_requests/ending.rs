@@ -25,7 +25,7 @@ impl Trip<'_> {
 }
 
 impl Work<'_> {
-    async fn note_sighting(&mut self, known: &Pull, found: &PullRequest) -> Result<Pull> {
+    pub(super) async fn note_sighting(&mut self, known: &Pull, found: &PullRequest) -> Result<Pull> {
         let task = self.db.task_of_run(&known.family).await?;
         if let Some(task) = task.as_ref().filter(|_| found.state == PullState::Closed) {
             // The task may be given up, and its board comes first in the order of locking.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use baton_engine::ForgeReply;
 use baton_integrations::{Error as Setback, Merging, PullRequest, PullState};
+use baton_store::outbox::Errand;
 
 use super::put_comment;
 use super::watch::heads_of;
-use crate::outbox::Trip;
+use crate::integrations::channel_of_remote;
+use crate::outbox::{Next, Trip};
 use crate::{Error, Pull, PullStanding, Result, RunView};
 
 const HEAD_MOVED: &str = "its head is not the commit that was checked";
@@ -58,13 +60,29 @@ impl Trip<'_> {
 
     /// Gitea leaves one open whose merge is cut off after its push, and then never merges it.
     async fn close_as_merged(&mut self, pull: Pull, found: PullRequest, commit: &str) -> Result<ForgeReply> {
-        let (forge, number) = (self.forge(&pull.remote).await?, found.number);
+        let (remote, number, head) = (pull.remote.clone(), found.number, found.head.clone());
         let text = format!("`{}` has all of this at {commit}, so nothing is left to merge.", pull.target);
-        put_comment(&*forge, number, FOUND_MARK, &text).await?;
-        // First, since a close that is seen on the forge drops the task.
-        let reply = self.note_merged(pull, found, commit.to_owned()).await?;
-        forge.close_pull_request(number).await?;
-        Ok(reply)
+        put_comment(&*self.forge(&remote).await?, number, FOUND_MARK, &text).await?;
+
+        // The close must follow the note, since one that is seen on the forge drops the task.
+        let mut work = self.plane.begin().await?;
+        work.note_sighting(&pull, &PullRequest { state: PullState::Merged(commit.to_owned()), ..found }).await?;
+        work.send(self.project(), channel_of_remote(&remote), Errand::ClosePullRequest { remote, number, head });
+        work.commit().await?;
+        Ok(ForgeReply::Done { url: pull.url, commit: Some(commit.to_owned()) })
+    }
+
+    /// Leaves it open if someone has pushed more to it.
+    pub(crate) async fn close_pull_request(&mut self, remote: &str, number: u64, head: &str) -> Result<Next> {
+        if self.db().await?.remote(self.project(), remote).await?.is_none() {
+            return Ok(Next::Nothing);
+        }
+        let forge = self.forge(remote).await?;
+        let found = forge.pull_request(number).await?;
+        if found.state == PullState::Open && found.head == head {
+            forge.close_pull_request(number).await?;
+        }
+        Ok(Next::Nothing)
     }
 
     async fn note_merged(&self, pull: Pull, found: PullRequest, commit: String) -> Result<ForgeReply> {
