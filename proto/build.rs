@@ -45,6 +45,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, ["."])?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
+    let mut bare = descriptors.clone();
+    for file in &mut bare.file {
+        file.source_code_info = None;
+    }
+    fs::write(out_dir.join("bare-descriptors.bin"), bare.encode_to_vec())?;
     fs::write(out_dir.join("debug.rs"), format!("debug_without_fields!({});", WITH_CREDENTIALS.join(", ")))?;
 
     tonic_prost_build::configure()

@@ -24,6 +24,9 @@ pub mod v1 {
 /// The API's `FileDescriptorSet`, for reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
+/// The same without comments and line numbers, which take megabytes once they are decoded.
+pub const BARE_DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/bare-descriptors.bin"));
+
 /// The most data that one message of a blob carries.
 pub const CHUNK_BYTES: usize = 1 << 20;
 

@@ -11,6 +11,8 @@ use baton_proto::v1::create_run_request::Sop;
 use baton_proto::v1::run_service_client::RunServiceClient;
 use baton_proto::v1::watch_run_response::Update;
 use baton_proto::v1::{self, CreateRunRequest, DefinitionFile, ListRunsRequest};
+use prost_reflect::prost::Message;
+use prost_reflect::prost_types::FileDescriptorProto;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
@@ -79,6 +81,24 @@ async fn health_and_reflection_need_no_token() {
         panic!("the answer is no list");
     };
     assert!(listed.service.iter().any(|service| service.name == "baton.v1.RunService"));
+}
+
+#[tokio::test]
+async fn reflection_has_the_comments_and_its_older_version() {
+    use tonic_reflection::pb::v1alpha::server_reflection_client::ServerReflectionClient;
+    use tonic_reflection::pb::v1alpha::server_reflection_response::MessageResponse;
+    use tonic_reflection::pb::v1alpha::{ServerReflectionRequest, server_reflection_request::MessageRequest};
+
+    let api = Api::start();
+    let symbol = MessageRequest::FileContainingSymbol("baton.v1.RunService".into());
+    let question = ServerReflectionRequest { host: String::new(), message_request: Some(symbol) };
+    let mut reflection = ServerReflectionClient::new(api.connect(Proof::Nothing));
+    let mut answers = reflection.server_reflection_info(tokio_stream::once(question)).await.unwrap().into_inner();
+    let answer = answers.message().await.unwrap().unwrap().message_response;
+    let Some(MessageResponse::FileDescriptorResponse(files)) = answer else { panic!("the answer is no file") };
+
+    let file = FileDescriptorProto::decode(&*files.file_descriptor_proto[0]).unwrap();
+    assert!(file.source_code_info.unwrap().location.iter().any(|place| place.leading_comments.is_some()));
 }
 
 #[tokio::test]

@@ -69,7 +69,7 @@ impl Gate {
     pub fn new(plane: Arc<ControlPlane>, calls_per_second: NonZeroU32) -> anyhow::Result<Self> {
         Ok(Self {
             plane,
-            descriptors: DescriptorPool::decode(baton_proto::DESCRIPTORS)?,
+            descriptors: DescriptorPool::decode(baton_proto::BARE_DESCRIPTORS)?,
             limits: Limits::new(calls_per_second),
             calls: Family::default(),
             // From a millisecond to 16 seconds.

@@ -5,6 +5,7 @@ mod health;
 mod hooks;
 mod json;
 mod limits;
+mod reflection;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,16 +49,11 @@ pub(crate) fn routes(
     gate: Arc<Gate>,
     origins: Vec<HeaderValue>,
     readiness: watch::Receiver<Readiness>,
-) -> anyhow::Result<(Doors, HealthReporter)> {
-    let reflection = || {
-        tonic_reflection::server::Builder::configure()
-            .register_encoded_file_descriptor_set(baton_proto::DESCRIPTORS)
-            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-    };
+) -> (Doors, HealthReporter) {
     let (reporter, health) = tonic_health::server::health_reporter();
-    let standard = Routes::new(health).add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
     let guard = axum::middleware::from_fn_with_state(gate.clone(), gate::guard);
-    let grpc = api.add_to(standard).into_axum_router().layer(guard).with_state(());
+    let grpc =
+        api.add_to(Routes::new(health)).into_axum_router().merge(reflection::routes()).layer(guard).with_state(());
 
     let cors = CorsLayer::new()
         .allow_origin(origins)
@@ -69,7 +65,7 @@ pub(crate) fn routes(
     let clients = baton_console::routes(grpc.clone()).merge(baton_mcp::routes(grpc.clone()));
     let calls = Router::new().fallback(dispatch).with_state(Front { grpc, gate }).layer(cors);
     let by_tls = monitor::health_routes(readiness).merge(hooks).merge(clients.clone()).merge(calls).into();
-    Ok((Doors { by_tls, plain: baton_console::for_loopback(clients).into() }, reporter))
+    (Doors { by_tls, plain: baton_console::for_loopback(clients).into() }, reporter)
 }
 
 async fn dispatch(State(Front { grpc, gate }): State<Front>, request: Request) -> Response {
