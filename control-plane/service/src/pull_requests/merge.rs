@@ -72,17 +72,23 @@ impl Trip<'_> {
         Ok(ForgeReply::Done { url: pull.url, commit: Some(commit.to_owned()) })
     }
 
-    /// Leaves it open if someone has pushed more to it.
+    /// Leaves it open if someone has pushed more to it, or a later delivery has taken it up.
     pub(crate) async fn close_pull_request(&mut self, remote: &str, number: u64, head: &str) -> Result<Next> {
-        if self.db().await?.remote(self.project(), remote).await?.is_none() {
-            return Ok(Next::Nothing);
+        match self.close_if_untouched(remote, number, head).await {
+            // It, or its repository, may be gone.
+            Ok(()) | Err(Error::NotFound(_) | Error::Outside(Setback::NotFound(_))) => Ok(Next::Nothing),
+            Err(error) => Err(error),
         }
+    }
+
+    async fn close_if_untouched(&mut self, remote: &str, number: u64, head: &str) -> Result<()> {
+        let in_use = self.db().await?.open_pulls(self.project(), remote).await?;
         let forge = self.forge(remote).await?;
         let found = forge.pull_request(number).await?;
-        if found.state == PullState::Open && found.head == head {
+        if found.state == PullState::Open && found.head == head && in_use.iter().all(|pull| pull.number != number) {
             forge.close_pull_request(number).await?;
         }
-        Ok(Next::Nothing)
+        Ok(())
     }
 
     async fn note_merged(&self, pull: Pull, found: PullRequest, commit: String) -> Result<ForgeReply> {
