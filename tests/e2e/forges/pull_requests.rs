@@ -85,11 +85,8 @@ fn a_limit_is_waited_out_and_a_lost_reply_opens_no_second_pull_request() {
     }
 }
 
-#[test]
-fn after_a_merge_that_broke_off_the_target_is_looked_at_again() {
-    let world = polling_world();
-    let (forge, _) = world.with_mock(Dialect::GitHub);
-    forge.fail("PUT /merge", usize::MAX, Fault::Bare(500, "nothing to commit"));
+/// Returns a run that opens a pull request and merges it at once.
+fn start_direct_merge(world: &World) -> String {
     let sop = "
         name: direct
         nodes:
@@ -98,7 +95,38 @@ fn after_a_merge_that_broke_off_the_target_is_looked_at_again() {
           ship: { needs: open, deliver: merge }";
     world.write(".baton/sops/direct.yaml", sop);
     world.baton(&["apply"]).ok();
-    let run = world.start("direct", &WEB);
+    world.start("direct", &WEB)
+}
+
+#[test]
+fn a_merge_that_the_forge_has_yet_to_make_waits_out_a_stop() {
+    let world = polling_world();
+    let (forge, _) = world.with_mock(Dialect::GitHub);
+    forge.fail("PUT /merge", usize::MAX, Fault::RetryAfter(429, 1));
+    let run = start_direct_merge(&world);
+    until("a try to merge", || forge.writes().iter().any(|call| call.method == "PUT"));
+    let until_calls = |count: usize| {
+        let before = forge.calls().len();
+        until("calls to the forge", || forge.calls().len() >= before + count || !forge.pulls()[0].is_open);
+    };
+
+    world.baton(&["stop", "--all"]).ok();
+    // The calls of a try that was under way.
+    until_calls(3);
+    forge.stop_failing();
+    until_calls(5);
+    assert_eq!(forge.pulls()[0].merged_as, None);
+
+    world.baton(&["stop", "--all", "--undo"]).ok();
+    assert_eq!(world.watch(&run).node("ship").outputs["commit"], forge.pulls()[0].merged_as.clone().unwrap());
+}
+
+#[test]
+fn after_a_merge_that_broke_off_the_target_is_looked_at_again() {
+    let world = polling_world();
+    let (forge, _) = world.with_mock(Dialect::GitHub);
+    forge.fail("PUT /merge", usize::MAX, Fault::Bare(500, "nothing to commit"));
+    let run = start_direct_merge(&world);
     world.until_reason(&run, "ship", "nothing to commit");
     forge.commit("main", "x", "");
     assert_eq!(world.watch(&run).node("ship").outputs["commit"], forge.head_of("main").unwrap());
