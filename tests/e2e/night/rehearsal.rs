@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::hours_from_now;
-use crate::harness::{ANY_PORT, Model, Site, World, assert_has, free_ports, until};
+use crate::harness::{ANY_PORT, Model, Site, Step, World, assert_has, free_ports, until};
+use crate::services::forge::{Dialect, MockForge};
+use crate::services::mock::{Fault, TOKEN};
 
 struct Rehearsal(Value);
 
@@ -145,6 +147,35 @@ fn each_problem_names_its_task_and_its_remedy() {
 }
 
 #[test]
+fn dollars_that_are_used_up_hold_a_key_and_no_subscription() {
+    let (world, model) = (World::up(), Model::start([Step::Say("Done.")]));
+    model.add_account_as(&world, "key", "anthropic", &[]);
+    model.add_account_as(&world, "mine", "anthropic", &["--subscription"]);
+    let on = |account| format!("nodes: {{ job: {{ agent: developer, account: {account} }} }}");
+    world.watch(&world.start(&world.sop(&on("key")), &[]));
+    world.baton(&["budget", "--usd", "0.000001"]).ok();
+    world.baton(&["stop"]).ok();
+
+    world.queue(&on("mine"), &[]);
+    assert_has(&world.rehearse(&[], 0).of("spend")["warnings"].to_string(), "`baton budget --daily-tokens N`");
+    world.queue(&on("key"), &[]);
+    assert_has(&world.rehearse(&[], 1).of("spend")["problems"].to_string(), "raise it with `baton budget --usd …`");
+}
+
+#[test]
+fn a_token_that_the_forge_has_stopped_taking_is_a_problem() {
+    let (world, forge) = (World::up(), MockForge::new(Dialect::GitHub));
+    world.register(&forge.git_url(), "github", TOKEN, &[]);
+    world.baton(&["stop"]).ok();
+    let keys = "nodes: { job: { run: touch x }, open: { needs: job, deliver: pull_request } }";
+    let task = world.queue(keys, &["--repo", "web"]);
+    world.rehearse(&[], 0);
+
+    forge.fail("", usize::MAX, Fault::Bare(401, "Bad credentials"));
+    assert_has(world.rehearse(&[], 1).problem("delivery", &task), "token");
+}
+
+#[test]
 fn a_merge_into_a_registered_repository_is_judged_before_its_task_has_fetched() {
     let world = World::up();
     world.repo(&[]).git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
@@ -221,7 +252,9 @@ fn a_full_runner_is_tried_too_and_a_probe_that_hangs_is_ended() {
     assert_eq!(world.rehearse(&[], 0).0["queue"], json!([format!("run {busy}")]));
 
     let slow = world.queue("nodes: { job: { run: 'true', setup: sleep 1000 } }", &[]);
+    world.queue("nodes: { job: { run: 'true', setup: sleep 1001 } }", &[]);
     let rehearsal = world.rehearse(&["--timeout", "3s"], 1);
+    assert_has(&rehearsal.of("sandbox")["problems"].to_string(), "if the runner is busy, rehearse after `baton stop`");
     assert_has(&rehearsal.of("sandbox")["problems"].to_string(), "raise `--timeout`");
     assert_has(&rehearsal.of("sandbox")["problems"].to_string(), &slow);
     assert_eq!(world.status(rehearsal.0["runs"][0].as_str().unwrap()).status, "cancelled");
@@ -235,4 +268,14 @@ fn a_runner_that_is_short_of_disk_is_named() {
     world.set("BATON_DISK_RESERVE", "1000TiB");
     let _full = world.runner_with_token("full", &world.invite(&[]), &[]);
     until("its disk to show", || world.baton(&["rehearse"]).stdout.contains("✗ disk\n    problem on full\n"));
+}
+
+#[test]
+fn a_runner_without_room_for_a_workspace_in_every_slot_is_warned_of() {
+    let mut world = World::new();
+    world.set("BATON_SLOTS", "65535");
+    world.baton(&["up"]).ok();
+    world.baton(&["stop", "--all"]).ok();
+    world.queue("nodes: { job: { run: 'true', setup: head -c 200M /dev/zero > large } }", &[]);
+    assert_has(&world.rehearse(&[], 0).of("disk")["warnings"].to_string(), "make room, or lower its `slots`");
 }

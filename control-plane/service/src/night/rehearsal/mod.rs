@@ -79,12 +79,13 @@ impl ControlPlane {
         let occasion =
             Occasion { caller, project, request_id: ids::of_request(caller, request_id)?, deadline: now + patience };
         let (mut outputs, mut runs) = (Outputs::new(), Vec::new());
-        let (openers, stakes) = self.read_through(project, &queue, &mut findings).await?;
+        let (openers, mut stakes) = self.read_through(project, &queue, &mut findings).await?;
         for played in self.play(&occasion, openers, &mut findings).await? {
             played.judge(&mut findings, &mut outputs);
             runs.push(played.run);
         }
         let probes = self.cast_probes(project, &queue, &outputs, &mut findings).await?;
+        stakes.accounts = probes.accounts().into_keys().collect();
         for played in self.play(&occasion, probes, &mut findings).await? {
             played.judge(&mut findings, &mut outputs);
             runs.push(played.run);

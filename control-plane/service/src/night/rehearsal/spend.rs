@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use baton_engine::rehearsal::Aspect;
+use baton_engine::rehearsal::{Aspect, Flaw};
 use baton_engine::{Ledger, Payment, Timestamp};
 use baton_sop::{Budget, Caps};
 use baton_store::Reader;
@@ -11,6 +11,7 @@ use baton_store::Reader;
 use super::findings::Findings;
 use super::queue::Entry;
 use crate::Result;
+use crate::spend::payment_for;
 
 pub struct WorstCase {
     /// By the runs' own budgets.
@@ -26,6 +27,8 @@ pub(super) struct Stakes {
     tokens: u64,
     /// The runs whose budgets are counted. What an agent has started shares the budget of its run.
     payers: BTreeSet<String>,
+    /// The names of those that its agents may use.
+    pub accounts: Vec<String>,
 }
 
 impl Stakes {
@@ -52,16 +55,37 @@ impl Stakes {
         let (budget, now) = (db.project_budget(project).await?, night.start);
         let (ever, today) = (db.spend_since(project, Timestamp(0)).await?, db.spend_since(project, now).await?);
         let worst_case = WorstCase { usd: self.usd, tokens: self.tokens, project: budget.left(ever, today, night) };
-        let flaw = match budget.shortage(Payment::Dollars, ever, today, now) {
-            _ if worst_case.tokens == 0 => None,
-            Some(shortage) if shortage.until.is_none() => Some(Aspect::Spend.problem(shortage.reason)),
-            Some(shortage) => Some(Aspect::Spend.doubt(shortage.reason)),
-            None => (worst_case.project == Caps::default()).then(|| {
-                Aspect::Spend
-                    .doubt("only the runs' own budgets bound the night: cap it with `baton budget --daily-usd N`")
-            }),
-        };
-        flaw.into_iter().for_each(|flaw| findings.about([]).add(flaw));
+        for payment in self.payments(db, project).await? {
+            let flaw = match budget.shortage(payment, ever, today, now) {
+                _ if worst_case.tokens == 0 => None,
+                Some(shortage) if shortage.until.is_none() => Some(Aspect::Spend.problem(shortage.reason)),
+                Some(shortage) => Some(Aspect::Spend.doubt(shortage.reason)),
+                None => missing_cap(payment, worst_case.project),
+            };
+            flaw.into_iter().for_each(|flaw| findings.about([]).add(flaw));
+        }
         Ok(worst_case)
     }
+
+    /// Dollars, if no account is known yet.
+    async fn payments(&self, db: &mut Reader, project: &str) -> Result<Vec<Payment>> {
+        let mut payments = Vec::new();
+        for name in &self.accounts {
+            payments.extend(db.account(project, name).await?.map(|account| payment_for(account.terms.subscription)));
+        }
+        Ok(if payments.is_empty() { vec![Payment::Dollars] } else { payments })
+    }
+}
+
+fn missing_cap(payment: Payment, caps: Caps) -> Option<Flaw> {
+    let text = match (payment, caps) {
+        (Payment::Dollars, Caps { usd: None, tokens: None }) => {
+            "only the runs' own budgets bound the night: cap it with `baton budget --daily-usd N`"
+        }
+        (Payment::Tokens, Caps { tokens: None, .. }) => {
+            "no cap in dollars binds a subscription: cap its tokens with `baton budget --daily-tokens N`"
+        }
+        _ => return None,
+    };
+    Some(Aspect::Spend.doubt(text))
 }

@@ -52,6 +52,10 @@ impl Played {
                     let remedy = "mend the node's `sandbox`, or run `baton doctor` on the runner";
                     concern.add(Aspect::Sandbox.problem(format!("{reason}: {remedy}")));
                 }
+                _ if self.nodes.get(&key).is_some_and(|state| state.attempts == 0) => {
+                    let remedy = "if the runner is busy, rehearse after `baton stop`, or raise `--timeout`";
+                    concern.add(Aspect::Sandbox.problem(format!("its probe did not start in time: {remedy}")));
+                }
                 _ => concern.add(Aspect::Sandbox.problem(format!(
                     "its probe did not end in time, so nothing is known: see `baton status {}`, or raise `--timeout`",
                     self.run
