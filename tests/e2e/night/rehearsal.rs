@@ -167,8 +167,8 @@ fn a_token_that_the_forge_has_stopped_taking_is_a_problem() {
     let (world, forge) = (World::up(), MockForge::new(Dialect::GitHub));
     world.register(&forge.git_url(), "github", TOKEN, &[]);
     world.baton(&["stop"]).ok();
-    let keys = "nodes: { job: { run: touch x }, open: { needs: job, deliver: pull_request } }";
-    let task = world.queue(keys, &["--repo", "web"]);
+    // No probe stands for it, since it has no sandbox.
+    let task = world.queue("nodes: { open: { deliver: pull_request } }", &["--repo", "web"]);
     world.rehearse(&[], 0);
 
     forge.fail("", usize::MAX, Fault::Bare(401, "Bad credentials"));

@@ -18,6 +18,8 @@ const MAX_PARTS: usize = 1000;
 pub(super) struct Cast {
     fleet: Fleet,
     scenes: Vec<Scene>,
+    /// The registered repositories that have one.
+    pub forges: Concerns,
 }
 
 /// The probes of one run. It has the base of the first entry that needs it.
@@ -77,7 +79,7 @@ impl Part {
 
 impl Cast {
     pub fn on(fleet: Fleet) -> Self {
-        Self { fleet, scenes: Vec::new() }
+        Self { fleet, scenes: Vec::new(), forges: Concerns::new() }
     }
 
     pub fn into_scenes(self) -> impl Iterator<Item = Scene> {
@@ -110,6 +112,13 @@ impl Cast {
                     self.add(entry, Part { sets_up_on_base: foresight.starts_on_base(node), ..part }, concern);
                 }
             }
+        }
+    }
+
+    pub fn add_forges(&mut self, entry: &Entry, concern: &Concern<'_>) {
+        let on_forges = entry.base.homes.values().filter(|home| home.has_forge);
+        for remote in on_forges.filter_map(|home| home.remote.clone()) {
+            self.forges.entry(remote).or_default().extend(concern.names.iter().cloned());
         }
     }
 
@@ -162,14 +171,13 @@ impl Cast {
     }
 
     pub fn accounts(&self) -> Concerns {
-        self.concerns_by(|_, part| part.accounts())
-    }
-
-    /// The registered repositories that have one.
-    pub fn forges(&self) -> Concerns {
-        self.concerns_by(|scene, _| {
-            scene.base.homes.values().filter(|home| home.has_forge).filter_map(|home| home.remote.clone()).collect()
-        })
+        let mut concerns = Concerns::new();
+        for part in self.scenes.iter().flat_map(|scene| &scene.parts) {
+            for account in part.accounts() {
+                concerns.entry(account).or_default().extend(part.concerns.iter().cloned());
+            }
+        }
+        concerns
     }
 
     pub fn leave_out(&mut self, account: &str) {
@@ -178,18 +186,6 @@ impl Cast {
                 probe.accounts.remove(account);
             }
         }
-    }
-
-    fn concerns_by(&self, names_of: impl Fn(&Scene, &Part) -> Vec<String>) -> Concerns {
-        let mut concerns = Concerns::new();
-        for scene in &self.scenes {
-            for part in &scene.parts {
-                for name in names_of(scene, part) {
-                    concerns.entry(name).or_default().extend(part.concerns.iter().cloned());
-                }
-            }
-        }
-        concerns
     }
 }
 

@@ -123,6 +123,7 @@ impl ControlPlane {
             let foresight = entry.foresight(project, outputs.get(&queued.name()).unwrap_or(&no_outputs));
             needs::check_deliveries(&mut db, &entry, foresight, concern).await?;
             probes.add_probes(&entry, foresight, concern);
+            probes.add_forges(&entry, concern);
         }
         self.check_credentials(project, &mut probes, findings).await?;
         Ok(probes)

@@ -94,8 +94,8 @@ impl ControlPlane {
                 cast.leave_out(&account);
             }
         }
-        for (remote, concerns) in cast.forges() {
-            self.check_forge(project, &remote, &mut findings.about(concerns)).await?;
+        for (remote, concerns) in &cast.forges {
+            self.check_forge(project, remote, &mut findings.about(concerns.clone())).await?;
         }
         Ok(())
     }
