@@ -1,14 +1,9 @@
 //! A team's repository on a real Gitea.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use axum::http::{Method, StatusCode};
 use serde_json::{Value, json};
 
-use super::proxy::{Call, proxy};
 use super::webhook_in;
-use crate::harness::{Model, Server, Step, World, assert_has, assert_lacks, until, until_some};
+use crate::harness::{Model, Step, World, assert_has, assert_lacks, until, until_some};
 use crate::services::gitea::Gitea;
 
 const DONE: Step = Step::Say("Done.");
@@ -157,51 +152,6 @@ fn a_key_reaches_the_repository_by_ssh_and_the_servers_own_key_is_pinned() {
 
     let changed = world.register(&url, "gitea", "", &["--api", &gitea.url, "--host-key", &read("other.pub")]);
     assert_has(changed["problem"].as_str().unwrap(), "its SSH host key is not the one that was registered");
-}
-
-fn proxy_that_fails_the_first_close(forge: &str, has_failed: Arc<AtomicBool>) -> Server {
-    proxy(forge, async move |call: Call| {
-        let is_close = call.request.method == Method::PATCH && String::from_utf8_lossy(&call.body).contains("closed");
-        if is_close && !has_failed.swap(true, Ordering::Relaxed) {
-            return (StatusCode::SERVICE_UNAVAILABLE, Default::default(), Default::default());
-        }
-        call.forward().await
-    })
-}
-
-#[test]
-fn a_pull_request_whose_merge_gitea_has_pushed_and_not_noted_is_closed_as_merged() {
-    let team = Team::new(&[]);
-    let (Team { gitea, repository, rita, .. }, world) = (&team, World::up());
-    let has_failed = Arc::new(AtomicBool::new(false));
-    let proxy = proxy_that_fails_the_first_close(&gitea.url, has_failed.clone());
-    world.register(&format!("http://{}/{repository}.git", proxy.address), "gitea", &team.bot, &[]);
-    let sop = "
-        name: held
-        nodes:
-          make: { run: echo $BATON_RUN > $BATON_RUN }
-          open: { needs: make, deliver: pull_request }
-          accept: { needs: open, approval: Merge it?, column: Acceptance }
-          ship: { needs: accept, deliver: merge }";
-    world.write(".baton/sops/held.yaml", sop);
-    world.baton(&["apply"]).ok();
-    let url = gitea.http_url(repository).replace("://", &format!("://rita:{rita}@"));
-    world.shell(&format!("git clone {url} clone")).ok();
-
-    for (pull, way) in [(1, "merge --no-ff --no-edit"), (2, "cherry-pick -x")] {
-        let key = world.add_task("Chore", &["--sop", "held", "--repo", "web", "--start"]);
-        world.until_column(&key, "Acceptance");
-        let git = "git -C clone -c user.name=Rita -c user.email=rita@example.test";
-        world.shell(&format!("{git} fetch; {git} {way} origin/baton/{key}; {git} push")).ok();
-        let main = gitea.head_of(repository, "main").unwrap();
-
-        world.accept(&key);
-        team.until_closed(pull);
-        assert_has(&team.comments(pull)[0], &format!("`main` has all of this at {main}"));
-        world.until_column(&key, "Done");
-        assert_eq!(gitea.head_of(repository, "main"), Some(main));
-    }
-    assert!(has_failed.load(Ordering::Relaxed));
 }
 
 #[test]

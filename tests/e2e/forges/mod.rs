@@ -2,6 +2,7 @@
 
 mod crashes;
 mod following;
+mod found_in_target;
 pub mod gitea;
 mod proxy;
 mod pull_requests;
