@@ -217,6 +217,7 @@ impl Drop for Gitea {
     }
 }
 
+/// Its queues stay the default. With `TYPE = channel`, a race can leave a pull request unchecked for good.
 fn settings(folder: &Path, host: &str, port: u16, ssh_port: u16) -> String {
     let folder = folder.display();
     format!(
@@ -238,8 +239,6 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
-[queue]
-TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [webhook]
