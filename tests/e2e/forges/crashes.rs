@@ -4,15 +4,19 @@ use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 
-use axum::http::Method;
 use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
 use nix::sys::signal::Signal;
+use serde_json::json;
 use tokio::sync::oneshot;
+use tokio_util::task::TaskTracker;
 
 use super::gitea::Team;
 use super::proxy::{Call, proxy};
 use super::{LOOP, polling_world};
 use crate::harness::{ANY_PORT, Background, Server, World, assert_has, until};
+
+const MERGE: &str = "POST /pulls/2/merge";
 
 /// Asks for the control plane's death, and is told of it.
 type Killing = oneshot::Sender<()>;
@@ -24,14 +28,16 @@ struct Trap {
     reads: HashSet<String>,
     /// Each as its method and path.
     writes: Vec<String>,
+    /// Those before the merge that succeeds. They are no writes, and how many there are is up to Gitea.
+    refused_merges: usize,
 }
 
 impl Trap {
     /// Every write is deadly, pushes too, and each read of the API the first time.
-    fn spring(&mut self, request: &Parts) -> Option<oneshot::Receiver<()>> {
-        let (killer, path) = (self.killer.as_ref()?, request.uri.path());
+    fn spring(&mut self, request: &Parts, status: StatusCode) -> Option<oneshot::Receiver<()>> {
+        let (killer, path) = (self.killer.clone()?, request.uri.path());
         if request.method != Method::GET && !path.ends_with("git-upload-pack") {
-            self.writes.push(format!("{} {}", request.method, path.rsplit_once("web").unwrap().1));
+            self.note_write(format!("{} {}", request.method, path.rsplit_once("web").unwrap().1), status);
         } else if !path.starts_with("/api/") || !self.reads.insert(path.to_owned()) {
             return None;
         }
@@ -39,16 +45,30 @@ impl Trap {
         killer.send(killing).unwrap();
         Some(death)
     }
+
+    fn note_write(&mut self, write: String, status: StatusCode) {
+        if write == MERGE && !status.is_success() && !self.writes.contains(&write) {
+            self.refused_merges += 1;
+        } else {
+            self.writes.push(write);
+        }
+    }
 }
 
+/// Calls go in turn, and each to its end, so that the death which one causes does not cut another off uncounted.
 fn deadly_proxy(forge: &str, trap: Arc<Mutex<Trap>>) -> Server {
+    let (calls, turns) = (TaskTracker::new(), Arc::new(tokio::sync::Mutex::new(())));
     proxy(forge, async move |call: Call| {
-        let reply = call.forward().await;
-        let death = trap.lock().unwrap().spring(&call.request);
-        if let Some(death) = death {
-            death.await.unwrap();
-        }
-        reply
+        let whole_call = calls.spawn(async move {
+            let _turn = turns.lock().await;
+            let reply = call.forward().await;
+            let death = trap.lock().unwrap().spring(&call.request, reply.0);
+            if let Some(death) = death {
+                death.await.unwrap();
+            }
+            reply
+        });
+        whole_call.await.unwrap()
     })
 }
 
@@ -74,7 +94,7 @@ impl Drop for Armed {
     }
 }
 
-fn play(world: &World, team: &Team) -> u64 {
+fn play(world: &World, team: &Team, trap: &Mutex<Trap>) -> u64 {
     let Team { gitea, repository, rita, .. } = team;
     let issue = gitea.add_issue(rita, repository, "Add a line", "", &["baton"]);
     let (pull, first) = team.until_head_after("");
@@ -84,7 +104,13 @@ fn play(world: &World, team: &Team) -> u64 {
     gitea.review(rita, repository, pull, "REQUEST_CHANGES", "One more.", &[]);
     let (_, third) = team.until_head_after(&second);
     team.check(&third, "success", "");
+
+    // Gitea merges no work in progress.
+    let path = format!("repos/{repository}/pulls/{pull}");
+    gitea.api(rita, "PATCH", &path, json!({ "title": "WIP: Add a line" }));
     gitea.review(rita, repository, pull, "APPROVED", "Good.", &[]);
+    until("a refused merge", || trap.lock().unwrap().refused_merges > 0);
+    gitea.api(rita, "PATCH", &path, json!({ "title": "Add a line" }));
     team.until_closed(issue);
     issue
 }
@@ -105,7 +131,7 @@ fn nothing_is_doubled_on_gitea_though_the_control_plane_dies_after_each_call() {
     trap.lock().unwrap().killer = Some(killer);
     let (issue, (_server, kills)) = std::thread::scope(|scope| {
         let (armed, supervisor) = (Armed(trap.clone()), scope.spawn(|| kill_and_restart(&world, server, killings)));
-        let issue = play(&world, &team);
+        let issue = play(&world, &team, &trap);
         // Gitea shows a write before the proxy has its reply.
         until("the last write", || trap.lock().unwrap().writes.iter().any(|write| write == "PATCH /issues/1"));
         drop(armed);
@@ -116,13 +142,7 @@ fn nothing_is_doubled_on_gitea_though_the_control_plane_dies_after_each_call() {
 
     let writes = trap.lock().unwrap().writes.clone();
     let count = |call: &str| writes.iter().filter(|write| *write == call).count();
-    let calls = [
-        "POST /pulls",
-        "POST /pulls/2/merge",
-        "POST .git/git-receive-pack",
-        "POST /issues/1/comments",
-        "PATCH /issues/1",
-    ];
+    let calls = ["POST /pulls", MERGE, "POST .git/git-receive-pack", "POST /issues/1/comments", "PATCH /issues/1"];
     assert_eq!(calls.map(count), [1, 1, 3, 2, 1], "{writes:#?}");
     assert!(kills > writes.len(), "{kills}");
     eprintln!("{kills} kills, {} of them after a write", writes.len());

@@ -105,8 +105,8 @@ fn a_labelled_issue_is_built_by_the_board_mended_merged_and_closed_by_webhooks_a
     let (_, second) = team.until_head_after(&first);
     world.until_reason(&world.run_of("T-1"), "checks", "a person to merge it");
     let theirs = gitea.commit(repository, "baton/T-1", "theirs", "mine\n");
+    assert_eq!(team.until_head_after(&second).1, theirs);
     gitea.review(rita, repository, pull, "REQUEST_CHANGES", "Nearly.", &[("greeting", 1, "Use a capital.")]);
-    assert_ne!(second, theirs);
     let (_, third) = team.until_head_after(&theirs);
     team.check(&third, "success", "");
     gitea.review(rita, repository, pull, "APPROVED", "Good.", &[]);
