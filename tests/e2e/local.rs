@@ -80,6 +80,21 @@ fn the_operators_mounts_appear_and_the_data_folder_in_them_does_not() {
 }
 
 #[test]
+fn a_toolchain_and_a_mount_may_lie_in_var_tmp_which_stays_writable() {
+    let mut world = World::new();
+    let outside = tempfile::tempdir_in("/var/tmp").unwrap();
+    let (tools, data) = (outside.path().join("bin"), outside.path().join("data"));
+    world.shell(&format!("cd {:?}; mkdir bin; cp /bin/cat bin/show; echo shared > data", outside.path())).ok();
+    world.write("home/baton.toml", format!("[sandbox]\nmounts = [{{ source = {data:?} }}]"));
+    let script = format!("cp {data:?} /var/tmp/copy");
+    world.baton(&["exec", "--", "sh", "-c", &script]).ok();
+
+    world.add_to_path("/var/tmp".into());
+    world.add_to_path(tools);
+    assert_eq!(world.baton(&["exec", "--", "sh", "-c", &format!("{script}; show /tmp/copy")]).ok(), "shared\n");
+}
+
+#[test]
 fn a_failure_in_setting_up_names_its_step() {
     let world = World::new();
     assert_has(&world.baton(&["exec", "--", "nonesuch"]).fails(1), "could not run `nonesuch`");

@@ -71,7 +71,7 @@ impl Toolchains {
     /// `variables` are the runner's. `data_folder` holds its keys and the other sandboxes' files.
     pub fn discover(variables: &BTreeMap<String, String>, data_folder: &Path) -> Self {
         let home = variables.get("HOME").map(PathBuf::from).unwrap_or_default();
-        let private = [data_folder.to_owned(), home.join(".local"), home, PathBuf::from("/tmp")];
+        let private = [data_folder.to_owned(), home.join(".local"), home, "/tmp".into(), "/var/tmp".into()];
         let private = private.iter().map(|path| path.canonicalize().unwrap_or(path.clone())).collect();
         let made_up = vec![Mount::File { target: BLANK_MAVEN_SETTINGS.into(), content: "<settings/>\n".into() }];
         let mut search = Search { variables, private, folders: BTreeSet::new(), made_up, env: BTreeMap::new() };

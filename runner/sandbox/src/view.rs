@@ -64,10 +64,11 @@ impl View {
     pub fn of_host(toolchains: &Toolchains, additions: &Additions) -> Self {
         let mut mounts: Vec<_> = SYSTEM_FOLDERS.iter().filter_map(|folder| system_folder(Path::new(folder))).collect();
         mounts.extend(SHARED_ETC.iter().flat_map(|pattern| shared_etc(pattern)));
+        // Before the toolchains, which may lie behind one of its links.
+        mounts.extend(own_mounts());
         mounts.extend(toolchains.folders.iter().map(|folder| Mount::read_only(folder, folder)));
         mounts.extend(toolchains.hidden.iter().map(|target| Mount::Hidden { target: target.clone() }));
         mounts.extend(toolchains.made_up.iter().cloned());
-        mounts.extend(own_mounts());
 
         let mut env = toolchains.env.clone();
         if let Some(bundle) = system_ca_bundle() {

@@ -105,7 +105,7 @@ impl Host {
             started.map(|(mut sandbox, _)| sandbox.finish(Duration::ZERO))
         };
         let Err(error) = try_with(self.view.mounts.clone()) else { return Ok(()) };
-        let is_for_mounts = !self.additions.mounts.is_empty() && try_with(Vec::new()).is_ok();
+        let is_for_mounts = try_with(Vec::new()).is_ok();
         let remedy =
             if is_for_mounts { remedies::FOR_MOUNTS.to_owned() } else { remedies::Facts::read().for_sandbox() };
         Err(anyhow!("{error}\n{remedy}"))

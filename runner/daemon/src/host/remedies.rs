@@ -8,8 +8,8 @@ const OLDEST_KERNEL: [u32; 2] = [5, 12];
 const APPARMOR_PROFILE: &str = include_str!("../../../../deploy/apparmor/baton");
 const PROFILE_ATTACHMENT: &str = "/{usr/,usr/local/,}bin/baton";
 
-pub(crate) const FOR_MOUNTS: &str =
-    "Check `sandbox.mounts` in baton.toml. A `target` below a read-only folder, such as /usr, must exist already.";
+pub(crate) const FOR_MOUNTS: &str = "Check `sandbox.mounts` in baton.toml, and the folders on the runner's PATH. \
+    A `target` below a read-only folder, such as /usr, must exist already.";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Facts {

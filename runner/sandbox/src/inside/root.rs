@@ -69,6 +69,8 @@ pub(super) fn build_and_enter(mounts: &[Mount], sources: Sources) -> Result<()> 
     enter_empty_root()?;
     build_dev(sources.devices)?;
     mask_proc()?;
+    // Links lead here, and mounts follow them, even in a plan that has no /tmp.
+    create(Path::new("/tmp"), |path| fs::create_dir(path))?;
 
     let mut binds = sources.binds.into_iter();
     for entry in mounts {
